@@ -1,0 +1,29 @@
+module cate
+
+go 1.27.3
+
+require (
+	github.com/google/renameio/v2 v2.0.2
+	github.com/stretchr/testify v1.12.1
+)
+
+require (
+	github.com/gofrs/flock v0.13.2 // indirect
+	github.com/gomlx/compute v0.1.47 // indirect
+	github.com/gomlx/go-xla v0.4.45 // indirect
+	github.com/gomlx/gomlx v0.28.52 // indirect
+	github.com/inconshreveable/mousetrap v1.1.0 // indirect
+	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
+	github.com/pkg/errors v0.9.1 // indirect
+	github.com/rivo/uniseg v0.4.7 // indirect
+	github.com/schollz/progressbar/v3 v3.19.1 // indirect
+	github.com/spf13/cobra v1.10.2 // indirect
+	github.com/spf13/pflag v1.0.9 // indirect
+	go.yaml.in/yaml/v3 v3.0.6 // indirect
+	golang.org/x/exp v0.0.0-20260908205506-85c1c2202aba // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
+	golang.org/x/term v0.44.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
+	gonum.org/v1/gonum v0.18.0 // indirect
+)
