@@ -1,0 +1,56 @@
+// The presets: the paper's recipes, and a small one for a CPU.
+
+package config
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Presets lists the names that Preset knows.
+var Presets = []string{"small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
+
+// Preset returns the named settings.
+func Preset(name string) (Settings, error) {
+	s := paper()
+	switch name {
+	case "small":
+		s = Small()
+	case "ssv1", "ssv2":
+		s.Stride, s.Encode = 2, []string{"crop", "time"}
+	case "kinetics":
+		s.Stride, s.Encode = 4, []string{"time"}
+	case "clevr", "dsprites":
+		s.Frames, s.Stride, s.Temporal, s.TimeShift = 1, 1, false, false
+		s.Encode, s.LR = []string{"crop"}, s.LR/5
+	default:
+		return Settings{}, fmt.Errorf("unknown preset %q: choose from %s", name, strings.Join(Presets, ", "))
+	}
+	return s, nil
+}
+
+// paper has the numbers of the paper's section 4.2.
+func paper() Settings {
+	return Settings{
+		Clip:    Clip{Frames: 16, Size: 224, Aspect: AspectPixels},
+		Encoder: Encoder{Width: 64, Blocks: []int{3, 4, 6, 3}, Temporal: true, Mean: []float64{0, 0, 0}, Std: []float64{1, 1, 1}},
+		Head: Head{
+			Kind: Transformer, Hidden: 768, Heads: 12, Layers: 4, Out: 256, MaxShift: 240,
+			Dropout: Rates{"crop": 0.1},
+		},
+		Augmentation: Augmentation{TimeShift: true, CropArea: []float64{0.16, 0.81}, Jitter: 1, Blur: 0.5},
+		Training:     Training{Epochs: 500, Batch: 1024, LR: 0.15, WarmupEpochs: 10, WeightDecay: 1e-4, Temperature: 0.1},
+	}
+}
+
+// Small is the preset for a few hundred videos on a CPU. Its augmentations are gentle, because with the paper's
+// a set that small stays at chance.
+func Small() Settings {
+	s := paper()
+	s.Clip = Clip{Frames: 8, Stride: 4, Size: 64, Aspect: AspectFrame}
+	s.Width, s.Blocks = 16, []int{1, 1, 1, 1}
+	s.Hidden, s.Heads, s.Layers, s.Out, s.MaxShift, s.Encode = 128, 4, 2, 128, 120, []string{"time"}
+	s.CropArea, s.Jitter, s.Blur = []float64{0.6, 1}, 0, 0
+	s.Epochs, s.Steps, s.Batch, s.WarmupEpochs = 0, 1000, 64, 0
+	return s
+}

@@ -1,0 +1,96 @@
+// Package config holds every setting that decides a run's result. A setting has one name, which is its key in
+// config.yaml, in a model file and on the command line.
+package config
+
+// Settings describe a model and how it is trained. They start from a Preset.
+type Settings struct {
+	Clip         `yaml:",inline"`
+	Encoder      `yaml:",inline"`
+	Head         `yaml:",inline"`
+	Augmentation `yaml:",inline"`
+	Training     `yaml:",inline"`
+}
+
+// Clip says how a video becomes the encoder's input.
+type Clip struct {
+	Frames int     `yaml:"frames" help:"frames in a clip"`
+	Stride int     `yaml:"stride" help:"ticks of the clock between a clip's frames"`
+	Size   int     `yaml:"size"   help:"side of a clip, in pixels"`
+	FPS    float64 `yaml:"fps"    help:"ticks a second of the clock that stride and time shift count (0: the set's median frame rate)"`
+	Aspect Aspect  `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
+}
+
+// Aspect says what shape of crop counts as undistorted.
+type Aspect string
+
+// With AspectPixels, crops are about square and the test view is a central square. With AspectFrame, both have
+// about the frame's own shape, so that the test view cuts off no heads or feet.
+const (
+	AspectPixels Aspect = "pixels"
+	AspectFrame  Aspect = "frame"
+)
+
+// Encoder is the shape of f, a ResNet with bottleneck blocks.
+type Encoder struct {
+	Width    int       `yaml:"width"       help:"channels of the encoder's stem; features are 32 times as wide"`
+	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
+	Temporal bool      `yaml:"temporal"    help:"convolve over time in the last two stages (false: a 2D ResNet)"`
+	Mean     []float64 `yaml:"mean,flow"   help:"subtracted from RGB in [0, 1]"`
+	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
+}
+
+// Features is the length of the encoder's output.
+func (e Encoder) Features() int { return 32 * e.Width }
+
+// Head is the shape of g, and what it is told.
+type Head struct {
+	Kind     HeadKind `yaml:"head"         help:"projection head: transformer, linear, mlp or transformer+mlp"`
+	Hidden   int      `yaml:"hidden"       help:"width of the transformer"`
+	Heads    int      `yaml:"heads"        help:"attention heads"`
+	Layers   int      `yaml:"layers"       help:"transformer layers"`
+	Out      int      `yaml:"out"          help:"length of a projection"`
+	MaxShift int      `yaml:"max-shift"    help:"longest time shift with an embedding of its own, in ticks"`
+	Encode   []string `yaml:"encode,flow"  help:"augmentations that the head is told about: none, or any of crop, time, arrow"`
+	Dropout  Rates    `yaml:"dropout,flow" help:"dropout on each encoding, such as crop=0.1,time=0.1"`
+}
+
+// Rates gives a probability for each name; absent names have 0.
+type Rates map[string]float64
+
+// HeadKind names one of the projection heads of the paper's Table 1.
+type HeadKind string
+
+// Only the heads with a transformer can read encodings.
+const (
+	Transformer    HeadKind = "transformer"
+	Linear         HeadKind = "linear"
+	MLP            HeadKind = "mlp"
+	TransformerMLP HeadKind = "transformer+mlp"
+)
+
+// HasTransformer reports whether the head starts with the transformer.
+func (k HeadKind) HasTransformer() bool { return k == Transformer || k == TransformerMLP }
+
+// HasMLP reports whether the head ends with SimCLR's three layers.
+func (k HeadKind) HasMLP() bool { return k == MLP || k == TransformerMLP }
+
+// Augmentation says how views of one video differ.
+type Augmentation struct {
+	TimeShift bool      `yaml:"time-shift"     help:"draw each view's start on its own (false: plain SimCLR)"`
+	CropArea  []float64 `yaml:"crop-area,flow" help:"least and greatest share of the frame in a crop"`
+	Jitter    float64   `yaml:"jitter"         help:"strength of colour jitter; 1 is SimCLR's, 0 also turns off greyscale"`
+	Blur      float64   `yaml:"blur"           help:"probability of Gaussian blur"`
+}
+
+// Training is the recipe.
+type Training struct {
+	Epochs       int     `yaml:"epochs"        help:"passes over the data, unless steps is set"`
+	Steps        int     `yaml:"steps"         help:"optimiser steps"`
+	Batch        int     `yaml:"batch"         help:"videos in the global batch"`
+	NormGroup    int     `yaml:"norm-group"    help:"videos that share the encoder's batch statistics (0: as many as the devices hold at once)"`
+	LR           float64 `yaml:"lr"            help:"peak learning rate, multiplied by √batch"`
+	WarmupEpochs int     `yaml:"warmup-epochs" help:"epochs of linear warm-up (0: a tenth of the run)"`
+	WeightDecay  float64 `yaml:"weight-decay"  help:"weight decay on matrices and kernels"`
+	Temperature  float64 `yaml:"temperature"   help:"temperature of the contrastive loss"`
+	Seed         uint64  `yaml:"seed"          help:"seed of every random draw"`
+}
