@@ -8,6 +8,7 @@ require (
 )
 
 require (
+	github.com/go-logr/logr v1.4.3 // indirect
 	github.com/gofrs/flock v0.13.2 // indirect
 	github.com/gomlx/compute v0.1.47 // indirect
 	github.com/gomlx/go-xla v0.4.45 // indirect
@@ -26,4 +27,5 @@ require (
 	golang.org/x/term v0.44.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	gonum.org/v1/gonum v0.18.0 // indirect
+	k8s.io/klog/v2 v2.140.0 // indirect
 )
