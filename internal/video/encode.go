@@ -1,0 +1,174 @@
+// This file encodes pictures into a file that appears whole or not at all.
+
+package video
+
+// #include "libav.h"
+import "C"
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"cate/internal/disk"
+)
+
+// encoding says what an encoder writes.
+type encoding struct {
+	layout
+	turn                orientation
+	pixelShape          float64
+	primaries, transfer uint32
+	fps                 float64
+	tick                C.AVRational
+	group               int                          // the most frames from one key frame to the next
+	options             map[string]map[string]string // for each of encoders
+}
+
+// encoders are in order of preference. Builds under the LGPL lack the first; every build has the last.
+var encoders = []string{"libx264", "mpeg4"}
+
+type encoder struct {
+	encoding
+	path   string
+	draft  *os.File // has no name, so a crash leaves nothing behind
+	io     *C.cate_file
+	format *C.AVFormatContext
+	stream *C.AVStream
+	codec  *C.AVCodecContext
+	packet *C.AVPacket
+	scaler scaler
+}
+
+func newEncoder(path string, how encoding) (*encoder, error) {
+	e := &encoder{encoding: how, path: path}
+	if err := e.open(); err != nil {
+		e.close()
+		return nil, blame(path, err)
+	}
+	return e, nil
+}
+
+func (e *encoder) open() (err error) {
+	if err := checkSize(C.int(e.width), C.int(e.height)); err != nil {
+		return err
+	}
+	var format *C.AVFormatContext
+	if !IsVideo(e.path) || C.avformat_alloc_output_context2(&format, nil, nil, cString("video"+extension(e.path))) < 0 {
+		return errors.New("the name must end in a video's extension, such as .mp4")
+	}
+	e.format = format
+	if err := os.MkdirAll(filepath.Dir(e.path), 0o777); err != nil {
+		return err
+	}
+	if e.draft, err = os.CreateTemp(filepath.Dir(e.path), ".draft"); err != nil {
+		return err
+	}
+	if err := os.Remove(e.draft.Name()); err != nil {
+		return err
+	}
+	e.io, e.stream, e.packet = C.cate_file_new(C.int(e.draft.Fd()), 1), C.avformat_new_stream(format, nil), C.av_packet_alloc()
+	if e.io == nil || e.stream == nil || e.packet == nil {
+		return errMemory
+	}
+	format.pb = e.io.io
+	format.flags |= C.AVFMT_FLAG_BITEXACT
+	if err := e.openCodec(); err != nil {
+		return err
+	}
+	if err := check(C.avcodec_parameters_from_context(e.stream.codecpar, e.codec)); err != nil {
+		return err
+	}
+	e.stream.time_base, e.stream.avg_frame_rate, e.stream.sample_aspect_ratio = e.tick, e.codec.framerate, e.codec.sample_aspect_ratio
+	if e.turn != (orientation{}) {
+		matrix := e.turn.matrix()
+		if err := check(C.cate_set_display_matrix(e.stream, &matrix[0])); err != nil {
+			return err
+		}
+	}
+	return check(C.avformat_write_header(format, nil))
+}
+
+func (e *encoder) openCodec() error {
+	var kind *C.AVCodec
+	var name string
+	for _, name = range encoders {
+		if kind = C.avcodec_find_encoder_by_name(cString(name)); kind != nil {
+			break
+		}
+	}
+	if kind == nil {
+		return errors.New("this FFmpeg has no suitable encoder")
+	}
+	if e.codec = C.avcodec_alloc_context3(kind); e.codec == nil {
+		return errMemory
+	}
+	e.layout.format = C.AV_PIX_FMT_YUV420P
+	if name == "libx264" && (e.width|e.height)&1 != 0 { // H.264 halves the chroma of even sizes only
+		e.layout.format = C.AV_PIX_FMT_YUV444P
+	}
+	c := e.codec
+	c.width, c.height, c.pix_fmt = C.int(e.width), C.int(e.height), e.layout.format
+	c.colorspace, c.color_range, c.color_primaries, c.color_trc = e.matrix, e.colorRange(), e.primaries, e.transfer
+	c.sample_aspect_ratio = C.av_d2q(C.double(e.pixelShape), 65535)
+	c.time_base, c.framerate = e.tick, C.av_d2q(C.double(e.fps), 65535)
+	c.gop_size, c.thread_count = C.int(e.group), 1
+	if e.format.oformat.flags&C.AVFMT_GLOBALHEADER != 0 {
+		c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
+	}
+	for option, value := range e.options[name] {
+		if err := setOption(c, option, value); err != nil {
+			return err
+		}
+	}
+	return check(C.avcodec_open2(c, kind, nil))
+}
+
+// write adds a picture that appears at the given tick.
+func (e *encoder) write(p picture, tick int64) error {
+	frame, err := e.scaler.scale(p, e.layout)
+	if err == nil {
+		frame.pts, frame.quality = C.int64_t(tick), e.codec.global_quality
+		err = e.send(frame)
+	}
+	return blame(e.path, err)
+}
+
+// send encodes a frame, or with nil those that the encoder holds back.
+func (e *encoder) send(frame *C.AVFrame) error {
+	code := C.avcodec_send_frame(e.codec, frame)
+	for code >= 0 {
+		if code = C.avcodec_receive_packet(e.codec, e.packet); code == C.ERR_AGAIN || code == C.ERR_END {
+			return nil
+		} else if code >= 0 {
+			e.packet.duration = max(1, C.int64_t(1/e.fps/ratio(e.tick)+0.5))
+			C.av_packet_rescale_ts(e.packet, e.tick, e.stream.time_base)
+			code = C.av_interleaved_write_frame(e.format, e.packet)
+		}
+	}
+	return check(code)
+}
+
+// finish completes the file and puts it in place.
+func (e *encoder) finish() error {
+	if err := e.send(nil); err != nil {
+		return blame(e.path, err)
+	}
+	if err := check(C.av_write_trailer(e.format)); err != nil {
+		return blame(e.path, err)
+	}
+	return disk.Write(e.path, func(w io.Writer) error {
+		_, err := io.Copy(w, e.draft)
+		return err
+	})
+}
+
+func (e *encoder) close() {
+	e.scaler.close()
+	freePacket(&e.packet)
+	freeCodec(&e.codec)
+	C.avformat_free_context(e.format)
+	C.cate_file_free(e.io)
+	_ = e.draft.Close() // what matters has been copied
+}

@@ -1,0 +1,89 @@
+// This file converts whole pictures between sizes and pixel formats, with swscale.
+
+package video
+
+// #include "libav.h"
+import "C"
+
+import (
+	"fmt"
+	"unsafe"
+)
+
+// scaler converts pictures to one layout. Its zero value is ready; it sets itself up again when a layout changes.
+type scaler struct {
+	from, to layout
+	context  *C.struct_SwsContext
+	frame    *C.AVFrame
+}
+
+// scale returns p in the given layout, in a frame that is valid until the next call.
+func (s *scaler) scale(p picture, to layout) (*C.AVFrame, error) {
+	if s.context == nil || s.from != p.layout || s.to != to {
+		if err := s.prepare(p.layout, to); err != nil {
+			s.close()
+			return nil, fmt.Errorf("cannot convert its pixels: %w", err)
+		}
+	}
+	if err := check(C.av_frame_make_writable(s.frame)); err != nil { // an encoder may still hold the last one
+		return nil, err
+	}
+	strides := p.strides
+	return s.frame, check(C.cate_scale(s.context, C.int(p.height), p.planes[0], p.planes[1], p.planes[2], p.planes[3], &strides[0], s.frame))
+}
+
+func (s *scaler) prepare(from, to layout) error {
+	s.close()
+	*s = scaler{from: from, to: to, context: C.sws_alloc_context(), frame: C.av_frame_alloc()}
+	if s.context == nil || s.frame == nil {
+		return errMemory
+	}
+	for name, value := range map[string]int{
+		"srcw": from.width, "srch": from.height, "src_format": int(from.format), "src_range": from.rangeFlag(),
+		"dstw": to.width, "dsth": to.height, "dst_format": int(to.format), "dst_range": to.rangeFlag(),
+		"sws_flags": C.SWS_BICUBIC | C.SWS_ACCURATE_RND | C.SWS_FULL_CHR_H_INT | C.SWS_FULL_CHR_H_INP,
+	} {
+		if err := check(C.av_opt_set_int(unsafe.Pointer(s.context), cString(name), C.int64_t(value), 0)); err != nil {
+			return err
+		}
+	}
+	if err := check(C.sws_init_context(s.context, nil, nil)); err != nil {
+		return err
+	}
+	// Older versions return an error from YUV to YUV, though they have done what was asked.
+	C.sws_setColorspaceDetails(s.context, C.sws_getCoefficients(C.int(from.matrix)), C.int(from.rangeFlag()),
+		C.sws_getCoefficients(C.int(to.matrix)), C.int(to.rangeFlag()), 0, 1<<16, 1<<16)
+	s.frame.format, s.frame.width, s.frame.height = C.int(to.format), C.int(to.width), C.int(to.height)
+	s.frame.colorspace, s.frame.color_range = to.matrix, to.colorRange()
+	return check(C.av_frame_get_buffer(s.frame, 0))
+}
+
+func (s *scaler) close() {
+	if s.context != nil || s.frame != nil {
+		C.sws_freeContext(s.context)
+		s.context = nil
+		freeFrame(&s.frame)
+	}
+}
+
+func (l layout) descriptor() *C.AVPixFmtDescriptor { return C.av_pix_fmt_desc_get(l.format) }
+
+// isYUV reports whether the picture has chroma, and so a matrix.
+func (l layout) isYUV() bool {
+	d := l.descriptor()
+	return d.nb_components >= 3 && d.flags&(C.AV_PIX_FMT_FLAG_RGB|C.AV_PIX_FMT_FLAG_PAL) == 0
+}
+
+func (l layout) rangeFlag() int {
+	if l.fullRange {
+		return 1
+	}
+	return 0
+}
+
+func (l layout) colorRange() uint32 {
+	if l.fullRange {
+		return C.AVCOL_RANGE_JPEG
+	}
+	return C.AVCOL_RANGE_MPEG
+}

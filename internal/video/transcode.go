@@ -1,0 +1,96 @@
+// This file re-encodes a video so that any frame is cheap to reach.
+
+package video
+
+// #include "libav.h"
+import "C"
+
+import (
+	"cmp"
+	"context"
+	"math"
+)
+
+// shortGroup is the most frames from one key frame to the next, and so bounds the work to reach a frame.
+const shortGroup = 16
+
+// TranscodeOptions adjust Transcode.
+type TranscodeOptions struct {
+	ShortSide int     // if not 0, larger videos are scaled down until their shorter side is this long
+	FPS       float64 // the rate given to images, which have none; 0 means 25
+}
+
+// Transcode writes the frames of src, with their times, orientation and colours, to the .mp4 file dst,
+// which appears whole or not at all. It uses one core.
+func Transcode(ctx context.Context, src, dst string, o TranscodeOptions) error {
+	r, err := Open(src)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	first, err := r.source.picture([]int{0})
+	if err != nil {
+		return blame(src, err)
+	}
+	how := r.encodingLike(first, o)
+	e, err := newEncoder(dst, how)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	tick := int64(-1)
+	err = r.each(func(frame int, p picture) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		seconds := float64(frame) / how.fps
+		if r.times != nil {
+			seconds = r.times[frame]
+		}
+		tick = max(tick+1, int64(math.Round(seconds/ratio(how.tick))))
+		return e.write(p, tick)
+	})
+	if err != nil {
+		return err
+	}
+	return e.finish()
+}
+
+// encodingLike returns an encoding that is displayed as r is, given its first picture.
+func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
+	how := encoding{
+		layout:    first.layout,
+		turn:      first.turn,
+		primaries: C.AVCOL_PRI_UNSPECIFIED,
+		transfer:  C.AVCOL_TRC_UNSPECIFIED,
+		fps:       cmp.Or(r.info.FPS, o.FPS, 25),
+		group:     shortGroup,
+		options: map[string]map[string]string{
+			"libx264": {"preset": "veryfast", "crf": "21", "tune": "fastdecode", "bf": "3", "b-pyramid": "none"},
+			"mpeg4":   {"flags": "+qscale", "global_quality": quantiser(4), "bf": "2"},
+		},
+	}
+	if m, ok := r.source.(*movie); ok {
+		how.primaries, how.transfer = m.codec.color_primaries, m.codec.color_trc
+	}
+	if !first.isYUV() {
+		how.matrix, how.fullRange = C.AVCOL_SPC_SMPTE170M, false
+	}
+
+	// A whole number of ticks to a frame keeps a constant rate exact. MPEG-4 allows 65535 ticks a second.
+	rate := C.av_d2q(C.double(how.fps), 65535)
+	how.tick = C.AVRational{num: 1, den: max(1, rate.num) * (65535 / max(1, rate.num))}
+
+	width, height := float64(r.info.Width), float64(r.info.Height)
+	if first.turn.transpose {
+		width, height = height, width
+	}
+	shrink := 1.0
+	if o.ShortSide > 0 {
+		shrink = min(1, float64(o.ShortSide)/min(width, height))
+	}
+	even := func(size int) int { return max(2, 2*int(math.Round(float64(size)*shrink/2))) }
+	how.width, how.height = even(first.width), even(first.height)
+	how.pixelShape = width / height * float64(how.height) / float64(how.width)
+	return how
+}
