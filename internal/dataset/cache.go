@@ -1,0 +1,99 @@
+// This file remembers scans outside the data's folder, one file for each set.
+// The file is replaced atomically, so processes that scan at once need no lock: the last to finish wins.
+
+package dataset
+
+import (
+	"crypto/sha256"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"cate/internal/disk"
+	"cate/internal/video"
+)
+
+// cacheVersion is part of each file's name. Raise it when fact, the digest or what a probe reports changes.
+const cacheVersion = 1
+
+// fact is what a scan learnt about one item, and the size and time that its file had then.
+type fact struct {
+	Name           string
+	Size, Modified int64
+	Info           video.Info
+	Digest         uint64
+}
+
+type cache struct {
+	path  string
+	err   error // why there is no path
+	facts []fact
+	index map[string]int // by name
+}
+
+// openCache never fails: a cache that is absent or damaged is empty.
+// Verified scans are kept apart, so that running one changes nothing that a run has seen.
+func openCache(source string, verified bool) *cache {
+	c := &cache{}
+	if c.path, c.err = cachePath(source, verified); c.err == nil {
+		if file, err := os.Open(c.path); err == nil {
+			if gob.NewDecoder(file).Decode(&c.facts) != nil {
+				c.facts = nil
+			}
+			_ = file.Close()
+		}
+	}
+	c.index = make(map[string]int, len(c.facts))
+	for i, f := range c.facts {
+		c.index[f.Name] = i
+	}
+	return c
+}
+
+func cachePath(source string, verified bool) (string, error) {
+	dir := os.Getenv("CATE_CACHE")
+	if dir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return "", err
+		}
+		dir = filepath.Join(user, "cate")
+	}
+	source, err := filepath.Abs(source)
+	key := sha256.Sum256(fmt.Append(nil, source, verified))
+	return filepath.Join(dir, "scans", fmt.Sprintf("%x.v%d", key[:16], cacheVersion)), err
+}
+
+func (c *cache) lookup(name string) (fact, bool) {
+	i, ok := c.index[name]
+	if !ok {
+		return fact{}, false
+	}
+	return c.facts[i], true
+}
+
+// update saves the cache if any of the facts is news. It keeps the rest, which another split of the set may need.
+func (c *cache) update(facts []fact) error {
+	changed := false
+	for _, f := range facts {
+		switch i, ok := c.index[f.Name]; {
+		case f.Name == "" || ok && c.facts[i] == f:
+			continue
+		case ok:
+			c.facts[i] = f
+		default:
+			c.index[f.Name] = len(c.facts)
+			c.facts = append(c.facts, f)
+		}
+		changed = true
+	}
+	if !changed {
+		return nil
+	}
+	if c.err != nil {
+		return c.err
+	}
+	return disk.Write(c.path, func(w io.Writer) error { return gob.NewEncoder(w).Encode(c.facts) })
+}

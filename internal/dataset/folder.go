@@ -1,0 +1,133 @@
+// This file reads a plain folder, whose subfolders may name splits and classes.
+
+package dataset
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (s *Set) readFolder() error {
+	s.Layout = "folder"
+	names := s.instances(s.walk(s.source))
+	slices.Sort(names)
+
+	dirs := make([][]string, len(names))
+	for i, name := range names {
+		dirs[i] = components(path.Dir(name))
+	}
+	for i, split := range takeSplits(dirs) {
+		it := Item{Path: filepath.Join(s.source, names[i]), Name: names[i], Split: split}
+		if it.Name == "." {
+			it.Name = "frames" // the folder's own name would change with the way it is reached
+		}
+		class := ""
+		if len(dirs[i]) > 0 && !slices.Contains([]string{"unlabelled", "unlabeled"}, strings.ToLower(dirs[i][0])) {
+			class = dirs[i][0]
+		}
+		s.add(it, class)
+	}
+	s.sortClasses()
+	return nil
+}
+
+// instances names the items of a tree: its videos, and its albums either as one video each or image by image.
+func (s *Set) instances(t tree) []string {
+	names := t.videos
+	if len(t.albums) == 0 {
+		return names
+	}
+	frames := areFrames(t.albums)
+	switch {
+	case frames:
+		s.note("taking each folder of numbered images as one video; to take them as stills, name the images in a list")
+	case len(names) > 0:
+		s.note("leaving out the still images in %s and any like it, since the set has videos", filepath.Join(s.source, t.albums[0].dir))
+		return names
+	default:
+		s.note("taking each image as a still; to take folders of frames as videos, name the folders in a list")
+	}
+	for _, a := range t.albums {
+		if !frames {
+			for _, image := range a.images {
+				names = append(names, path.Join(a.dir, image))
+			}
+		} else if len(a.images) > 1 || a.dir != "." { // a lone picture at the top is no video
+			names = append(names, a.dir)
+		}
+	}
+	return names
+}
+
+// areFrames decides for a whole set, by majority, whether its albums are videos.
+func areFrames(albums []album) bool {
+	dirs := make([][]string, len(albums))
+	for i, a := range albums {
+		dirs[i] = components(a.dir)
+	}
+	if len(albums) > 1 {
+		takeSplits(dirs)
+	}
+	uses := map[string]int{}
+	for _, dir := range dirs {
+		uses[path.Join(dir...)]++
+	}
+	votes := 0
+	for i, a := range albums {
+		isClass := len(dirs[i]) == 1 && uses[dirs[i][0]] > 1 && !hasDigit(dirs[i][0]) // one word in two splits
+		if !isClass && a.looksLikeFrames(len(dirs[i])) {
+			votes++
+		}
+	}
+	return 2*votes > len(albums)
+}
+
+func components(dir string) []string {
+	if dir == "." {
+		return nil
+	}
+	return strings.Split(dir, "/")
+}
+
+// takeSplits returns the split of each chain of folders, and trims the chain so that it starts with its class, if it has one.
+func takeSplits(dirs [][]string) []Split {
+	splits := slices.Repeat([]Split{Train}, len(dirs))
+	unwrap(dirs)
+	for depth := range 2 { // train/walk, then walk/train
+		splitOf := func(dir []string) Split {
+			if depth >= len(dir) {
+				return ""
+			}
+			return splitNames[strings.ToLower(dir[depth])]
+		}
+		found := map[Split]bool{}
+		for _, dir := range dirs {
+			found[splitOf(dir)] = true
+		}
+		if delete(found, ""); len(found) < 2 {
+			continue // among cars and buses, a lone "train" is a class
+		}
+		for i, dir := range dirs {
+			if split := splitOf(dir); split != "" {
+				splits[i], dirs[i] = split, slices.Delete(dir, depth, depth+1)
+			} else {
+				dirs[i] = nil
+			}
+		}
+		unwrap(dirs)
+		break
+	}
+	return splits
+}
+
+// unwrap drops the leading folders that all chains share, such as "videos": they tell no item from another.
+func unwrap(dirs [][]string) {
+	differs := func(dir []string) bool { return len(dir) == 0 || dir[0] != dirs[0][0] }
+	for len(dirs) > 0 && !slices.ContainsFunc(dirs, differs) {
+		for i := range dirs {
+			dirs[i] = dirs[i][1:]
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// This file writes and reads the description of a prepared set: a list for each variant, and a manifest
+// for what lists cannot say, such as the order of the classes.
+
+package dataset
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"cate/internal/disk"
+)
+
+const (
+	manifestName    = "cate-set.json"
+	manifestVersion = 1
+)
+
+type manifest struct {
+	Version  int       `json:"version"`
+	Variants []variant `json:"variants"` // the first is the default
+}
+
+type variant struct {
+	Options
+	Layout  string   `json:"layout"`
+	List    string   `json:"list"`
+	Classes []string `json:"classes"`
+}
+
+// Variants returns s, and then the same data under each other official split, target or number of shots.
+func (s *Set) Variants() ([]*Set, error) {
+	var choices []Options
+	for n := range s.OfficialSplits {
+		choices = append(choices, Options{Split: n + 1})
+	}
+	for _, target := range s.Targets {
+		choices = append(choices, Options{Target: target})
+	}
+	if s.options.Shots != 0 {
+		for _, shots := range shotCounts {
+			choices = append(choices, Options{Shots: shots})
+		}
+	}
+	variants := []*Set{s}
+	for _, o := range choices {
+		if o == s.options {
+			continue
+		}
+		other, err := Open(s.source, o)
+		if err != nil {
+			return nil, err
+		}
+		variants = append(variants, other)
+	}
+	return variants, nil
+}
+
+// Source is the path that the set was opened from.
+func (s *Set) Source() string { return s.source }
+
+// Describe makes dir a set with the order, labels, groups and splits of the variants.
+// rename gives an item's file in dir, or nothing to leave the item out.
+func Describe(dir string, variants []*Set, rename func(Item) string) error {
+	m := manifest{Version: manifestVersion}
+	for i, s := range variants {
+		v := variant{s.options, s.Layout, fmt.Sprintf("list%d.csv", i+1), s.Classes}
+		if err := disk.Write(filepath.Join(dir, v.List), func(w io.Writer) error { return s.writeList(w, rename) }); err != nil {
+			return err
+		}
+		m.Variants = append(m.Variants, v)
+	}
+	data, err := json.MarshalIndent(m, "", "  ")
+	if err != nil {
+		return err
+	}
+	return disk.WriteBytes(filepath.Join(dir, manifestName), append(data, '\n'))
+}
+
+func (s *Set) writeList(w io.Writer, rename func(Item) string) error {
+	records := [][]string{{"path", "label", "split", "group"}}
+	for _, it := range s.Items {
+		if name := rename(it); name != "" {
+			records = append(records, []string{Cell(name), Cell(s.ClassOf(it)), string(it.Split), Cell(it.Group)})
+		}
+	}
+	return csv.NewWriter(w).WriteAll(records)
+}
+
+func (s *Set) readPrepared() error {
+	path := filepath.Join(s.source, manifestName)
+	var m manifest
+	err := readJSON(path, &m)
+	switch {
+	case m.Version > manifestVersion:
+		return fmt.Errorf("%s has version %d, but this cate reads up to %d; update cate", path, m.Version, manifestVersion)
+	case err != nil:
+		return err
+	case len(m.Variants) == 0:
+		return fmt.Errorf("%s is not completely prepared; run the same prepare command again", s.source)
+	}
+	for _, v := range m.Variants {
+		s.OfficialSplits = max(s.OfficialSplits, v.Split)
+		if v.Target != "" {
+			s.Targets = append(s.Targets, v.Target)
+		}
+	}
+	slices.Sort(s.Targets)
+	o, usual := s.options, m.Variants[0]
+	s.Layout, s.options = usual.Layout, Options{cmp.Or(o.Split, usual.Split), cmp.Or(o.Target, usual.Target), cmp.Or(o.Shots, usual.Shots)}
+	if err := s.checkOptions(); err != nil {
+		return err
+	}
+	chosen := slices.IndexFunc(m.Variants, func(v variant) bool { return v.Options == s.options })
+	if chosen < 0 {
+		return fmt.Errorf("%s has no list for these options", path)
+	}
+	for _, class := range m.Variants[chosen].Classes {
+		s.class(class)
+	}
+	t, err := readText(filepath.Join(s.source, m.Variants[chosen].List))
+	if err != nil {
+		return err
+	}
+	return s.addList(t, Train)
+}

@@ -1,0 +1,116 @@
+// This file decides which layout DATA has, and which options that layout takes.
+
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cate/internal/video"
+)
+
+// Options choose among the variants of a public set. Zero values pick the first.
+type Options struct {
+	Split  int    `json:"split,omitempty"`  // an official split, from 1
+	Target string `json:"target,omitempty"` // one of Set.Targets
+	Shots  int    `json:"shots,omitempty"`  // Something-Else's 5 or 10
+}
+
+// Open reads the names, labels and splits of the set at path. It decodes nothing.
+func Open(path string, o Options) (*Set, error) {
+	s := &Set{source: path, options: o, labels: map[string]int{}}
+	if err := s.read(); err != nil {
+		return nil, err
+	}
+	if err := s.checkOptions(); err != nil {
+		return nil, err
+	}
+	if len(s.Items) == 0 {
+		if len(s.Problems) > 0 {
+			return nil, fmt.Errorf("%s: %s", s.Problems[0].Path, s.Problems[0].Reason)
+		}
+		return nil, fmt.Errorf("%s has no videos or images", path)
+	}
+	s.chooseScored()
+	if s.sprites == nil {
+		s.withholdLeaks(func(it Item) identity { return identity{path: it.Path} })
+	}
+	return s, nil
+}
+
+func (s *Set) read() error {
+	info, err := os.Stat(s.source)
+	if err != nil {
+		return fmt.Errorf("cannot open %s: %w", s.source, cause(err))
+	}
+	switch {
+	case info.IsDir():
+		return s.readDirectory()
+	case isMedia(s.source):
+		s.Layout = "folder"
+		s.add(Item{Path: s.source, Name: filepath.Base(s.source), Split: Train}, "")
+		return nil
+	case strings.EqualFold(filepath.Ext(s.source), ".npz"):
+		return s.readDSprites(s.source)
+	case strings.EqualFold(filepath.Ext(s.source), ".json"):
+		return fmt.Errorf("%s is not a list; for a public set, give the folder that holds its annotations and videos", s.source)
+	case isKineticsList(s.source):
+		return s.readKinetics(filepath.Dir(s.source), []string{s.source})
+	}
+	return s.readLists([]listFile{{s.source, Train}})
+}
+
+func (s *Set) readDirectory() error {
+	if exists(filepath.Join(s.source, manifestName)) {
+		return s.readPrepared()
+	}
+	if read := s.publicReader(); read != nil {
+		return read()
+	}
+	lists, err := s.findLists()
+	if err != nil {
+		return err
+	}
+	if len(lists) > 0 {
+		return s.readLists(lists)
+	}
+	return s.readFolder()
+}
+
+// checkOptions refuses an option that the set lacks.
+func (s *Set) checkOptions() error {
+	o := s.options
+	switch {
+	case o.Split != 0 && s.OfficialSplits == 0:
+		return fmt.Errorf("--split %d: %s has no numbered splits", o.Split, s.source)
+	case o.Split < 0 || o.Split > s.OfficialSplits:
+		return fmt.Errorf("--split %d: %s has splits 1 to %d", o.Split, s.source, s.OfficialSplits)
+	case o.Target != "" && len(s.Targets) == 0:
+		return fmt.Errorf("--target %s: %s has no choice of labels", o.Target, s.source)
+	case o.Target != "" && !slices.Contains(s.Targets, o.Target):
+		return fmt.Errorf("--target %s: %s has %s", o.Target, s.source, strings.Join(s.Targets, " and "))
+	case o.Shots != 0 && s.Layout != "something-else":
+		return fmt.Errorf("--shots %d: %s has no official few-shot splits", o.Shots, s.source)
+	}
+	return nil
+}
+
+func isMedia(name string) bool { return video.IsVideo(name) || video.IsImage(name) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// cause strips the operation and the path from an error, for messages that name the path themselves.
+func cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
