@@ -1,0 +1,108 @@
+// This file records which files are finished, so that a run can be taken up again.
+// The journal is JSON Lines: a header, then an entry for each file as it lands.
+
+package prepare
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	journalName    = ".cate-prepare.jsonl"
+	lockName       = ".cate-prepare.lock"
+	journalVersion = 1
+)
+
+type header struct {
+	Version   int    `json:"version"`
+	Source    string `json:"source"`
+	ShortSide int    `json:"short_side"`
+}
+
+// entry says that Output was made from the item Name, whose file then had this size and time.
+type entry struct {
+	Output   string `json:"output"`
+	Name     string `json:"name"`
+	Size     int64  `json:"size"`
+	Modified int64  `json:"modified"`
+}
+
+type journal struct {
+	lock    *flock.Flock
+	file    *os.File
+	earlier map[string]entry // by output
+}
+
+// openJournal claims dir, which must be empty or an earlier run with the same source and settings.
+func openJournal(dir, source string, shortSide int) (*journal, error) {
+	path := filepath.Join(dir, journalName)
+	if _, err := os.Stat(path); err != nil && !isEmpty(dir) {
+		return nil, fmt.Errorf("%s is not empty; choose another folder", dir)
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	j := &journal{lock: flock.New(filepath.Join(dir, lockName)), earlier: map[string]entry{}}
+	if locked, err := j.lock.TryLock(); err != nil {
+		return nil, err
+	} else if !locked {
+		return nil, fmt.Errorf("another process is preparing %s", dir)
+	}
+	if err := j.resume(path, header{journalVersion, realPath(source), shortSide}); err != nil {
+		j.close()
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *journal) resume(path string, want header) (err error) {
+	if j.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		return err
+	}
+	data, err := io.ReadAll(j.file)
+	if err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return j.record(want)
+	}
+	first, rest, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
+	var found header
+	switch err := json.Unmarshal(first, &found); {
+	case found.Version > journalVersion:
+		return fmt.Errorf("%s has version %d, but this cate reads up to %d; update cate", path, found.Version, journalVersion)
+	case err != nil:
+		return fmt.Errorf("%s is damaged; choose another folder: %w", path, err)
+	case found != want:
+		return fmt.Errorf("%s was prepared from %s with short side %d; choose another folder", filepath.Dir(path), found.Source, found.ShortSide)
+	}
+	for line := range bytes.Lines(rest) {
+		if e := (entry{}); json.Unmarshal(line, &e) == nil { // a line cut short by a crash only means a file redone
+			j.earlier[e.Output] = e
+		}
+	}
+	return nil
+}
+
+func (j *journal) has(e entry) bool { return j.earlier[e.Output] == e }
+
+// record appends a line in one write, which is safe from many goroutines. The line break comes first, to end any torn line.
+func (j *journal) record(value any) error {
+	line, err := json.Marshal(value)
+	if err == nil {
+		_, err = j.file.Write(append([]byte("\n"), line...))
+	}
+	return err
+}
+
+func (j *journal) close() {
+	_ = j.file.Close()
+	_ = j.lock.Unlock()
+}

@@ -1,0 +1,102 @@
+// This file decides where each prepared file goes: inside the output folder, on no other, and never over a source.
+
+package prepare
+
+import (
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"cate/internal/dataset"
+	"cate/internal/video"
+)
+
+// plan makes one job for each distinct file of the variants, except those that the scan of the first has refused.
+func plan(variants []*dataset.Set) []job {
+	planned, taken := map[string]bool{}, map[string]bool{}
+	for _, p := range variants[0].Problems {
+		planned[p.Path] = p.Skipped
+	}
+	var jobs []job
+	for _, set := range variants {
+		for _, it := range set.Items {
+			if planned[it.Path] {
+				continue
+			}
+			stem, extension := outputName(it.Name)
+			output := stem + extension
+			for n := 2; taken[strings.ToLower(output)]; n++ { // some file systems ignore case
+				output = fmt.Sprintf("%s~%d%s", stem, n, extension)
+			}
+			planned[it.Path], taken[strings.ToLower(output)] = true, true
+			jobs = append(jobs, job{source: it.Path, name: it.Name, output: output})
+		}
+	}
+	return jobs
+}
+
+// outputName stays close to an item's name, but cannot climb out of the folder or be hidden in it.
+func outputName(name string) (stem, extension string) {
+	name = norm.NFC.String(strings.ToValidUTF8(name, "_"))
+	parts := strings.FieldsFunc(path.Clean("/"+strings.ReplaceAll(name, `\`, "/")), func(r rune) bool { return r == '/' })
+	for i, part := range parts {
+		if parts[i] = strings.ReplaceAll(part, "\r", "_"); strings.HasPrefix(part, ".") {
+			parts[i] = "_" + parts[i]
+		}
+	}
+	switch name = path.Join(parts...); {
+	case name == "":
+		return "frames", ".mp4"
+	case video.IsImage(name):
+		return strings.TrimSuffix(name, path.Ext(name)), path.Ext(name)
+	case video.IsVideo(name):
+		return strings.TrimSuffix(name, path.Ext(name)), ".mp4"
+	}
+	return name, ".mp4"
+}
+
+// checkApart refuses an output folder that lies inside the source or holds any of it.
+func checkApart(source string, jobs []job, dir string) error {
+	out := realPath(dir)
+	if within(out, realPath(source)) {
+		return fmt.Errorf("%s is inside %s, where it would become part of the data; choose another folder", dir, source)
+	}
+	for _, j := range append(jobs[:len(jobs):len(jobs)], job{source: source}) {
+		if within(realPath(j.source), out) {
+			return fmt.Errorf("%s holds the source %s; choose another folder", dir, j.source)
+		}
+	}
+	return nil
+}
+
+func within(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// realPath is the absolute path without links, for a file that need not exist yet.
+func realPath(path string) string {
+	path, _ = filepath.Abs(path) // fails only without a working directory, and then so will the writing
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path && path != "" {
+		return filepath.Join(realPath(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// isEmpty reports whether a folder is absent or holds nothing that could be overwritten.
+func isEmpty(dir string) bool {
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if !strings.HasPrefix(e.Name(), ".") && e.Name() != "lost+found" {
+			return false
+		}
+	}
+	return true
+}

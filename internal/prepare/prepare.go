@@ -1,0 +1,133 @@
+// Package prepare re-encodes a set so that any frame is quick to reach. The result is itself a set,
+// with the same order, labels, groups and splits.
+package prepare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"cate/internal/dataset"
+	"cate/internal/disk"
+	"cate/internal/video"
+)
+
+// Options control Run.
+type Options struct {
+	ShortSide int                   // larger videos are scaled down to this; 0 keeps their size
+	Progress  func(done, total int) // optional; never called twice at once
+}
+
+// Result counts the files of the prepared set.
+type Result struct {
+	Written  int               `json:"written"`
+	Reused   int               `json:"reused"`   // from an earlier run
+	Problems []dataset.Problem `json:"problems"` // beyond those of the set's scan
+}
+
+// Run prepares a scanned set in dir, with all its official splits and targets. Running it again finishes an
+// interrupted run and redoes only the files that changed.
+func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, error) {
+	if o.ShortSide < 0 {
+		return Result{}, fmt.Errorf("the short side cannot be %d", o.ShortSide)
+	}
+	if set.Layout == "dsprites" {
+		return Result{}, errors.New("dSprites is read into memory and needs no preparing")
+	}
+	variants, err := set.Variants()
+	if err != nil {
+		return Result{}, err
+	}
+	jobs := plan(variants)
+	if err := checkApart(set.Source(), jobs, dir); err != nil {
+		return Result{}, err
+	}
+	log, err := openJournal(dir, set.Source(), o.ShortSide)
+	if err != nil {
+		return Result{}, err
+	}
+	defer log.close()
+	if err := dataset.Describe(dir, nil, nil); err != nil { // until the end, dir reads as unfinished
+		return Result{}, err
+	}
+	how := video.TranscodeOptions{ShortSide: o.ShortSide}
+	if set.Layout == "ssv1" {
+		how.FPS = 12 // the rate at which its frames were extracted
+	}
+	if err := dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log) }); err != nil {
+		return Result{}, err
+	}
+
+	var result Result
+	outputs := map[string]string{}
+	for _, j := range jobs {
+		switch {
+		case j.unreadable != nil:
+			result.Problems = append(result.Problems, dataset.Problem{Path: j.source, Reason: dataset.Reason(j.unreadable), Skipped: true})
+			continue
+		case j.reused:
+			result.Reused++
+		default:
+			result.Written++
+		}
+		outputs[j.source] = j.output
+	}
+	if !slices.ContainsFunc(set.Items, func(it dataset.Item) bool { return outputs[it.Path] != "" }) {
+		return result, fmt.Errorf("no file of %s can be read", set.Source())
+	}
+	return result, dataset.Describe(dir, variants, func(it dataset.Item) string { return outputs[it.Path] })
+}
+
+// job is one file to prepare, and afterwards what became of it.
+type job struct {
+	source string
+	name   string // in the source set
+	output string // relative to the prepared set
+
+	reused     bool
+	unreadable error
+}
+
+// run returns only errors that would recur with other files, such as a full disk.
+func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, log *journal) error {
+	stat, err := os.Stat(j.source)
+	if err != nil {
+		j.unreadable = err
+		return nil
+	}
+	done, output := entry{j.output, j.name, stat.Size(), stat.ModTime().UnixNano()}, filepath.Join(dir, j.output)
+	if _, err := os.Stat(output); err == nil && log.has(done) {
+		j.reused = true
+		return nil
+	}
+	if video.IsImage(j.source) {
+		err = copyFile(j.source, output)
+	} else {
+		err = video.Transcode(ctx, j.source, output, how)
+	}
+	if e, ok := errors.AsType[*video.Error](err); ok && e.Path == j.source && ctx.Err() == nil {
+		j.unreadable = err
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return log.record(done)
+}
+
+// copyFile serves for still images, where there is nothing to seek in.
+func copyFile(from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return &video.Error{Path: from, Err: err}
+	}
+	defer func() { _ = file.Close() }()
+	return disk.Write(to, func(w io.Writer) error {
+		_, err := io.Copy(w, file)
+		return err
+	})
+}
