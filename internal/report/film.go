@@ -56,7 +56,7 @@ func newFilm(c Clip) (*film, error) {
 		scaler.Scale(strip, image.Rect(0, i*height, width, (i+1)*height), frame, frame.Bounds(), draw.Src, nil)
 	}
 	var encoded bytes.Buffer
-	if err := jpeg.Encode(&encoded, strip, &jpeg.Options{Quality: 80}); err != nil {
+	if err := jpeg.Encode(&encoded, strip, &jpeg.Options{Quality: 88}); err != nil {
 		return nil, err
 	}
 	f.Source = template.URL("data:image/jpeg;base64," + base64.StdEncoding.EncodeToString(encoded.Bytes()))
