@@ -1,0 +1,152 @@
+// From views to pixels, out of files or out of memory.
+
+package loader
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"cate/internal/augment"
+	"cate/internal/config"
+	"cate/internal/dataset"
+	"cate/internal/video"
+)
+
+func frameBytes(clip config.Clip) int { return clip.Size * clip.Size * 3 }
+
+func clipBytes(clip config.Clip) int { return clip.Frames * frameBytes(clip) }
+
+// A target is a view and where its pixels go.
+type target struct {
+	augment.View
+	pixels []byte // [T, S, S, 3]
+}
+
+func (t target) clip(clip config.Clip) augment.Clip {
+	return augment.Clip{Frames: clip.Frames, Size: clip.Size, Pixels: t.pixels}
+}
+
+// cut asks for the target's frame i, to be taken from the numbered frame of a video.
+func (t target) cut(clip config.Clip, i, frame int) video.Cut {
+	return video.Cut{
+		Frame: frame,
+		Box:   video.Box{X: t.Box.X, Y: t.Box.Y, W: t.Box.W, H: t.Box.H},
+		Width: clip.Size, Height: clip.Size,
+		RGB: t.pixels[i*frameBytes(clip):][:frameBytes(clip)],
+	}
+}
+
+// A decoder fills targets from items. Its zero value keeps nothing in memory.
+type decoder struct {
+	kept map[*dataset.Item]*keptVideo
+	free atomic.Int64 // bytes that kept videos may still take
+}
+
+type keptVideo struct {
+	sync.Mutex
+	reader *video.Reader // nil until it is decoded
+}
+
+// newDecoder keeps the instances' videos decoded, from their first use, if all of them seem to fit in the budget.
+func newDecoder(instances []Instance, budget int64) *decoder {
+	d := &decoder{kept: map[*dataset.Item]*keptVideo{}}
+	d.free.Store(budget)
+	for _, in := range instances {
+		if info := in.Item.Info; d.kept[in.Item] == nil {
+			d.kept[in.Item] = &keptVideo{}
+			budget -= int64(info.Frames) * int64(info.Width*info.Height) * 3 / 2 // as 8-bit 4:2:0, the usual format
+		}
+		if budget <= 0 {
+			return &decoder{}
+		}
+	}
+	return d
+}
+
+// decode fills all the targets in one pass over the item. It returns nil, or a failure (Skipped), or damage that the
+// scan did not see.
+func (d *decoder) decode(item *dataset.Item, clip config.Clip, targets []target) *dataset.Problem {
+	damage, err := d.read(item, clip, targets)
+	switch {
+	case err != nil:
+		return &dataset.Problem{Path: item.Path, Reason: dataset.Reason(err), Skipped: true}
+	case damage != "" && item.Info.Damage == "":
+		return &dataset.Problem{Path: item.Path, Reason: damage}
+	}
+	return nil
+}
+
+func failed(p *dataset.Problem) bool { return p != nil && p.Skipped }
+
+// augment is decode for drawn views, whose bytes the pipeline then edits.
+func (d *decoder) augment(item *dataset.Item, clip config.Clip, p *augment.Pipeline, targets []target) *dataset.Problem {
+	problem := d.decode(item, clip, targets)
+	if !failed(problem) {
+		for _, t := range targets {
+			p.Edit(t.clip(clip), t.Tau)
+		}
+	}
+	return problem
+}
+
+func (d *decoder) read(item *dataset.Item, clip config.Clip, targets []target) (damage string, err error) {
+	r, kept, err := d.open(item)
+	if err != nil {
+		return "", err
+	}
+	if !kept {
+		defer r.Close()
+	}
+	cuts := make([]video.Cut, 0, len(targets)*clip.Frames)
+	for _, t := range targets {
+		for i := range clip.Frames {
+			frame := tickOf(t.View, i)
+			if clocked(item.Info, clip) {
+				frame = r.FrameAt(float64(frame) / clip.FPS)
+			}
+			cuts = append(cuts, t.cut(clip, i, frame))
+		}
+	}
+	err = r.Read(cuts)
+	return r.Info().Damage, err
+}
+
+// open returns a reader, which the caller closes unless it is kept.
+func (d *decoder) open(item *dataset.Item) (r *video.Reader, kept bool, err error) {
+	entry := d.kept[item]
+	if entry == nil {
+		r, err = item.Open()
+		return r, false, err
+	}
+	entry.Lock()
+	defer entry.Unlock()
+	if entry.reader != nil {
+		return entry.reader, true, nil
+	}
+	if r, err = item.Open(); err != nil {
+		return nil, false, err
+	}
+	size := r.KeepSize()
+	if d.free.Add(-size) < 0 { // its format is wider than the usual one
+		d.free.Add(size)
+		return r, false, nil
+	}
+	taken, err := r.Keep()
+	d.free.Add(size - taken)
+	if err != nil { // the frames that are wanted may still be readable, as they would be with no cache
+		r.Close()
+		r, err = item.Open()
+		return r, false, err
+	}
+	entry.reader = r
+	return r, true, nil
+}
+
+// close frees the kept videos.
+func (d *decoder) close() {
+	for _, entry := range d.kept {
+		if entry.reader != nil {
+			entry.reader.Close()
+		}
+	}
+}

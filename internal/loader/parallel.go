@@ -1,0 +1,65 @@
+// The one piece of concurrency that batches and windows share.
+
+package loader
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"sync"
+)
+
+func workerCount(asked int) int {
+	if asked > 0 {
+		return asked
+	}
+	return runtime.GOMAXPROCS(0)
+}
+
+// inOrder works on jobs in parallel and yields them, finished, in their order. Job k+ahead is not asked for until
+// the consumer is done with job k, so it may reuse that job's memory. No work outlasts the iteration, which ends with
+// ctx's cause if ctx ends first.
+func inOrder[Job any](ctx context.Context, jobs iter.Seq[*Job], workers, ahead int, work func(*Job)) iter.Seq2[*Job, error] {
+	type task struct {
+		job  *Job
+		done chan struct{}
+	}
+	return func(yield func(*Job, error) bool) {
+		ctx, stop := context.WithCancel(ctx)
+		queue, pending := make(chan task, ahead), make(chan task, ahead)
+		var pool sync.WaitGroup
+		defer pool.Wait()
+		defer close(queue)
+		defer stop()
+		for range workers {
+			pool.Go(func() {
+				for t := range queue {
+					if ctx.Err() == nil {
+						work(t.job)
+					}
+					close(t.done)
+				}
+			})
+		}
+
+		yieldOldest := func() bool {
+			t := <-pending
+			<-t.done
+			if ctx.Err() != nil {
+				yield(nil, context.Cause(ctx))
+				return false
+			}
+			return yield(t.job, nil)
+		}
+		for job := range jobs {
+			t := task{job, make(chan struct{})}
+			queue <- t
+			pending <- t
+			if len(pending) == ahead && !yieldOldest() {
+				return
+			}
+		}
+		for len(pending) > 0 && yieldOldest() {
+		}
+	}
+}
