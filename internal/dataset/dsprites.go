@@ -39,17 +39,18 @@ func (s *Set) readDSprites(path string) error {
 	}
 	s.sprites = &sprites{path: path}
 	factor := spriteFactors - 2 + slices.Index(s.Targets, s.options.Target)
-	return readArray(path, "latents_classes", "<i8", []int{spriteFactors}, func(i int, row []byte) error {
+	return readArray(path, "latents_classes", "<i8", []int{spriteFactors}, func(i, n int, row []byte) error {
 		position := binary.LittleEndian.Uint64(row[8*factor:])
 		if position >= 2*spriteBuckets {
 			return fmt.Errorf("picture %d has position %d, not 0 to 31", i, int64(position))
 		}
-		it := Item{Path: path, Name: strconv.Itoa(i), Label: int(position / 2), Split: Train, sprites: s.sprites, sprite: i}
+		name := strconv.Itoa(i)
+		it := Item{Path: path + "#" + name, Name: name, Label: int(position / 2), Split: Train, sprites: s.sprites, sprite: i}
 		if lot(it.Name)%holdoutOneIn == 0 { // blind to the target, so that one pretraining serves x and y
 			it.Split = Val
 		}
-		s.Items = append(s.Items, it)
-		s.sprites.count++
+		s.Items = append(slices.Grow(s.Items, n-i), it)
+		s.sprites.count = n
 		return nil
 	})
 }
@@ -61,31 +62,35 @@ type sprites struct {
 
 	once   sync.Once
 	err    error
-	filled []uint64 // [picture] which rows are not empty
-	start  []int32  // [picture] its first entry in rows
-	rows   []uint64 // a bit for each pixel
+	packed []sprite
+}
+
+type sprite struct {
+	filled uint64   // which rows are not empty
+	rows   []uint64 // those rows, a bit for each pixel
 }
 
 // load unpacks the pictures on first use. progress may be nil.
 func (p *sprites) load(ctx context.Context, progress func(done, total int)) error {
 	p.once.Do(func() {
-		p.err = readArray(p.path, "imgs", "|u1", []int{spriteSide, spriteSide}, func(i int, pixels []byte) error {
-			p.pack(pixels)
+		p.packed = make([]sprite, p.count)
+		p.err = readArray(p.path, "imgs", "|u1", []int{spriteSide, spriteSide}, func(i, n int, pixels []byte) error {
+			if n != p.count {
+				return fmt.Errorf("there are %d pictures but %d labels", n, p.count)
+			}
+			p.packed[i] = pack(pixels)
 			if progress != nil {
-				progress(i+1, p.count)
+				progress(i+1, n)
 			}
 			return ctx.Err()
 		})
-		if p.err == nil && len(p.start) != p.count {
-			p.err = fmt.Errorf("%s has %d pictures but %d labels", p.path, len(p.start), p.count)
-		}
 	})
 	return p.err
 }
 
-func (p *sprites) pack(pixels []byte) {
-	p.start = append(p.start, int32(len(p.rows)))
+func pack(pixels []byte) sprite {
 	var filled uint64
+	rows := make([]uint64, 0, spriteSide)
 	for y := range spriteSide {
 		line := [spriteSide]byte(pixels[y*spriteSide:])
 		if line == [spriteSide]byte{} {
@@ -95,10 +100,9 @@ func (p *sprites) pack(pixels []byte) {
 		for x, pixel := range line {
 			bits |= uint64(min(pixel, 1)) << x
 		}
-		filled |= 1 << y
-		p.rows = append(p.rows, bits)
+		filled, rows = filled|1<<y, append(rows, bits)
 	}
-	p.filled = append(p.filled, filled)
+	return sprite{filled, append([]uint64(nil), rows...)}
 }
 
 // picture draws sprite i in white on black.
@@ -107,9 +111,9 @@ func (p *sprites) picture(i int) (image.Image, error) {
 		return nil, err
 	}
 	picture := image.NewGray(image.Rect(0, 0, spriteSide, spriteSide))
-	rows := p.rows[p.start[i]:]
+	filled, rows := p.packed[i].filled, p.packed[i].rows
 	for y := range spriteSide {
-		if p.filled[i]>>y&1 == 0 {
+		if filled>>y&1 == 0 {
 			continue
 		}
 		for x := range spriteSide {

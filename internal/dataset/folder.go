@@ -30,6 +30,10 @@ func (s *Set) readFolder() error {
 		s.add(it, class)
 	}
 	s.sortClasses()
+	files, _, _ := children(s.source)
+	if i := slices.IndexFunc(files, func(name string) bool { return strings.EqualFold(path.Ext(name), ".csv") }); i >= 0 {
+		s.note("%s is not read; if it lists the videos, give it as DATA instead, to every command", filepath.Join(s.source, files[i]))
+	}
 	return nil
 }
 

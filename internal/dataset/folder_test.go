@@ -38,6 +38,10 @@ func TestFolders(t *testing.T) {
 	}
 }
 
+func TestAnUnreadListIsAnnounced(t *testing.T) {
+	require.Contains(t, mustOpen(t, folderWith(t, "a.mp4", "labels.csv"), Options{}).Notes[0], "labels.csv is not read")
+}
+
 func TestSplitFolders(t *testing.T) {
 	for files, scored := range map[string]Split{
 		"train/a/1.mp4 train/b/2.mp4 val/a/3.mp4 test/a/4.mp4":       Val,

@@ -8,9 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 )
 
 const (
@@ -53,7 +51,7 @@ func (s *Set) drawHoldout() (moved int) {
 		if it.Split != Train {
 			continue
 		}
-		tickets = append(tickets, ticket{lot(cmp.Or(it.Group, path.Clean(strings.ReplaceAll(it.Name, `\`, "/")))), i})
+		tickets = append(tickets, ticket{lot(cmp.Or(it.Group, it.key())), i})
 		if it.Label != NoLabel {
 			total[it.Label]++
 		}
@@ -124,7 +122,7 @@ func (s *Set) uniteCopies() {
 	movable := func(it Item) bool { return it.Group == "" && it.Label != NoLabel }
 	first := make(map[uint64]int, len(s.Items))
 	for i, it := range s.Items {
-		if j, ok := first[it.digest]; movable(it) && (!ok || it.Name < s.Items[j].Name) {
+		if j, ok := first[it.digest]; movable(it) && (!ok || it.key() < s.Items[j].key()) {
 			first[it.digest] = i
 		}
 	}

@@ -3,6 +3,8 @@ package dataset
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,6 +26,11 @@ func TestHoldoutNeverChanges(t *testing.T) {
 	s := openRows(t, rows)
 	require.Equal(t, []string{"6.mp4", "10.mp4", "13.mp4", "15.mp4"}, inSplit(s, Val))
 	require.Contains(t, s.Notes[0], "holding out 4 of 20")
+
+	dir := t.TempDir()
+	list := filepath.Join(dir, "absolute.csv")
+	require.NoError(t, os.WriteFile(list, []byte(dir+"/"+strings.Join(rows, "\n"+dir+"/")), 0o666))
+	require.Equal(t, Fingerprint(s.Pretraining(false)), Fingerprint(mustOpen(t, list, Options{}).Pretraining(false)))
 }
 
 func TestHoldoutIsStratifiedAndStable(t *testing.T) {

@@ -91,6 +91,10 @@ func (s *Set) addList(file text, split Split) error {
 	}
 	s.Notes = append(s.Notes, t.notes...)
 	dir = s.listRoot(t, split)
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
 	ofFiles := slices.ContainsFunc(t.rows, func(r row) bool { return isMedia(r.at(t.name)) })
 	s.Items = slices.Grow(s.Items, len(t.rows))
 	for _, r := range t.rows {
@@ -99,6 +103,9 @@ func (s *Set) addList(file text, split Split) error {
 		if name == "" || ofFiles && !isMedia(name) && !strings.ContainsAny(name, `/\`) && !exists(it.Path) {
 			s.skip(fmt.Sprintf("%s:%d", t.path, r.line+1), t.quote(r.line, "the row names no video")) // a total, a remark, a second header
 			continue
+		}
+		if below, ok := strings.CutPrefix(name, absolute+"/"); ok {
+			it.inside = below
 		}
 		if len(r.cells) > t.width {
 			return t.errorf(r.line, "%d cells where %d are expected; quote a cell that holds the separator, or name the columns in a header", len(r.cells), t.width)
@@ -143,7 +150,7 @@ func anySample[T any](all []T, test func(T) bool) bool {
 	return false
 }
 
-// resolve finds the file that a list in dir names, though it be written with Windows' separators or another system's accents.
+// resolve finds the file that a list in dir names, though it be written with Windows' separators, no-break spaces or another system's accents.
 func resolve(dir, name string) string {
 	join := func(name string) string {
 		if filepath.IsAbs(name) {
@@ -156,7 +163,7 @@ func resolve(dir, name string) string {
 		}
 		return filepath.Join(dir, name)
 	}
-	slashed := strings.ReplaceAll(name, `\`, "/")
+	slashed := strings.ReplaceAll(plainSpaces(name), `\`, "/")
 	if composed, decomposed := norm.NFC.String(slashed), norm.NFD.String(slashed); name != slashed || composed != decomposed {
 		for _, spelling := range []string{name, slashed, composed, decomposed} {
 			if exists(join(spelling)) {

@@ -25,6 +25,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"CR":              strings.ReplaceAll(clean, "\n", "\r"),
 		"UTF-16":          utf16,
 		"decomposed":      norm.NFD.String(clean),
+		"no-break space":  strings.ReplaceAll(clean, "sit down", "sit\u00a0down"),
 		"semicolons":      "sep=;\n" + strings.ReplaceAll(clean, ",", ";"),
 		"tabs":            strings.ReplaceAll(clean, ",", "\t"),
 		"spaces":          strings.ReplaceAll(clean, ",", " "),
@@ -63,7 +64,7 @@ func TestListShapes(t *testing.T) {
 	} {
 		require.Equal(t, want, labelled(mustOpen(t, listWith(t, contents, "clip/1.jpg"), Options{})), contents)
 	}
-	require.Equal(t, []string{"9", "10"}, mustOpen(t, listWith(t, "a.mp4 10\nb.mp4 9"), Options{}).Classes)
+	require.Equal(t, []string{"9", "10"}, mustOpen(t, listWith(t, "a.mp4,10\nb.mp4,9.0\nc.mp4,9"), Options{}).Classes)
 }
 
 func TestListErrorsNameAndQuoteTheLine(t *testing.T) {
@@ -175,7 +176,7 @@ func FuzzArray(f *testing.F) {
 	header := "{'descr': '|u1', 'fortran_order': False, 'shape': (2, 3), }\n"
 	f.Add(fmt.Sprintf("\x93NUMPY\x01\x00%c\x00%sabcdef", len(header), header))
 	f.Fuzz(func(t *testing.T, contents string) {
-		_ = readRows(strings.NewReader(contents), "|u1", []int{3}, func(_ int, row []byte) error {
+		_ = readRows(strings.NewReader(contents), "|u1", []int{3}, func(_, _ int, row []byte) error {
 			require.True(t, strings.Contains(contents, string(row)))
 			return nil
 		})

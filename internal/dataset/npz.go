@@ -18,8 +18,8 @@ const maxArrayRows = 1 << 22 // dSprites has 737,280
 
 var arrayHeader = regexp.MustCompile(`'descr': '(.{3})', 'fortran_order': False, 'shape': \((\d+), ([\d, ]+)\)`)
 
-// readArray passes each row of an array of shape [N, shape...] to use.
-func readArray(path, name, dtype string, shape []int, use func(i int, row []byte) error) (err error) {
+// readArray passes each row of an array of shape [n, shape...] to use.
+func readArray(path, name, dtype string, shape []int, use func(i, n int, row []byte) error) (err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot read dSprites' %s from %s: %w", name, path, cause(err))
@@ -37,7 +37,7 @@ func readArray(path, name, dtype string, shape []int, use func(i int, row []byte
 	return readRows(bufio.NewReaderSize(file, 1<<16), dtype, shape, use)
 }
 
-func readRows(stream io.Reader, dtype string, shape []int, use func(i int, row []byte) error) error {
+func readRows(stream io.Reader, dtype string, shape []int, use func(i, n int, row []byte) error) error {
 	var start struct {
 		Magic  [8]byte
 		Length uint16
@@ -65,7 +65,7 @@ func readRows(stream io.Reader, dtype string, shape []int, use func(i int, row [
 		if _, err := io.ReadFull(stream, row); err != nil {
 			return err
 		}
-		if err := use(i, row); err != nil {
+		if err := use(i, rows, row); err != nil {
 			return err
 		}
 	}

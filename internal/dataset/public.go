@@ -66,7 +66,7 @@ func (s *Set) need(a annotations, names ...string) (string, error) {
 
 // addKnown adds an item whose class must be one that the set has declared, or empty.
 func (s *Set) addKnown(it Item, class string) error {
-	if _, ok := s.labels[class]; !ok && class != "" {
+	if _, ok := s.labels[className(class)]; !ok && class != "" {
 		return fmt.Errorf("the class %q is not among the set's labels", class)
 	}
 	s.add(it, class)

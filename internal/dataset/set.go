@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,17 +43,23 @@ const NoLabel = -1
 
 // Item is one video, folder of frames or still image.
 type Item struct {
-	Path  string // opens from the working directory
+	Path  string // opens from the working directory; a sprite's is "archive#row", which only Open can read
 	Name  string // as the user wrote it: relative to the set, and the same if the set moves
 	Label int    // index into Set.Classes, or NoLabel
 	Split Split
 	Group string     // items of one group stay on one side of a holdout
 	Info  video.Info // filled by Scan
 
+	inside  string   // where Name is absolute, its part below the list's folder, if any
 	digest  uint64   // of the contents, filled by Scan
 	leaks   bool     // a training item that is also held out
 	sprites *sprites // for dSprites, whose items are not files
 	sprite  int
+}
+
+// key is the item's name in the one spelling that survives moving the set, also to another system.
+func (it Item) key() string {
+	return path.Clean(strings.ReplaceAll(cmp.Or(it.inside, it.Name), `\`, "/"))
 }
 
 // Open starts decoding the item.
@@ -156,7 +163,7 @@ func Fingerprint(items []Item) string {
 	hash := sha256.New()
 	var line []byte
 	for _, it := range items {
-		line = fmt.Appendf(line[:0], "%s\x00%d\n", it.Name, it.Info.Frames)
+		line = fmt.Appendf(line[:0], "%s\x00%d\n", it.key(), it.Info.Frames)
 		hash.Write(line)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
@@ -173,7 +180,7 @@ func (s *Set) add(it Item, class string) {
 
 // class returns the index of a class, adding it if it is new.
 func (s *Set) class(name string) int {
-	name = norm.NFC.String(name) // macOS and Windows spell accents differently
+	name = className(name)
 	label, ok := s.labels[name]
 	if !ok {
 		label = len(s.Classes)
@@ -182,6 +189,16 @@ func (s *Set) class(name string) int {
 	}
 	return label
 }
+
+// className undoes what programs do to a label unseen: accents in two parts, no-break spaces, and 12.0 for 12.
+func className(label string) string {
+	if whole, ok := strings.CutSuffix(label, ".0"); ok && isInteger(whole) {
+		return whole
+	}
+	return norm.NFC.String(plainSpaces(label))
+}
+
+func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
 
 // sortClasses orders the classes by value if all are whole numbers, and by name otherwise.
 func (s *Set) sortClasses() {
