@@ -74,7 +74,7 @@ func jitter(x, tau *graph.Node) *graph.Node {
 			matrix = graph.Add(matrix, term)
 		}
 		offset := graph.Mul(contrast, meanGrey(pixels))
-		pixels = graph.ClipScalar(graph.Sub(mix(matrix, pixels), offset), 0, 1)
+		pixels = graph.Clip(graph.Sub(mix(matrix, pixels), offset), graph.ScalarZero(g, x.DType()), graph.ScalarOne(g, x.DType()))
 	}
 	return graph.Reshape(pixels, x.Shape().Dimensions...)
 }

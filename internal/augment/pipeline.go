@@ -145,11 +145,12 @@ func (p *Pipeline) Paint(x, tau *graph.Node) *graph.Node {
 	if !slices.ContainsFunc(p.stages, func(st stage) bool { return st.paint != nil }) {
 		return x
 	}
-	x = graph.TransposeAllAxes(x, 0, 4, 2, 1, 3)
+	// Each change of layout is two transposes: XLA merges them, and the Go backend has fast paths for these alone.
+	x = graph.Transpose(graph.TransposeAllAxes(x, 0, 4, 1, 2, 3), 2, 3)
 	for _, st := range p.stages {
 		if st.paint != nil {
 			x = st.paint(x, st.columns(tau))
 		}
 	}
-	return graph.TransposeAllAxes(x, 0, 3, 2, 4, 1)
+	return graph.TransposeAllAxes(graph.Transpose(x, 2, 3), 0, 2, 3, 4, 1)
 }
