@@ -43,8 +43,8 @@ type decoder struct {
 }
 
 type keptVideo struct {
-	sync.Mutex
-	reader *video.Reader // nil until it is decoded
+	once   sync.Once
+	reader *video.Reader // nil unless it has been kept
 }
 
 // newDecoder keeps the instances' videos decoded, from their first use, if all of them seem to fit in the budget.
@@ -113,33 +113,32 @@ func (d *decoder) read(item *dataset.Item, clip config.Clip, targets []target) (
 
 // open returns a reader, which the caller closes unless it is kept.
 func (d *decoder) open(item *dataset.Item) (r *video.Reader, kept bool, err error) {
-	entry := d.kept[item]
-	if entry == nil {
-		r, err = item.Open()
-		return r, false, err
+	if entry := d.kept[item]; entry != nil {
+		if entry.once.Do(func() { entry.reader = d.keep(item) }); entry.reader != nil {
+			return entry.reader, true, nil
+		}
 	}
-	entry.Lock()
-	defer entry.Unlock()
-	if entry.reader != nil {
-		return entry.reader, true, nil
-	}
-	if r, err = item.Open(); err != nil {
-		return nil, false, err
+	r, err = item.Open()
+	return r, false, err
+}
+
+// keep decodes a whole video, or returns nil to leave it to be read from its file, which reports any fault. That goes
+// for a damaged one too: how the decoder conceals damage depends on where it starts, and the cache must change no pixel.
+func (d *decoder) keep(item *dataset.Item) *video.Reader {
+	r, err := item.Open()
+	if err != nil {
+		return nil
 	}
 	size := r.KeepSize()
-	if d.free.Add(-size) < 0 { // its format is wider than the usual one
-		d.free.Add(size)
-		return r, false, nil
+	if d.free.Add(-size) >= 0 {
+		if taken, err := r.Keep(); err == nil && r.Info().Damage == "" {
+			d.free.Add(size - taken)
+			return r
+		}
 	}
-	taken, err := r.Keep()
-	d.free.Add(size - taken)
-	if err != nil { // the frames that are wanted may still be readable, as they would be with no cache
-		r.Close()
-		r, err = item.Open()
-		return r, false, err
-	}
-	entry.reader = r
-	return r, true, nil
+	d.free.Add(size)
+	r.Close()
+	return nil
 }
 
 // close frees the kept videos.

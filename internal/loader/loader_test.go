@@ -197,3 +197,23 @@ func TestFirstFramesRepeatTheFirstFrame(t *testing.T) {
 		require.Equal(t, []int{0, 0, 0, 0}, framesShown(c.Pixels, s.Clip))
 	}
 }
+
+func TestDamageIsReportedOnceAndTheCacheChangesNoPixel(t *testing.T) {
+	s, item := settings(), tellingVideo(t, 0, 40, 30)
+	data, err := os.ReadFile(item.Path)
+	require.NoError(t, err)
+	for i := len(data) / 2; i < len(data)*3/4; i += 20 {
+		data[i] ^= 0x55
+	}
+	require.NoError(t, os.WriteFile(item.Path, data, 0o600))
+	s.Batch = 1
+	instances, o := Instances([]dataset.Item{item}, s.Clip), options(t, s)
+	var problems []dataset.Problem
+	o.OnProblem = func(p dataset.Problem) { problems = append(problems, p) }
+
+	steps := collect(t, instances, o, 0, 20)
+	require.Len(t, problems, 1)
+	require.False(t, problems[0].Skipped)
+	o.CacheBytes = 1 << 30
+	require.Equal(t, steps, collect(t, instances, o, 0, 20))
+}
