@@ -1,4 +1,7 @@
 // This file cuts a box out of a picture and delivers it as upright RGB.
+//
+// The box is cut by moving pointers, so only its pixels are touched. swscale then scales it to planar RGB, for
+// which it has accurate vector code three times as fast as that for packed RGB. One last pass packs and turns it.
 
 package video
 
@@ -6,62 +9,95 @@ package video
 import "C"
 
 import (
+	"image"
 	"unsafe"
 )
 
-// cutter fills cuts.
+// cutter fills cuts. It keeps a scaler for each of the last few boxes, which recur on every frame of a clip.
 type cutter struct {
 	whole scaler
-	boxes map[[2]layout]*scaler
+	boxes [16]scaler
+	made  int
+}
+
+// planarRGB names the matrix by which swscale takes palettes through YUV.
+func planarRGB(width, height int) layout {
+	return layout{format: C.AV_PIX_FMT_GBRP, width: width, height: height, matrix: C.AVCOL_SPC_SMPTE170M, fullRange: true}
 }
 
 func (c *cutter) cut(p picture, cut Cut) error {
-	turn := p.turn
-	box := p.stored(cut.Box)
-	frame, err := c.whole.scale(p, layout{C.AV_PIX_FMT_RGB24, p.width, p.height, C.AVCOL_SPC_RGB, true})
+	if !p.croppable() {
+		plain := planarRGB(p.width, p.height)
+		if p.isYUV() {
+			plain = p.layout
+			plain.format = C.AV_PIX_FMT_YUV422P
+		}
+		frame, err := c.whole.scale(p, plain, C.SWS_BILINEAR)
+		if err != nil {
+			return err
+		}
+		p = framePicture(frame, p.turn)
+	}
+	p = p.crop(p.stored(cut.Box))
+	to := planarRGB(cut.Width, cut.Height)
+	if p.turn.transpose {
+		to = planarRGB(cut.Height, cut.Width)
+	}
+	frame, err := c.scalerFor(p.layout, to).scale(p, to, C.SWS_BILINEAR)
 	if err != nil {
 		return err
 	}
-	p = framePicture(frame, turn)
-	p.planes[0] = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(p.planes[0]), box.Min.Y*int(p.strides[0])+box.Min.X*3))
-	p.width, p.height = box.Dx(), box.Dy()
-	to := layout{C.AV_PIX_FMT_RGB24, cut.Width, cut.Height, C.AVCOL_SPC_RGB, true}
-	if turn.transpose {
-		to.width, to.height = to.height, to.width
+	// Where the top left pixel lies in a plane, and the steps to the right and down.
+	first, right, down := 0, 1, int(frame.linesize[0])
+	if p.turn.mirrorX {
+		first, right = first+(to.width-1)*right, -right
 	}
-	if c.boxes == nil {
-		c.boxes = map[[2]layout]*scaler{}
+	if p.turn.mirrorY {
+		first, down = first+(to.height-1)*down, -down
 	}
-	key := [2]layout{p.layout, to}
-	if c.boxes[key] == nil {
-		c.boxes[key] = &scaler{}
+	if p.turn.transpose {
+		right, down = down, right
 	}
-	if frame, err = c.boxes[key].scale(p, to); err != nil {
-		return err
-	}
-	stride := int(frame.linesize[0])
-	pixels := unsafe.Slice((*byte)(frame.data[0]), stride*to.height)
-	for y := range cut.Height {
-		for x := range cut.Width {
-			u, v := x, y
-			if turn.transpose {
-				u, v = v, u
-			}
-			if turn.mirrorX {
-				u = to.width - 1 - u
-			}
-			if turn.mirrorY {
-				v = to.height - 1 - v
-			}
-			copy(cut.RGB[(y*cut.Width+x)*3:][:3], pixels[v*stride+u*3:])
+	C.cate_pack_rgb(frame, C.int(first), C.int(right), C.int(down), (*C.uint8_t)(&cut.RGB[0]), C.int(cut.Width), C.int(cut.Height))
+	return nil
+}
+
+func (c *cutter) scalerFor(from, to layout) *scaler {
+	for i := range c.boxes {
+		if s := &c.boxes[i]; s.from == from && s.to == to {
+			return s
 		}
 	}
-	return nil
+	c.made++
+	return &c.boxes[c.made%len(c.boxes)]
 }
 
 func (c *cutter) close() {
 	c.whole.close()
-	for _, s := range c.boxes {
-		s.close()
+	for i := range c.boxes {
+		c.boxes[i].close()
 	}
+}
+
+// croppable reports whether a picture can start at any pixel: not so where pixels share bytes or a pattern.
+func (l layout) croppable() bool {
+	d := l.descriptor()
+	const odd = C.AV_PIX_FMT_FLAG_BITSTREAM | C.AV_PIX_FMT_FLAG_PAL | C.AV_PIX_FMT_FLAG_BAYER
+	return d.flags&odd == 0 && (d.log2_chroma_w == 0 || d.flags&C.AV_PIX_FMT_FLAG_PLANAR != 0)
+}
+
+// crop returns a view of the pixels in box.
+func (p picture) crop(box image.Rectangle) picture {
+	d, planes := p.descriptor(), p.planes
+	for i, component := range d.comp[:d.nb_components] {
+		x, y := box.Min.X, box.Min.Y
+		if i == 1 || i == 2 {
+			x, y = x>>d.log2_chroma_w, y>>d.log2_chroma_h
+		}
+		offset := y*int(p.strides[component.plane]) + x*int(component.step)
+		p.planes[component.plane] = (*C.uint8_t)(unsafe.Add(unsafe.Pointer(planes[component.plane]), offset))
+	}
+	p.width, p.height = box.Dx(), box.Dy()
+	p.phase = image.Pt(box.Min.X%(1<<d.log2_chroma_w), box.Min.Y%(1<<d.log2_chroma_h))
+	return p
 }

@@ -52,6 +52,7 @@ type movie struct {
 	shown   decoded // the latest picture up to that frame
 	ahead   decoded // a picture after it, if one has come out
 	careful bool    // a frame has gone missing, so none is skipped: any may have to stand in
+	astray  bool    // this run began mid-stream, and its first packet has not proved to be a whole picture
 	faulty  bool    // the decoder has met damage
 }
 
@@ -73,11 +74,13 @@ func (m *movie) reach(wanted []int) (*C.AVFrame, error) {
 		}
 	}
 	m.asked = target
+	faulty := m.faulty
 	for back := 1; ; back *= 2 {
 		if err := m.advance(wanted); err != nil {
 			return nil, err
 		}
 		switch found := m.shown.number; {
+		case m.astray:
 		case found == target, m.careful && found != hidden:
 			return m.shown.frame, nil
 		case m.careful && m.start == 0 && m.ahead.number != hidden:
@@ -89,7 +92,7 @@ func (m *movie) reach(wanted []int) (*C.AVFrame, error) {
 			return nil, ErrUndecodable
 		}
 		// The frame is damaged, or its key frame was not a true one: come at it from further back.
-		m.careful = true
+		m.careful, m.faulty = true, faulty
 		if err := m.restart(int(m.keys[max(0, key-back)])); err != nil {
 			return nil, err
 		}
@@ -108,7 +111,7 @@ func (m *movie) restart(n int) (err error) {
 		parameters := m.demuxer.stream.codecpar
 		m.codec, err = newDecoder(parameters.codec_id, parameters, m.delay)
 	}
-	m.start, m.next, m.shown.number, m.ahead.number = n, n, hidden, hidden
+	m.start, m.next, m.shown.number, m.ahead.number, m.astray = n, n, hidden, hidden, n > 0
 	return err
 }
 
@@ -149,6 +152,9 @@ func (m *movie) receive(wanted []int) (n int, more bool, err error) {
 			n = int(m.ahead.frame.pts)
 			if (m.ahead.frame.decode_error_flags != 0 || m.ahead.frame.flags&C.AV_FRAME_FLAG_CORRUPT != 0) && !m.leads(n) {
 				m.faulty = true
+			}
+			if kind := m.ahead.frame.pict_type; n == m.start && n > 0 {
+				m.astray = kind == C.AV_PICTURE_TYPE_P || kind == C.AV_PICTURE_TYPE_B
 			}
 			return n, true, nil
 		}

@@ -57,7 +57,7 @@ func (d *demuxer) rewind() error {
 	}
 	d.format = format
 	d.kind, _, _ = strings.Cut(C.GoString(format.iformat.name), ",")
-	if d.kind == "mov" || d.kind == "matroska" { // their headers tell all, and their packets are whole frames
+	if d.toldByHeader() {
 		format.flags |= C.AVFMT_FLAG_NOPARSE | C.AVFMT_FLAG_NOFILLIN
 	} else {
 		for _, stream := range d.streams() {
@@ -71,6 +71,14 @@ func (d *demuxer) rewind() error {
 	}
 	return d.chooseStream()
 }
+
+// bare reports whether the file is little more than a codec's own stream, with no index and no times.
+func (d *demuxer) bare() bool {
+	return d.format.iformat.flags&(C.AVFMT_GENERIC_INDEX|C.AVFMT_NOTIMESTAMPS) != 0
+}
+
+// toldByHeader reports whether the header describes the streams, and each packet is one timed frame.
+func (d *demuxer) toldByHeader() bool { return d.kind == "mov" || d.kind == "matroska" }
 
 func (d *demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams, d.format.nb_streams) }
 
@@ -141,7 +149,7 @@ func (d *demuxer) seek(x *index, n int) bool {
 		return false
 	}
 	target, flags := want.time, C.AVSEEK_FLAG_BACKWARD
-	if d.format.iformat.flags&(C.AVFMT_TS_DISCONT|C.AVFMT_NOTIMESTAMPS) != 0 {
+	if d.bare() || d.format.iformat.flags&C.AVFMT_TS_DISCONT != 0 {
 		target, flags = want.position, C.AVSEEK_FLAG_BYTE
 	}
 	if C.avformat_index_get_entries_count(d.stream) < C.int(len(x.landmarks)) {

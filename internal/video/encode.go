@@ -50,6 +50,8 @@ func newEncoder(path string, how encoding) (*encoder, error) {
 	return e, nil
 }
 
+func (e encoding) shape() C.AVRational { return C.av_d2q(C.double(e.pixelShape), 65535) }
+
 func (e *encoder) open() (err error) {
 	if err := checkSize(C.int(e.width), C.int(e.height)); err != nil {
 		return err
@@ -80,13 +82,16 @@ func (e *encoder) open() (err error) {
 	if err := check(C.avcodec_parameters_from_context(e.stream.codecpar, e.codec)); err != nil {
 		return err
 	}
-	e.stream.time_base, e.stream.avg_frame_rate, e.stream.sample_aspect_ratio = e.tick, e.codec.framerate, e.codec.sample_aspect_ratio
+	e.stream.time_base, e.stream.avg_frame_rate = e.tick, e.codec.framerate
+	e.stream.sample_aspect_ratio = e.shape() // finer than MPEG-4's own
+	e.stream.codecpar.sample_aspect_ratio = e.stream.sample_aspect_ratio
 	if e.turn != (orientation{}) {
 		matrix := e.turn.matrix()
 		if err := check(C.cate_set_display_matrix(e.stream, &matrix[0])); err != nil {
 			return err
 		}
 	}
+	_ = setOption(format, "movflags", "+write_colr") // MPEG-4 leaves colours to the container; only MP4 has the option
 	return check(C.avformat_write_header(format, nil))
 }
 
@@ -111,7 +116,7 @@ func (e *encoder) openCodec() error {
 	c := e.codec
 	c.width, c.height, c.pix_fmt = C.int(e.width), C.int(e.height), e.layout.format
 	c.colorspace, c.color_range, c.color_primaries, c.color_trc = e.matrix, e.colorRange(), e.primaries, e.transfer
-	c.sample_aspect_ratio = C.av_d2q(C.double(e.pixelShape), 65535)
+	c.sample_aspect_ratio = e.shape()
 	c.time_base, c.framerate = e.tick, C.av_d2q(C.double(e.fps), 65535)
 	c.gop_size, c.thread_count = C.int(e.group), 1
 	if e.format.oformat.flags&C.AVFMT_GLOBALHEADER != 0 {
@@ -127,7 +132,7 @@ func (e *encoder) openCodec() error {
 
 // write adds a picture that appears at the given tick.
 func (e *encoder) write(p picture, tick int64) error {
-	frame, err := e.scaler.scale(p, e.layout)
+	frame, err := e.scaler.scale(p, e.layout, C.SWS_BICUBIC)
 	if err == nil {
 		frame.pts, frame.quality = C.int64_t(tick), e.codec.global_quality
 		err = e.send(frame)

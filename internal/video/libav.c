@@ -154,3 +154,23 @@ int cate_scale(struct SwsContext *context, int height, const uint8_t *p0, const 
 	const uint8_t *planes[4] = {p0, p1, p2, p3};
 	return sws_scale(context, planes, strides, 0, height, into->data, into->linesize);
 }
+
+// Plain x86-64 has no byte shuffle, without which the compiler cannot vectorise this.
+#if defined(__x86_64__) && defined(__GLIBC__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+static void pack_row(const uint8_t *r, const uint8_t *g, const uint8_t *b, ptrdiff_t step, uint8_t *restrict rgb, ptrdiff_t width) {
+	for (ptrdiff_t x = 0; x < width; x++) {
+		rgb[3 * x] = r[x * step];
+		rgb[3 * x + 1] = g[x * step];
+		rgb[3 * x + 2] = b[x * step];
+	}
+}
+
+// Fills rgb [height, width, 3] from planes of green, blue and red, whose pixel (x, y) is at first + x*right + y*down.
+void cate_pack_rgb(const AVFrame *planar, int first, int right, int down, uint8_t *rgb, int width, int height) {
+	for (ptrdiff_t y = 0; y < height; y++) {
+		ptrdiff_t at = first + y * down;
+		pack_row(planar->data[2] + at, planar->data[0] + at, planar->data[1] + at, right, rgb + y * width * 3, width);
+	}
+}

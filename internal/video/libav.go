@@ -3,6 +3,7 @@
 package video
 
 // #cgo pkg-config: libavformat libavcodec libavutil libswscale
+// #cgo CFLAGS: -O3
 // #include "libav.h"
 import "C"
 

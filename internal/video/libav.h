@@ -33,3 +33,4 @@ const int32_t *cate_display_matrix(const AVStream *stream);
 int cate_set_display_matrix(AVStream *stream, const int32_t *matrix);
 int cate_scale(struct SwsContext *context, int height, const uint8_t *p0, const uint8_t *p1, const uint8_t *p2,
 	const uint8_t *p3, const int *strides, AVFrame *into);
+void cate_pack_rgb(const AVFrame *planar, int first, int right, int down, uint8_t *rgb, int width, int height);

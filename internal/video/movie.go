@@ -81,10 +81,10 @@ func (m *movie) survey() error {
 // timesTellOrder reports whether each packet is one frame with a presentation time of its own. AVI and
 // bare streams have only FFmpeg's guesses, and interlaced H.264 may have a packet for each field.
 func (d *demuxer) timesTellOrder() bool {
-	if d.kind == "mov" || d.kind == "matroska" {
+	if d.toldByHeader() {
 		return true
 	}
-	guessed := d.kind == "avi" || d.format.iformat.flags&C.AVFMT_NOTIMESTAMPS != 0
+	guessed := d.kind == "avi" || d.bare()
 	return !d.mayHaveFields() && (!guessed || d.stream.codecpar.video_delay == 0)
 }
 

@@ -17,6 +17,7 @@ type layout struct {
 	width, height int
 	matrix        uint32 // an AVColorSpace
 	fullRange     bool
+	phase         image.Point // of a crop: how many pixels into a chroma sample it starts
 }
 
 // picture points at pixels that something else owns.
@@ -29,11 +30,12 @@ type picture struct {
 
 func framePicture(frame *C.AVFrame, turn orientation) picture {
 	p := picture{
-		layout:  layout{int32(frame.format), int(frame.width), int(frame.height), frame.colorspace, frame.color_range == C.AVCOL_RANGE_JPEG},
+		layout:  layout{format: int32(frame.format), width: int(frame.width), height: int(frame.height), matrix: frame.colorspace},
 		planes:  [4]*C.uint8_t(frame.data[:4]),
 		strides: [4]C.int(frame.linesize[:4]),
 		turn:    turn,
 	}
+	p.fullRange = frame.color_range == C.AVCOL_RANGE_JPEG || frame.color_range != C.AVCOL_RANGE_MPEG && !p.isYUV()
 	if plain, ok := jpegFormats[p.format]; ok {
 		p.format, p.fullRange = plain, true
 	}
@@ -52,7 +54,7 @@ var jpegFormats = map[int32]int32{
 // packedPicture views pixels [height, width, channels].
 func packedPicture(format int32, pixels []byte, width, height, channels int) picture {
 	return picture{
-		layout:  layout{format: format, width: width, height: height, matrix: C.AVCOL_SPC_RGB, fullRange: true},
+		layout:  layout{format: format, width: width, height: height, fullRange: true},
 		planes:  [4]*C.uint8_t{(*C.uint8_t)(&pixels[0])},
 		strides: [4]C.int{C.int(width * channels)},
 	}

@@ -18,9 +18,10 @@ type scaler struct {
 }
 
 // scale returns p in the given layout, in a frame that is valid until the next call.
-func (s *scaler) scale(p picture, to layout) (*C.AVFrame, error) {
+// The kernel widens as the picture shrinks, so nothing aliases.
+func (s *scaler) scale(p picture, to layout, kernel int) (*C.AVFrame, error) {
 	if s.context == nil || s.from != p.layout || s.to != to {
-		if err := s.prepare(p.layout, to); err != nil {
+		if err := s.prepare(p.layout, to, kernel); err != nil {
 			s.close()
 			return nil, fmt.Errorf("cannot convert its pixels: %w", err)
 		}
@@ -32,23 +33,31 @@ func (s *scaler) scale(p picture, to layout) (*C.AVFrame, error) {
 	return s.frame, check(C.cate_scale(s.context, C.int(p.height), p.planes[0], p.planes[1], p.planes[2], p.planes[3], &strides[0], s.frame))
 }
 
-func (s *scaler) prepare(from, to layout) error {
+func (s *scaler) prepare(from, to layout, kernel int) error {
 	s.close()
 	*s = scaler{from: from, to: to, context: C.sws_alloc_context(), frame: C.av_frame_alloc()}
 	if s.context == nil || s.frame == nil {
 		return errMemory
 	}
-	for name, value := range map[string]int{
+	options := map[string]int{
 		"srcw": from.width, "srch": from.height, "src_format": int(from.format), "src_range": from.rangeFlag(),
 		"dstw": to.width, "dsth": to.height, "dst_format": int(to.format), "dst_range": to.rangeFlag(),
-		"sws_flags": C.SWS_BICUBIC | C.SWS_ACCURATE_RND | C.SWS_FULL_CHR_H_INT | C.SWS_FULL_CHR_H_INP,
-	} {
+		"sws_flags": kernel | C.SWS_ACCURATE_RND | C.SWS_FULL_CHR_H_INT | C.SWS_FULL_CHR_H_INP,
+	}
+	if d := from.descriptor(); !to.isYUV() {
+		options["src_h_chr_pos"] = chromaPosition(from.phase.X, 1<<d.log2_chroma_w)
+		options["src_v_chr_pos"] = chromaPosition(from.phase.Y, 1<<d.log2_chroma_h)
+	}
+	for name, value := range options {
 		if err := check(C.av_opt_set_int(unsafe.Pointer(s.context), cString(name), C.int64_t(value), 0)); err != nil {
 			return err
 		}
 	}
 	if err := check(C.sws_init_context(s.context, nil, nil)); err != nil {
 		return err
+	}
+	if !from.isYUV() { // swscale passes through YUV even between RGB formats, and must come back the way it went
+		from.matrix = to.matrix
 	}
 	// Older versions return an error from YUV to YUV, though they have done what was asked.
 	C.sws_setColorspaceDetails(s.context, C.sws_getCoefficients(C.int(from.matrix)), C.int(from.rangeFlag()),
@@ -57,6 +66,10 @@ func (s *scaler) prepare(from, to layout) error {
 	s.frame.colorspace, s.frame.color_range = to.matrix, to.colorRange()
 	return check(C.av_frame_get_buffer(s.frame, 0))
 }
+
+// chromaPosition is where a crop's first chroma sample lies along one axis, in 256ths of a pixel,
+// when each sample covers span pixels.
+func chromaPosition(phase, span int) int { return 128*(span-1) - 256*phase }
 
 func (s *scaler) close() {
 	if s.context != nil || s.frame != nil {
