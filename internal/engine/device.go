@@ -1,0 +1,121 @@
+// Package engine chooses a device and runs graphs on it. It is the only package that names a backend: XLA for an
+// NVIDIA GPU, and for a CPU GoMLX's Go backend together with fused loops of our own.
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/gobackend"
+	"github.com/pbnjay/memory"
+
+	"cate/internal/engine/kernel"
+)
+
+// Options choose a device. The zero value picks the best one.
+type Options struct {
+	Device    string // auto, cpu, cuda or cuda:N
+	Precision string // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
+	World     World  // nil for a single process
+}
+
+// Device is a CPU or one GPU, ready to run functions.
+type Device struct {
+	Ops
+	Name     string // such as "cpu (8 cores)"
+	GPU      bool
+	Memory   int64    // bytes
+	Warnings []string // why the device is slower than it could be; callers must show them
+
+	backend   compute.Backend
+	workers   int // for fused loops, or 0
+	functions sync.Map
+}
+
+// Open prepares the device. Under auto, a GPU that is present but unusable is an error, because training on the
+// CPU instead would take a hundred times as long.
+func Open(o Options) (*Device, error) {
+	d := &Device{Ops: Ops{World: o.World, DType: dtypes.Float32}}
+	if d.World == nil {
+		d.World = Alone{}
+	}
+	if o.Precision != "" && o.Precision != "float32" && o.Precision != "bfloat16" {
+		return nil, fmt.Errorf("%w: unknown precision %q: choose float32 or bfloat16", ErrOptions, o.Precision)
+	}
+	number, numbered := strings.CutPrefix(o.Device, "cuda:")
+	index, err := strconv.Atoi(number)
+	switch auto := o.Device == "" || o.Device == "auto"; {
+	case o.Device == "cpu" || auto && len(GPUs()) == 0:
+		err = d.openCPU(o.Precision)
+	case auto || o.Device == "cuda":
+		err = d.openCUDA(d.World.LocalRank()%max(1, len(GPUs())), o.Precision)
+	case numbered && err == nil && index >= 0:
+		err = d.openCUDA(index, o.Precision)
+	default:
+		err = fmt.Errorf("%w: unknown device %q: choose auto, cpu, cuda or cuda:N", ErrOptions, o.Device)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *Device) openCPU(precision string) (err error) {
+	cores := runtime.GOMAXPROCS(0)
+	d.Name, d.Memory = fmt.Sprintf("cpu (%d cores)", cores), HostMemory()
+	if kernel.Available {
+		d.workers = cores
+	} else if runtime.GOARCH == "amd64" {
+		d.Warnings = append(d.Warnings, "this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
+	}
+	if !SIMD {
+		d.Warnings = append(d.Warnings, "this program was built without GOEXPERIMENT=simd and runs slower for it: build with `make build`")
+	}
+	if precision == "bfloat16" {
+		d.DType = dtypes.BFloat16
+		d.Warnings = append(d.Warnings, "on a CPU, bfloat16 is many times slower than float32")
+	}
+	d.backend, err = gobackend.New("no_probe,ops_sequential")
+	return err
+}
+
+// HostMemory is the number of bytes that this process may use.
+func HostMemory() int64 {
+	total := memory.TotalMemory()
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
+	return int64(total)
+}
+
+// Precision names the type that activations are kept in.
+func (d *Device) Precision() string { return strings.ToLower(d.DType.String()) }
+
+// Close releases the device, and with it all its functions and arrays.
+func (d *Device) Close() {
+	for f := range d.functions.Range {
+		f.(*Function).Free()
+	}
+	d.backend.Finalize()
+}
+
+// The errors that callers may want to tell from others.
+var (
+	ErrOptions     = errors.New("wrong usage")
+	ErrOutOfMemory = errors.New("the device is out of memory")
+)
+
+// explain replaces a backend's page-long report of exhausted memory with one line.
+func explain(err error) error {
+	if err != nil && (strings.Contains(err.Error(), "RESOURCE_EXHAUSTED") || strings.Contains(strings.ToLower(err.Error()), "out of memory")) {
+		return ErrOutOfMemory
+	}
+	return err
+}

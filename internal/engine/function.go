@@ -1,0 +1,116 @@
+// Functions from named arrays to named arrays, compiled when first called.
+
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/engine/plan"
+	"cate/internal/engine/trace"
+)
+
+// Nodes are a graph's values by name.
+type Nodes map[string]*graph.Node
+
+// Function is a graph that is compiled once for each set of input shapes. It is safe for concurrent use.
+type Function struct {
+	device *Device
+	name   string
+	build  func(g *graph.Graph, in Nodes) Nodes
+
+	mu       sync.Mutex
+	compiled map[string]*compiled
+}
+
+type compiled struct {
+	program *plan.Program
+	names   []string
+	outputs []*trace.Node
+}
+
+// Jit returns the function that build describes. The name appears in errors.
+func (d *Device) Jit(name string, build func(g *graph.Graph, in Nodes) Nodes) *Function {
+	f := &Function{device: d, name: name, build: build, compiled: map[string]*compiled{}}
+	d.functions.Store(f, nil)
+	return f
+}
+
+// Call runs the function. The caller frees the outputs, and still owns the inputs.
+func (f *Function) Call(in Arrays) (Arrays, error) {
+	names := slices.Sorted(maps.Keys(in))
+	buffers, inputs := make([]compute.Buffer, len(names)), make([]shapes.Shape, len(names))
+	for i, name := range names {
+		buffers[i], inputs[i] = in[name].buffer, in[name].shape
+	}
+	c, err := f.compile(names, inputs)
+	if err == nil {
+		buffers, err = c.program.Run(buffers)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.name, explain(err))
+	}
+	out := make(Arrays, len(buffers))
+	for i, name := range c.names {
+		out[name] = &Array{buffers[i], c.outputs[i].Shape}
+	}
+	return out, nil
+}
+
+func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, error) {
+	var key strings.Builder
+	for i, name := range names {
+		fmt.Fprint(&key, name, inputs[i].DType, inputs[i].Dimensions)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if c := f.compiled[key.String()]; c != nil {
+		return c, nil
+	}
+	c := &compiled{}
+	t, err := trace.Record(inputs, func(g *graph.Graph, params []*graph.Node) (outputs []*graph.Node) {
+		in := Nodes{}
+		for i, name := range names {
+			in[name] = params[i]
+		}
+		out := f.build(g, in)
+		c.names = slices.Sorted(maps.Keys(out))
+		for _, name := range c.names {
+			outputs = append(outputs, out[name])
+		}
+		return outputs
+	})
+	if err != nil {
+		return nil, err
+	}
+	o := plan.Options{Backend: f.device.backend, Workers: f.device.workers, Sum: f.device.World.Sum}
+	if c.program, err = plan.Compile(t, o); err != nil {
+		return nil, err
+	}
+	c.outputs, f.compiled[key.String()] = t.Outputs, c
+	return c, nil
+}
+
+// Free releases the function's code and working memory. Closing the device does so too.
+func (f *Function) Free() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, c := range f.compiled {
+		c.program.Free()
+	}
+	clear(f.compiled)
+	f.device.functions.Delete(f)
+}
+
+// Sketch lets build make a graph that is never run, to learn from its shapes.
+func Sketch(build func(g *graph.Graph) *graph.Node) error {
+	_, err := trace.Record(nil, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{build(g)} })
+	return err
+}

@@ -1,0 +1,103 @@
+// Element-wise operations and column sums: what batch norm and ReLU, and their gradients, are made of.
+
+package fuse
+
+import (
+	"slices"
+
+	"github.com/gomlx/compute"
+
+	"cate/internal/engine/kernel"
+	"cate/internal/engine/trace"
+)
+
+// sharedRow returns the one row that operand gives to every row of n, or nil if it is not such a broadcast.
+func sharedRow(operand, n *trace.Node) *trace.Node {
+	if operand.Op == compute.OpTypeBroadcastInDim {
+		axes := operand.Attr.([]int)
+		if len(axes) == 0 || axes[len(axes)-1] != n.Shape.Rank()-1 {
+			return nil
+		}
+		operand = operand.Inputs[0]
+	}
+	if operand.Shape.Rank() == 0 || colsOf(operand) != colsOf(n) || rowsOf(operand) != 1 {
+		return nil
+	}
+	return source(operand)
+}
+
+func (g *Graph) lowerArithmetic(n *trace.Node) *op {
+	a, b := n.Inputs[0], n.Inputs[1]
+	if !g.isTall(a) || g.isTall(b) && source(b).ID > source(a).ID {
+		a, b = b, a // a is the later of the two, so folding b into it delays nothing
+	}
+	row := sharedRow(b, n)
+	if !a.Shape.Equal(n.Shape) || row == nil && !b.Shape.Equal(n.Shape) {
+		return nil
+	}
+	do := kernel.Mul
+	if n.Op == compute.OpTypeAdd {
+		do = kernel.Add
+		switch p := g.openProduct(a, n); {
+		case p != nil && row != nil && p.bias == nil:
+			p.bias = row
+			return p.op()
+		case p != nil && row == nil && p.addend == nil:
+			p.addend = source(b)
+			return p.op()
+		}
+	}
+	if row == nil {
+		return pairwise(n, do, a, b)
+	}
+	return &op{rows: rowsOf(n), tiles: sources(a), whole: sources(row), prepare: func(_ *shared, whole [][]float32) body {
+		return func(_ tile, dst []float32, in [][]float32) { do(dst, in[0], whole[0]) }
+	}}
+}
+
+func pairwise(n *trace.Node, do kernel.Elementwise, a, b *trace.Node) *op {
+	return &op{rows: rowsOf(n), tiles: sources(a, b), prepare: always(func(_ tile, dst []float32, in [][]float32) {
+		do(dst, in[0], in[1])
+	})}
+}
+
+// lowerReLU recognises Max(x, 0).
+func (g *Graph) lowerReLU(n *trace.Node) *op {
+	x := n.Inputs[0]
+	if !isZero(n.Inputs[1]) || !x.Shape.Equal(n.Shape) {
+		return nil
+	}
+	if p := g.openProduct(x, n); p != nil {
+		p.relu = true
+		return p.op()
+	}
+	return &op{rows: rowsOf(n), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
+		kernel.ReLU(dst, in[0])
+	})}
+}
+
+// lowerGate recognises ReLU's gradient, Where(y > 0, dy, 0).
+func (g *Graph) lowerGate(n *trace.Node) *op {
+	test, dy := n.Inputs[0], n.Inputs[1]
+	if test.Op != compute.OpTypeGreaterThan || !isZero(test.Inputs[1]) || !isZero(n.Inputs[2]) {
+		return nil
+	}
+	y := test.Inputs[0]
+	if !g.isTall(y) || !y.Shape.Equal(n.Shape) || !dy.Shape.Equal(n.Shape) {
+		return nil
+	}
+	return pairwise(n, kernel.Gate, y, dy)
+}
+
+var ones = slices.Repeat([]float32{1}, maxTile)
+
+// lowerColumnSum recognises a sum over every axis but the last, and computes it as 1ᵀx.
+func lowerColumnSum(n *trace.Node) *op {
+	x, axes := n.Inputs[0], n.Attr.([]int)
+	if n.Shape.Rank() != 1 || slices.Contains(axes, x.Shape.Rank()-1) {
+		return nil
+	}
+	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
+		kernel.AddOuter(dst, ones, in[0], 1, len(dst))
+	})}
+}

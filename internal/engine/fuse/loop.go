@@ -1,0 +1,170 @@
+// Running a loop: its rows are cut into chunks, which workers take in turn, and chunks into tiles. Each chunk has
+// its own partial sums, so the result does not depend on which worker was quicker.
+
+package fuse
+
+import (
+	"slices"
+
+	"cate/internal/engine/kernel"
+	"cate/internal/engine/trace"
+)
+
+const (
+	minTile, maxTile = 96, 240  // rows: enough to pay for reading the weights, few enough to stay in the cache
+	tileFloats       = 16 << 10 // of the widest value in a tile
+	minChunk         = 1024     // rows that pay for one more copy of the sums
+	maxSums          = 8 << 20  // floats in all copies of a loop's sums, unless there are more workers
+)
+
+// Loop computes several nodes in one pass over their rows.
+type Loop struct {
+	Nodes         []*trace.Node // all that it computes
+	Reads, Writes []*trace.Node // the values that it takes from memory, and leaves there
+
+	ops        []*op
+	rows, tile int
+	align      int                 // rows that one worker must take together
+	local      map[*trace.Node]int // where in a worker's memory the tile of a value lies that is not written
+	scratch    int                 // where the operations' scratch starts
+	floats     int                 // a worker's memory
+	sums       int                 // floats in the results of all sums
+}
+
+func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node) *Loop {
+	l := &Loop{Nodes: nodes, rows: g.ops[nodes[0]].rows, align: 1, local: map[*trace.Node]int{}}
+	outside := func(n *trace.Node) bool { return !slices.Contains(nodes, n) }
+	widest, scratch := 1, 0
+	for _, n := range nodes {
+		o := g.ops[n]
+		l.ops = append(l.ops, o)
+		for _, in := range g.Inputs(n) {
+			if outside(in) && !slices.Contains(l.Reads, in) {
+				l.Reads = append(l.Reads, in)
+			}
+		}
+		if slices.ContainsFunc(users[n], outside) {
+			l.Writes = append(l.Writes, n)
+		}
+		switch o.kind {
+		case byRow:
+			widest = max(widest, n.Shape.Size()/l.rows)
+		case sum:
+			l.sums += n.Shape.Size()
+		case scatter:
+			for step := l.align; l.align%o.pixels != 0; {
+				l.align += step
+			}
+		}
+		scratch = max(scratch, o.scratch)
+	}
+	l.tile = min(max(tileFloats/max(widest, scratch)/48*48, minTile), maxTile)
+	for _, n := range nodes {
+		if !slices.Contains(l.Writes, n) {
+			l.local[n] = l.scratch
+			l.scratch += n.Shape.Size() / l.rows * l.tile
+		}
+	}
+	l.floats = l.scratch + scratch*l.tile + kernel.Slack
+	return l
+}
+
+// chunks is the number of parts that the rows are dealt out in.
+func (l *Loop) chunks(workers int) int {
+	if l.sums == 0 {
+		return min(max(l.rows/(4*l.tile), workers), 64*workers, l.rows/l.align)
+	}
+	each := min(l.rows/minChunk, maxSums/l.sums, 32*workers) / workers
+	return min(max(each, 1)*workers, l.rows/l.align)
+}
+
+// Run computes the loop. memory gives the values of Reads, and the places for Writes.
+func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32) {
+	s := &shared{pool: pool, workers: workers}
+	defer s.release()
+	chunks := l.chunks(workers)
+	bodies, partial := make([]body, len(l.ops)), make([][]float32, len(l.ops))
+	for i, o := range l.ops {
+		whole := make([][]float32, len(o.whole))
+		for j, in := range o.whole {
+			whole[j] = memory[in]
+		}
+		bodies[i] = o.prepare(s, whole)
+		if o.kind == sum {
+			partial[i] = s.floats((chunks - 1) * l.Nodes[i].Shape.Size())
+		}
+	}
+	own := make([][]float32, workers)
+	for w := range own {
+		own[w] = s.floats(l.floats)
+	}
+	s.forEach(chunks, l.rows*l.floats/l.tile, func(worker, chunk int) {
+		units := l.rows / l.align
+		from, to := units*chunk/chunks*l.align, units*(chunk+1)/chunks*l.align
+		dst, in := make([]rowsAt, len(l.ops)), make([][]rowsAt, len(l.ops))
+		for i, n := range l.Nodes {
+			dst[i] = l.locate(n, memory, own[worker])
+			if l.ops[i].kind != byRow {
+				dst[i] = rowsAt{data: memory[n]}
+			}
+			if size := len(memory[n]); l.ops[i].kind == sum {
+				if chunk > 0 {
+					dst[i].data = partial[i][(chunk-1)*size:][:size]
+				}
+				clear(dst[i].data)
+			}
+			for _, input := range l.ops[i].tiles {
+				in[i] = append(in[i], l.locate(input, memory, own[worker]))
+			}
+		}
+		var tiles [][]float32
+		for ; from < to; from += l.tile {
+			t := tile{from: from, to: min(from+l.tile, to), scratch: own[worker][l.scratch:]}
+			for i, do := range bodies {
+				tiles = tiles[:0]
+				for _, input := range in[i] {
+					tiles = append(tiles, input.of(t))
+				}
+				do(t, dst[i].of(t), tiles)
+			}
+		}
+	})
+	for i, parts := range partial {
+		s.addParts(memory[l.Nodes[i]], parts)
+	}
+}
+
+// rowsAt finds a value's tiles. With no cols, each tile gets all of the data.
+type rowsAt struct {
+	data         []float32
+	cols, stride int // stride is 0 where every tile uses the same place
+}
+
+func (r rowsAt) of(t tile) []float32 {
+	if r.cols == 0 {
+		return r.data
+	}
+	return r.data[t.from*r.stride:][:(t.to-t.from)*r.cols]
+}
+
+func (l *Loop) locate(n *trace.Node, memory map[*trace.Node][]float32, own []float32) rowsAt {
+	cols := n.Shape.Size() / l.rows
+	if at, ok := l.local[n]; ok {
+		return rowsAt{data: own[at:], cols: cols}
+	}
+	return rowsAt{data: memory[n], cols: cols, stride: cols}
+}
+
+// addParts adds to total each of the copies that lie end to end in parts.
+func (s *shared) addParts(total, parts []float32) {
+	const span = 4096
+	if len(parts) == 0 {
+		return
+	}
+	s.forEach((len(total)+span-1)/span, len(parts), func(_, i int) {
+		dst := total[i*span : min((i+1)*span, len(total))]
+		for at := i * span; at < len(parts); at += len(total) {
+			kernel.Add(dst, dst, parts[at:at+len(dst)])
+		}
+	})
+}

@@ -1,0 +1,166 @@
+// Package fuse runs a convolutional network on the CPU as XLA would on a GPU: many operations to one pass over memory.
+//
+// An activation [N, H, W, C] is a tall matrix with a row per pixel. Nearly everything that the encoder and its
+// gradient do to one is done row by row (a product, a convolution, a gain, a ReLU) or is a sum over rows (batch
+// statistics, a weight's gradient). A Loop takes a tile of rows through many such operations while it is in the
+// cache, and stores only what is needed later. Whatever the package does not recognise is left to GoMLX.
+package fuse
+
+import (
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+
+	"cate/internal/engine/trace"
+)
+
+// kind says where an operation's result goes.
+type kind int
+
+const (
+	byRow   kind = iota // a tile of rows in, the same rows out
+	sum                 // every tile adds to one small result
+	scatter             // a tile adds to the images that its rows belong to
+)
+
+// op is a node as a Loop computes it.
+type op struct {
+	kind    kind
+	rows    int           // of the loop
+	tiles   []*trace.Node // inputs that are read a tile at a time, so may come from the same loop
+	whole   []*trace.Node // inputs that must be complete before the loop starts
+	scratch int           // floats of working memory per row
+	pixels  int           // rows per image, for a scatter
+
+	// prepare is called before each run of the loop, with the values of whole.
+	prepare func(s *shared, whole [][]float32) body
+
+	product *product // set where more may be folded into the epilogue
+}
+
+// body does an operation on one tile. For a sum or a scatter, dst is the whole result.
+type body func(t tile, dst []float32, in [][]float32)
+
+// tile is some rows of a loop, with one worker's memory.
+type tile struct {
+	from, to int
+	scratch  []float32
+}
+
+// Graph is a trace with the nodes picked out that loops can compute.
+type Graph struct {
+	ops  map[*trace.Node]*op
+	uses map[*trace.Node]int // reshapes aside
+}
+
+// Lower looks for such nodes. Convolutions are the seeds, and the rest follows from them.
+func Lower(t *trace.Trace) *Graph {
+	g := &Graph{ops: map[*trace.Node]*op{}, uses: map[*trace.Node]int{}}
+	nodes := trace.Reachable(t.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs })
+	for _, n := range nodes {
+		for _, in := range n.Inputs {
+			if n.Op != compute.OpTypeReshape {
+				g.uses[source(in)]++
+			}
+		}
+	}
+	for _, out := range t.Outputs {
+		g.uses[source(out)]++
+	}
+	for _, n := range nodes {
+		if o := g.lower(n); o != nil && g.fits(o) {
+			g.ops[n] = o
+		}
+	}
+	return g
+}
+
+func (g *Graph) lower(n *trace.Node) *op {
+	if n.Shape.DType != dtypes.Float32 || slices.ContainsFunc(n.Inputs, notFloat32) && n.Op != compute.OpTypeWhere {
+		return nil
+	}
+	switch n.Op {
+	case compute.OpTypeConvGeneral:
+		return lowerConvolution(n)
+	case compute.OpTypeWhere:
+		return g.lowerGate(n)
+	}
+	if !slices.ContainsFunc(n.Inputs, g.isTall) {
+		return nil
+	}
+	switch n.Op {
+	case compute.OpTypeDotGeneral:
+		return lowerDot(n)
+	case compute.OpTypeAdd, compute.OpTypeMul:
+		return g.lowerArithmetic(n)
+	case compute.OpTypeMax:
+		return g.lowerReLU(n)
+	case compute.OpTypeReduceSum:
+		return lowerColumnSum(n)
+	case compute.OpTypeSlice, compute.OpTypePad:
+		return lowerResampling(n)
+	case compute.OpTypeReduceWindow, compute.OpTypeSelectAndScatterMax:
+		return lowerMaxPool(n)
+	}
+	return nil
+}
+
+// fits reports whether o agrees with the loops that feed it on what a row is.
+func (g *Graph) fits(o *op) bool {
+	return !slices.ContainsFunc(o.tiles, func(in *trace.Node) bool {
+		from := g.ops[in]
+		return from != nil && from.kind == byRow && from.rows != o.rows
+	})
+}
+
+// Owns reports whether a loop computes n.
+func (g *Graph) Owns(n *trace.Node) bool { return g.ops[n] != nil }
+
+// Inputs are the values that computing n really reads.
+func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
+	if o := g.ops[n]; o != nil {
+		return slices.Concat(o.tiles, o.whole)
+	}
+	return n.Inputs
+}
+
+func (g *Graph) isTall(n *trace.Node) bool {
+	o := g.ops[source(n)]
+	return o != nil && o.kind != sum
+}
+
+func notFloat32(n *trace.Node) bool { return n.Shape.DType != dtypes.Float32 }
+
+// source looks through reshapes, which move no data.
+func source(n *trace.Node) *trace.Node {
+	for n.Op == compute.OpTypeReshape {
+		n = n.Inputs[0]
+	}
+	return n
+}
+
+func sources(nodes ...*trace.Node) []*trace.Node {
+	found := make([]*trace.Node, len(nodes))
+	for i, n := range nodes {
+		found[i] = source(n)
+	}
+	return found
+}
+
+func colsOf(n *trace.Node) int { return n.Shape.Dim(-1) }
+func rowsOf(n *trace.Node) int { return n.Shape.Size() / colsOf(n) }
+
+// isZero reports whether n is a constant zero, however broadcast.
+func isZero(n *trace.Node) bool {
+	for n.Op == compute.OpTypeBroadcastInDim || n.Op == compute.OpTypeReshape {
+		n = n.Inputs[0]
+	}
+	flat, ok := n.Attr.([]float32)
+	return ok && len(flat) == 1 && flat[0] == 0
+}
+
+// always is the prepare of an operation that needs no preparation.
+func always(b body) func(*shared, [][]float32) body {
+	return func(*shared, [][]float32) body { return b }
+}

@@ -1,0 +1,18 @@
+// Element-wise operations. Operand b is as long as dst, or is one row that every row of a shares.
+
+package kernel
+
+// Elementwise is the type of Add, Mul and Gate.
+type Elementwise func(dst, a, b []float32)
+
+// Add sets dst to a + b.
+func Add(dst, a, b []float32) { add(&dst[0], &a[:len(dst)][0], &b[0], len(dst)/len(b), len(b)) }
+
+// Mul sets dst to a × b.
+func Mul(dst, a, b []float32) { mul(&dst[0], &a[:len(dst)][0], &b[0], len(dst)/len(b), len(b)) }
+
+// Gate sets dst to b where a is positive, and to zero elsewhere.
+func Gate(dst, a, b []float32) { gate(&dst[0], &a[:len(dst)][0], &b[0], len(dst)/len(b), len(b)) }
+
+// ReLU sets dst to max(a, 0). A NaN stays a NaN.
+func ReLU(dst, a []float32) { relu(&dst[0], &a[:len(dst)][0], &a[0], 1, len(dst)) }

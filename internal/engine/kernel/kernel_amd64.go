@@ -1,0 +1,42 @@
+package kernel
+
+import "golang.org/x/sys/cpu"
+
+// Available reports whether this CPU can run the package.
+var Available = cpu.X86.HasAVX2 && cpu.X86.HasFMA
+
+//go:noescape
+func product6(b *block)
+
+//go:noescape
+func product4(b *block)
+
+//go:noescape
+func product1(b *block)
+
+//go:noescape
+func copyPanel(dst, src *float32, rows, stride int)
+
+//go:noescape
+func add(dst, a, b *float32, rows, cols int)
+
+//go:noescape
+func mul(dst, a, b *float32, rows, cols int)
+
+//go:noescape
+func gate(dst, a, b *float32, rows, cols int)
+
+//go:noescape
+func relu(dst, a, b *float32, rows, cols int)
+
+//go:noescape
+func gather(dst, image *float32, runs *Run, count int)
+
+//go:noescape
+func scatterAdd(image, src *float32, runs *Run, count int)
+
+//go:noescape
+func maxPool(dst, image *float32, taps *int32, pixels, count, channels int)
+
+//go:noescape
+func maxPoolGradient(dy, image *float32, taps *int32, pixels, count, channels int, dImage *float32)

@@ -1,0 +1,165 @@
+// Package kernel has the inner loops of the CPU's fast path, for x86-64 with AVX2 and FMA. Matrices are float32 and
+// row-major. Each function runs on one core, on a tile small enough for its cache.
+package kernel
+
+import "math"
+
+const (
+	panel = 16  // columns that a product keeps in registers
+	depth = 256 // rows of a panel that stay in the first-level cache
+)
+
+var (
+	zeros   [panel]float32
+	noFloor = float32(math.Inf(-1))
+)
+
+// Weights is the right operand of Product, stored as panels of 16 columns, zero-padded.
+type Weights struct {
+	Rows, Cols int
+	Data       []float32 // of length PackedSize(Rows, Cols)
+}
+
+// PackedSize is the length of a Weights' data.
+func PackedSize(rows, cols int) int { return rows * Panels(cols) * panel }
+
+// Panels is the number of panels that hold so many columns.
+func Panels(cols int) int { return (cols + panel - 1) / panel }
+
+// Pack fills one panel from src [Rows, Cols].
+func (w Weights) Pack(index int, src []float32) {
+	packPanel(w.Data[index*w.Rows*panel:], src, w.Rows, w.Cols, index*panel)
+}
+
+// PackTransposed fills one panel from src [blocks, Cols, Rows/blocks].
+func (w Weights) PackTransposed(index int, src []float32, blocks int) {
+	dst, k := w.Data[index*w.Rows*panel:][:w.Rows*panel], w.Rows/blocks
+	clear(dst)
+	for block := range blocks {
+		for j := range min(panel, w.Cols-index*panel) {
+			for i, v := range src[(block*w.Cols+index*panel+j)*k:][:k] {
+				dst[(block*k+i)*panel+j] = v
+			}
+		}
+	}
+}
+
+func packPanel(dst, src []float32, rows, cols, first int) {
+	if cols-first >= panel {
+		copyPanel(&dst[:rows*panel][0], &src[first : (rows-1)*cols+first+panel][0], rows, 4*cols)
+		return
+	}
+	clear(dst[:rows*panel])
+	for i := range rows {
+		copy(dst[i*panel:], src[i*cols+first:(i+1)*cols])
+	}
+}
+
+// Epilogue is what Product does to a result while it is still in registers.
+type Epilogue struct {
+	Bias   []float32 // [cols], or nil
+	Addend []float32 // [rows, cols], or nil
+	ReLU   bool
+}
+
+// Product sets c [rows, w.Cols] to a·w, for a [rows, w.Rows], and applies the epilogue.
+func Product(c, a []float32, w Weights, e Epilogue) {
+	rows, parts := len(c)/w.Cols, (w.Rows+depth-1)/depth
+	_ = a[rows*w.Rows-1]
+	for part := range parts {
+		from, to := w.Rows*part/parts, w.Rows*(part+1)/parts
+		b := block{aRow: 4 * w.Rows, aStep: 4, k: to - from, floor: noFloor}
+		if e.ReLU && part == parts-1 {
+			b.floor = 0
+		}
+		for first := 0; first < w.Cols; first += panel {
+			b.b = &w.Data[first*w.Rows+from*panel]
+			b.run(c, a[from:], e, rows, w.Cols, first)
+		}
+		e.Bias, e.Addend = nil, c
+	}
+}
+
+// AddOuter adds xᵀ·y to c [xCols, yCols], for x [rows, xCols] and y [rows, yCols].
+func AddOuter(c, x, y []float32, xCols, yCols int) {
+	var packed [depth * panel]float32
+	rows := len(y) / yCols
+	_, _ = x[rows*xCols-1], c[xCols*yCols-1]
+	for from := 0; from < rows; from += depth {
+		b := block{aRow: 4, aStep: 4 * xCols, k: min(depth, rows-from), floor: noFloor, b: &y[from*yCols]}
+		for first := 0; first < yCols; first += panel {
+			if yCols != panel {
+				packPanel(packed[:], y[from*yCols:], b.k, yCols, first)
+				b.b = &packed[0]
+			}
+			b.run(c, x[from*xCols:], Epilogue{Addend: c}, xCols, yCols, first)
+		}
+	}
+}
+
+// block is the argument of the assembly, which sets count blocks of rows of one panel of c to
+// max(bias + a·b + addend, floor). Strides are in bytes.
+type block struct {
+	a, b, c, bias, addend *float32
+	aRow, aStep, cRow     int
+	k, count              int
+	floor                 float32
+}
+
+// run computes the panel of c [rows, cols] that starts at column first.
+func (b *block) run(c, a []float32, e Epilogue, rows, cols, first int) {
+	if cols-first < panel {
+		b.runNarrow(c, a, e, rows, cols, first)
+		return
+	}
+	b.cRow, b.bias, b.addend = 4*cols, &zeros[0], nil
+	if e.Bias != nil {
+		b.bias = &e.Bias[first : first+panel][0]
+	}
+	sixes := rows / 6
+	if rows%6 == 2 && sixes > 0 {
+		sixes-- // 4 + 4 keeps the multipliers busy, and 6 + 1 + 1 does not
+	}
+	for row := 0; row < rows; {
+		b.a, b.c = &a[row*b.aRow/4], &c[row*cols+first]
+		if e.Addend != nil {
+			b.addend = &e.Addend[:rows*cols][row*cols+first]
+		}
+		switch left := rows - row; {
+		case row == 0 && sixes > 0:
+			b.count = sixes
+			product6(b)
+			row += 6 * sixes
+		case left >= 4:
+			b.count = left / 4
+			product4(b)
+			row += left / 4 * 4
+		default:
+			b.count = left
+			product1(b)
+			row = rows
+		}
+	}
+}
+
+// runNarrow computes a last panel of fewer than 16 columns, through a copy that is 16 wide.
+func (b *block) runNarrow(c, a []float32, e Epilogue, rows, cols, first int) {
+	const batch = 48
+	var bias [panel]float32
+	var wide [batch * panel]float32
+	if e.Bias != nil {
+		copy(bias[:], e.Bias[first:])
+	}
+	for row := 0; row < rows; row += batch {
+		n, padded := min(batch, rows-row), Epilogue{Bias: bias[:]}
+		if e.Addend != nil {
+			packPanel(wide[:], e.Addend[row*cols:], n, cols, first)
+			padded.Addend = wide[:]
+		}
+		inner := *b
+		inner.run(wide[:], a[row*b.aRow/4:], padded, n, panel, 0)
+		for i := range n {
+			copy(c[(row+i)*cols+first:(row+i+1)*cols], wide[i*panel:])
+		}
+	}
+}

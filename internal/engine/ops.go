@@ -1,0 +1,98 @@
+// The operations of a network whose gradient, or whose best form on a device, needs saying.
+
+package engine
+
+import (
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+)
+
+// Ops builds the operations whose form depends on where they run.
+type Ops struct {
+	DType       dtypes.DType // of activations; weights, statistics and losses are always float32
+	TensorCores bool         // use the forms that suit XLA on a GPU
+	World       World
+}
+
+// WithGradient returns f(x), whose gradient with respect to x is backward(y, dy) whatever GoMLX would derive.
+func WithGradient(x *graph.Node, f func(x *graph.Node) *graph.Node, backward func(y, dy *graph.Node) *graph.Node) *graph.Node {
+	var dx *graph.Node
+	y := f(graph.IdentityWithCustomGradient(x, func(_, _ *graph.Node) *graph.Node { return dx }))
+	return graph.IdentityWithCustomGradient(y, func(y, dy *graph.Node) *graph.Node {
+		dx = backward(y, dy)
+		return dy
+	})
+}
+
+// AllSum adds float32 x over all processes. So does its gradient: each process differentiates its share of the loss.
+func (o Ops) AllSum(x *graph.Node) *graph.Node {
+	if o.World.Size() == 1 {
+		return x
+	}
+	return WithGradient(x, graph.OptimizationBarrier, func(_, dy *graph.Node) *graph.Node { return graph.OptimizationBarrier(dy) })
+}
+
+// Float32 converts x.
+func Float32(x *graph.Node) *graph.Node { return graph.ConvertDType(x, dtypes.Float32) }
+
+// MatMul multiplies x [M, K] by w [K, N] in x's type. GoMLX's default accumulator would make the gradient's
+// products float32; the hardware accumulates in float32 either way.
+func MatMul(x, w *graph.Node) *graph.Node {
+	return graph.Dot(x, graph.ConvertDType(w, x.DType())).WithAccumulatorDType(dtypes.InvalidDType).Product()
+}
+
+// ReLU's gradient reads its output, so that its input need not be kept.
+func ReLU(x *graph.Node) *graph.Node {
+	zero := graph.ScalarZero(x.Graph(), x.DType())
+	return WithGradient(x,
+		func(x *graph.Node) *graph.Node { return graph.Max(x, zero) },
+		func(y, dy *graph.Node) *graph.Node { return graph.Where(graph.GreaterThan(y, zero), dy, zero) })
+}
+
+// SumSquares is the float32 sum of x² over the rows of x [M, C].
+func SumSquares(x *graph.Node) *graph.Node {
+	x = Float32(x)
+	return WithGradient(x,
+		func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(x), 0) },
+		func(_, dy *graph.Node) *graph.Node { return graph.Mul(x, graph.ExpandAxes(graph.MulScalar(dy, 2), 0)) })
+}
+
+// Gram is xᵀx in float32, for x [M, C]. Its gradient is one product, not two.
+func Gram(x *graph.Node) *graph.Node {
+	return WithGradient(x,
+		func(x *graph.Node) *graph.Node {
+			return graph.Dot(x, x).WithOutputDType(dtypes.Float32).General([]int{0}, nil, []int{0}, nil)
+		},
+		func(_, dy *graph.Node) *graph.Node { return MatMul(x, graph.Add(dy, graph.Transpose(dy, 0, 1))) })
+}
+
+// Conv convolves images x [N, H, W, in] with kernel [h, w, in, out], both odd, padded by half the kernel.
+func (o Ops) Conv(x, kernel *graph.Node, stride int) *graph.Node {
+	kernel = graph.ConvertDType(kernel, x.DType())
+	h, w := kernel.Shape().Dim(0), kernel.Shape().Dim(1)
+	if o.TensorCores && h == 7 && w == 7 && stride == 2 && x.Shape().Dim(3) == 3 {
+		return spaceToDepthConv(x, kernel)
+	}
+	return convolve(x, kernel, stride, [][2]int{{h / 2, h / 2}, {w / 2, w / 2}})
+}
+
+func convolve(x, kernel *graph.Node, stride int, padding [][2]int) *graph.Node {
+	axes := graph.ConvolveAxesConfig{
+		InputBatch: 0, InputSpatial: []int{1, 2}, InputChannels: 3,
+		KernelSpatial: []int{0, 1}, KernelInputChannels: 2, KernelOutputChannels: 3,
+		OutputBatch: 0, OutputSpatial: []int{1, 2}, OutputChannels: 3,
+	}
+	return graph.Convolve(x, kernel).AxesConfig(axes).Strides(stride).PaddingPerDim(padding).Done()
+}
+
+// MaxPool takes the maximum over 3×3 windows of x [N, H, W, C], at stride 2 and padded by 1.
+func (o Ops) MaxPool(x *graph.Node) *graph.Node {
+	if o.TensorCores {
+		return maxPoolBySelects(x)
+	}
+	return maxPool(x)
+}
+
+func maxPool(x *graph.Node) *graph.Node {
+	return graph.MaxPool(x).Window(3).Strides(2).PaddingPerDim([][2]int{{1, 1}, {1, 1}}).Done()
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/autodiff"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/stretchr/testify/require"
+)
+
+func openCPU(t testing.TB) *Device {
+	d, err := Open(Options{Device: "cpu"})
+	require.NoError(t, err)
+	t.Cleanup(d.Close)
+	return d
+}
+
+func random(rng *rand.Rand, dims ...int) Tensor {
+	size := 1
+	for _, d := range dims {
+		size *= d
+	}
+	t := Tensor{Dims: dims, Data: make([]float32, size)}
+	for i := range t.Data {
+		t.Data[i] = float32(rng.NormFloat64())
+	}
+	return t
+}
+
+// withGradients runs net, and gives its output and the gradients of a scalar that depends on all of it.
+func withGradients(t *testing.T, d *Device, in Tensors, net func(Ops, Nodes) *graph.Node) Tensors {
+	arrays, err := d.UploadAll(in)
+	require.NoError(t, err)
+	out, err := d.Jit("net", func(_ *graph.Graph, in Nodes) Nodes {
+		out := Nodes{"y": net(d.Ops, in)}
+		loss := graph.ReduceAllSum(graph.Mul(out["y"], graph.Sin(graph.IotaFull(out["y"].Graph(), out["y"].Shape()))))
+		for name, x := range in {
+			out[name] = autodiff.Gradient(loss, x)[0]
+		}
+		return out
+	}).Call(arrays)
+	require.NoError(t, err)
+	tensors, err := out.Download()
+	require.NoError(t, err)
+	return tensors
+}
+
+func requireClose(t *testing.T, want, got Tensors) {
+	for name, w := range want {
+		require.Equal(t, w.Dims, got[name].Dims, name)
+		var difference, norm float64
+		for i, v := range w.Data {
+			difference, norm = math.Hypot(difference, float64(v-got[name].Data[i])), math.Hypot(norm, float64(v))
+		}
+		require.Positive(t, norm, name)
+		require.Less(t, difference/norm, 2e-5, name)
+	}
+}
+
+// Every fused operation and each form for tensor cores, against GoMLX's own kernels and derived gradients.
+func TestFastFormsEqualPlainOnes(t *testing.T) {
+	for seed, c := range []struct{ n, h, w, mid, out, kernelH, kernelW, stride int }{
+		{3, 16, 16, 16, 32, 3, 3, 2},
+		{2, 13, 21, 8, 24, 3, 3, 2},
+		{9, 40, 36, 8, 16, 3, 3, 1},
+		{2, 12, 9, 96, 40, 3, 1, 1},
+		{1, 7, 5, 5, 19, 3, 3, 2},
+		{2, 2, 2, 16, 16, 3, 3, 2},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(uint64(seed), 0))
+			in := Tensors{
+				"x": random(rng, c.n, c.h, c.w, 3), "stem": random(rng, 7, 7, 3, c.mid), "gain": random(rng, 1, c.mid),
+				"kernel": random(rng, c.kernelH, c.kernelW, c.mid, c.out), "skip": random(rng, c.mid, c.out), "bias": random(rng, 1, c.out),
+			}
+			net := func(relu, squares, gram func(*graph.Node) *graph.Node) func(Ops, Nodes) *graph.Node {
+				return func(o Ops, in Nodes) *graph.Node {
+					x := o.MaxPool(o.Conv(in["x"], in["stem"], 2))
+					rows := graph.Reshape(x, -1, c.mid)
+					scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(squares(rows)), 0))
+					x = graph.ReshapeWithShape(relu(graph.Mul(rows, scale)), x.Shape())
+					every := graph.AxisRange().Stride(c.stride)
+					skipped := graph.Reshape(graph.Slice(x, graph.AxisRange(), every, every), -1, c.mid)
+					y := graph.Reshape(o.Conv(x, in["kernel"], c.stride), -1, c.out)
+					y = graph.Add(y, MatMul(skipped, MatMul(gram(skipped), in["skip"])))
+					return relu(graph.Add(y, in["bias"]))
+				}
+			}
+			plain := openCPU(t)
+			plain.workers = 0
+			want := withGradients(t, plain, in, net(
+				func(x *graph.Node) *graph.Node { return graph.MaxScalar(x, 0) },
+				func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(x), 0) },
+				func(x *graph.Node) *graph.Node { return graph.Einsum("mi,mj->ij", x, x) }))
+
+			requireClose(t, want, withGradients(t, openCPU(t), in, net(ReLU, SumSquares, Gram)))
+			plain.TensorCores = true
+			requireClose(t, want, withGradients(t, plain, in, net(ReLU, SumSquares, Gram)))
+		})
+	}
+}
+
+func TestOutputsOutliveInputsAndEachOther(t *testing.T) {
+	d := openCPU(t)
+	x, err := d.Upload([]float32{1, 2}, 2)
+	require.NoError(t, err)
+	out, err := d.Jit("copies", func(_ *graph.Graph, in Nodes) Nodes {
+		return Nodes{"a": in["x"], "b": in["x"], "c": graph.Neg(in["x"]), "d": graph.Neg(in["x"]), "e": graph.Reshape(in["x"], 1, 2)}
+	}).Call(Arrays{"x": x})
+	require.NoError(t, err)
+	x.Free()
+	for name, want := range map[string][]float32{"a": {1, 2}, "b": {1, 2}, "c": {-1, -2}, "d": {-1, -2}, "e": {1, 2}} {
+		got, err := out[name].Download()
+		require.NoError(t, err)
+		require.Equal(t, want, got.Data)
+		out[name].Free()
+	}
+}

@@ -1,0 +1,156 @@
+// Package plan turns a trace into a program. It cuts the graph wherever something other than the backend must
+// act, which is at fused loops on the CPU and at sums over processes, and compiles the pieces in between. On one
+// GPU, the whole graph is one piece.
+package plan
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/gomlx/compute"
+
+	"cate/internal/engine/fuse"
+	"cate/internal/engine/trace"
+)
+
+// Options say where a program runs.
+type Options struct {
+	Backend compute.Backend
+	Workers int                   // cores for fused loops; 0 leaves everything to the backend
+	Sum     func([]float32) error // replaces values with their sum over all processes
+}
+
+// step is one piece of a program.
+type step struct {
+	reads, writes []*trace.Node
+	run           func(*frame) error
+	lastUse       []*trace.Node // what can be freed afterwards
+}
+
+type planner struct {
+	Options
+	loops *fuse.Graph
+	nodes []*trace.Node
+	users map[*trace.Node][]*trace.Node // with nil for the caller
+	done  map[*trace.Node]bool
+	p     *Program
+}
+
+// Compile plans and compiles t.
+func Compile(t *trace.Trace, o Options) (*Program, error) {
+	separateOutputs(t)
+	b := planner{
+		Options: o, loops: &fuse.Graph{}, users: map[*trace.Node][]*trace.Node{}, done: map[*trace.Node]bool{},
+		p: &Program{trace: t, backend: o.Backend},
+	}
+	if o.Workers > 0 {
+		b.loops = fuse.Lower(t)
+	}
+	b.nodes = trace.Reachable(t.Outputs, b.loops.Inputs)
+	for _, n := range b.nodes {
+		b.done[n] = n.Op == compute.OpTypeParameter
+		for _, in := range b.loops.Inputs(n) {
+			b.users[in] = append(b.users[in], n)
+		}
+	}
+	for _, out := range t.Outputs {
+		b.users[out] = append(b.users[out], nil)
+	}
+	// Whatever is ready goes first to the backend, then to loops, and only then to the other processes, so that
+	// each round trip carries all that it can.
+	for slices.ContainsFunc(t.Outputs, func(n *trace.Node) bool { return !b.done[n] }) {
+		added, err := b.addPiece()
+		if err != nil {
+			b.p.Free()
+			return nil, err
+		}
+		for b.addLoop() {
+			added = true
+		}
+		if !added && !b.addSum() {
+			return nil, errors.New("the graph cannot be ordered")
+		}
+	}
+	b.markLastUses()
+	return b.p, nil
+}
+
+func (b *planner) add(s *step, computed []*trace.Node) {
+	b.p.steps = append(b.p.steps, s)
+	for _, n := range computed {
+		b.done[n] = true
+	}
+}
+
+func (b *planner) markLastUses() {
+	kept := map[*trace.Node]bool{}
+	for _, n := range slices.Concat(b.p.trace.Inputs, b.p.trace.Outputs) {
+		kept[n] = true
+	}
+	for _, s := range slices.Backward(b.p.steps) {
+		for _, n := range slices.Concat(s.reads, s.writes) {
+			if !kept[n] {
+				kept[n], s.lastUse = true, append(s.lastUse, n)
+			}
+		}
+	}
+}
+
+func (b *planner) addLoop() bool {
+	loop := b.loops.Next(b.nodes, b.users, b.done)
+	if loop == nil {
+		return false
+	}
+	leaves := map[*trace.Node]bool{} // values that something other than a loop will read
+	for _, n := range loop.Writes {
+		leaves[n] = slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.loops.Owns(user) })
+	}
+	workers := b.Workers
+	b.add(&step{reads: loop.Reads, writes: loop.Writes, run: func(f *frame) error {
+		for _, n := range loop.Reads {
+			if err := f.expose(n); err != nil {
+				return err
+			}
+		}
+		for _, n := range loop.Writes {
+			if err := f.allocate(n, leaves[n]); err != nil {
+				return err
+			}
+		}
+		loop.Run(f.pool, workers, f.floats)
+		return nil
+	}}, loop.Nodes)
+	return true
+}
+
+// addSum adds one exchange between processes for all the sums that are ready.
+func (b *planner) addSum() bool {
+	s, size := &step{}, 0
+	for _, n := range b.nodes {
+		if n.Op == compute.OpTypeAllReduce && !b.done[n] && b.done[n.Inputs[0]] {
+			s.reads, s.writes, size = append(s.reads, n.Inputs[0]), append(s.writes, n), size+n.Shape.Size()
+		}
+	}
+	if size == 0 {
+		return false
+	}
+	message, sum := make([]float32, size), b.Sum
+	parts, rest := make([][]float32, len(s.reads)), message
+	for i, n := range s.reads {
+		parts[i], rest = rest[:n.Shape.Size()], rest[n.Shape.Size():]
+	}
+	s.run = func(f *frame) (err error) {
+		for i, n := range s.reads {
+			if err = f.buffers[n].ToFlatData(parts[i]); err != nil {
+				return err
+			}
+		}
+		err = sum(message)
+		for i := 0; i < len(parts) && err == nil; i++ {
+			f.buffers[s.writes[i]], err = f.backend.BufferFromFlatData(0, parts[i], s.writes[i].Shape)
+		}
+		return err
+	}
+	b.add(s, s.writes)
+	return true
+}

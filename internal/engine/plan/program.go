@@ -1,0 +1,119 @@
+// Running a program, and the life of its values.
+
+package plan
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/gomlx/support/exceptions"
+
+	"cate/internal/engine/fuse"
+	"cate/internal/engine/trace"
+)
+
+// Program is a compiled trace. Runs take turns, since each one fills the device.
+type Program struct {
+	trace       *trace.Trace
+	backend     compute.Backend
+	steps       []*step
+	executables []compute.Executable
+
+	mu   sync.Mutex
+	pool fuse.Pool
+}
+
+// Run computes the outputs, which belong to the caller, as the inputs still do.
+func (p *Program) Run(inputs []compute.Buffer) ([]compute.Buffer, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f := &frame{backend: p.backend, pool: &p.pool, buffers: map[*trace.Node]compute.Buffer{}, floats: map[*trace.Node][]float32{}}
+	for i, n := range p.trace.Inputs {
+		f.buffers[n] = inputs[i]
+	}
+	for i, s := range p.steps {
+		var err error
+		if panicked := exceptions.TryCatch[error](func() { err = s.run(f) }); panicked != nil {
+			err = panicked
+		}
+		if err != nil {
+			for _, s := range p.steps[:i+1] {
+				f.free(s.writes)
+			}
+			return nil, err
+		}
+		f.free(s.lastUse)
+	}
+	outputs := make([]compute.Buffer, len(p.trace.Outputs))
+	for i, n := range p.trace.Outputs {
+		outputs[i] = f.buffers[n]
+	}
+	return outputs, nil
+}
+
+// Free releases the program's code and memory.
+func (p *Program) Free() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, e := range p.executables {
+		e.Finalize()
+	}
+	p.pool.Release()
+}
+
+// separateOutputs makes a copy of each output that is also an input or an earlier output, so that the caller
+// can free them one by one.
+func separateOutputs(t *trace.Trace) {
+	last := slices.MaxFunc(t.Outputs, func(a, b *trace.Node) int { return a.ID - b.ID }).ID
+	for i, n := range t.Outputs {
+		if n.Op == compute.OpTypeParameter || slices.Contains(t.Outputs[:i], n) {
+			t.Outputs[i] = &trace.Node{
+				ID: last + 1 + i, Op: compute.OpTypeIdentity, Inputs: []*trace.Node{n}, Shape: n.Shape,
+				Replay: func(f compute.Function, in []compute.Value) (compute.Value, error) { return f.Identity(in[0]) },
+			}
+		}
+	}
+}
+
+// frame holds the live values of one run. A value has a buffer, floats from the pool, or a buffer and its floats.
+type frame struct {
+	backend compute.Backend
+	pool    *fuse.Pool
+	buffers map[*trace.Node]compute.Buffer
+	floats  map[*trace.Node][]float32
+}
+
+// expose lets loops read n in place.
+func (f *frame) expose(n *trace.Node) error {
+	if f.floats[n] != nil {
+		return nil
+	}
+	flat, err := f.buffers[n].Data()
+	f.floats[n], _ = flat.([]float32)
+	return err
+}
+
+// allocate makes a place for a loop to write n: a buffer, if the backend or the caller will read it.
+func (f *frame) allocate(n *trace.Node, asBuffer bool) (err error) {
+	if !asBuffer {
+		f.floats[n] = f.pool.Get(n.Shape.Size())
+		return nil
+	}
+	var flat any
+	f.buffers[n], flat, err = f.backend.NewSharedBuffer(0, n.Shape)
+	f.floats[n], _ = flat.([]float32)
+	return err
+}
+
+func (f *frame) free(nodes []*trace.Node) {
+	for _, n := range nodes {
+		if buffer := f.buffers[n]; buffer != nil {
+			_ = buffer.Finalize() // nothing could be done about it
+		} else if floats := f.floats[n]; floats != nil {
+			f.pool.Put(floats)
+		}
+		delete(f.buffers, n)
+		delete(f.floats, n)
+	}
+}
