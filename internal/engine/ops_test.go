@@ -38,7 +38,9 @@ func withGradients(t *testing.T, d *Device, in Tensors, net func(Ops, Nodes) *gr
 		out := Nodes{"y": net(d.Ops, in)}
 		loss := graph.ReduceAllSum(graph.Mul(out["y"], graph.Sin(graph.IotaFull(out["y"].Graph(), out["y"].Shape()))))
 		for name, x := range in {
-			out[name] = autodiff.Gradient(loss, x)[0]
+			if name != "x" {
+				out[name] = autodiff.Gradient(loss, x)[0]
+			}
 		}
 		return out
 	}).Call(arrays)
@@ -78,7 +80,7 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 			}
 			net := func(relu, squares, gram func(*graph.Node) *graph.Node) func(Ops, Nodes) *graph.Node {
 				return func(o Ops, in Nodes) *graph.Node {
-					x := o.MaxPool(o.Conv(in["x"], in["stem"], 2))
+					x := o.MaxPool(o.Conv(graph.StopGradient(in["x"]), in["stem"], 2))
 					rows := graph.Reshape(x, -1, c.mid)
 					scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(squares(rows)), 0))
 					x = graph.ReshapeWithShape(relu(graph.Mul(rows, scale)), x.Shape())

@@ -9,10 +9,11 @@ import (
 
 // spaceToDepthConv is the 7×7 convolution at stride 2 over 3 channels, as a 4×4 one at stride 1 over 16, which
 // tensor cores can use: each 2×2 square of pixels, with a fourth channel of zeros, becomes one pixel.
+// x must be data: GoMLX misplaces the input's gradient under a kernel of even size.
 func spaceToDepthConv(x, kernel *graph.Node) *graph.Node {
 	n, h, w, out := x.Shape().Dim(0), x.Shape().Dim(1), x.Shape().Dim(2), kernel.Shape().Dim(3)
 	zero := graph.ScalarZero(x.Graph(), x.DType())
-	x = graph.Pad(x, zero, graph.PadAxis{}, graph.PadAxis{End: h % 2}, graph.PadAxis{End: w % 2}, graph.PadAxis{End: 1})
+	x = graph.Pad(graph.StopGradient(x), zero, graph.PadAxis{}, graph.PadAxis{End: h % 2}, graph.PadAxis{End: w % 2}, graph.PadAxis{End: 1})
 	h, w = (h+1)/2, (w+1)/2
 	x = graph.Reshape(graph.Transpose(graph.Reshape(x, n, h, 2, w, 2, 4), 2, 3), n, h, w, 16)
 	kernel = graph.Pad(kernel, zero, graph.PadAxis{Start: 1}, graph.PadAxis{Start: 1}, graph.PadAxis{End: 1}, graph.PadAxis{})
