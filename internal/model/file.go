@@ -1,0 +1,134 @@
+// Models and checkpoints on disk. docs/formats.md specifies them.
+
+package model
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"cate/internal/config"
+	"cate/internal/disk"
+	"cate/internal/engine"
+	"cate/internal/safetensors"
+)
+
+const (
+	// FileName is the model's name in a run folder.
+	FileName = "model.safetensors"
+
+	fileVersion = 1
+)
+
+// ErrNewer is the cause of an error for a file that a later release wrote.
+var ErrNewer = errors.New("written by a newer cate: upgrade to read it")
+
+// File is a model, with all that is needed to use it.
+type File struct {
+	Settings config.Settings
+	Weights  engine.Tensors // encoder.*, and any of head.*, classifier.*; in a checkpoint, the optimiser's too
+	Facts
+}
+
+// Facts are what a file knows besides settings and weights.
+type Facts struct {
+	Step    int      `json:"step"`              // optimiser steps taken
+	Classes []string `json:"classes,omitempty"` // the names of classifier.weight's rows
+	Origin  Origin   `json:"origin,omitzero"`
+}
+
+// Origin says what the encoder was trained on, so that an evaluation can tell whether it has seen the answers.
+type Origin struct {
+	Layout string `json:"layout,omitempty"` // of the data set
+	Split  int    `json:"split,omitempty"`  // the official split whose training videos were used
+	All    bool   `json:"all,omitempty"`    // the videos that evaluations score on were used too
+}
+
+// Save writes the file atomically.
+func (f *File) Save(path string) error {
+	facts, err := json.Marshal(f.Facts)
+	if err != nil {
+		return err
+	}
+	metadata := map[string]string{"cate": strconv.Itoa(fileVersion), "settings": string(f.Settings.YAML()), "facts": string(facts)}
+	metadata["crc32"] = checksum(f.Weights, metadata)
+	return disk.Write(path, func(w io.Writer) error { return safetensors.Write(w, f.Weights, metadata) })
+}
+
+// Load reads a model file, or the model of a run folder.
+func Load(path string) (*File, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		dir := path
+		path = filepath.Join(dir, FileName)
+		if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+			return nil, fmt.Errorf("%s has no %s: finish its run, or name one of its checkpoints", dir, FileName)
+		}
+	}
+	weights, metadata, err := safetensors.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	switch version, err := strconv.Atoi(metadata["cate"]); {
+	case err != nil:
+		return nil, fmt.Errorf("%s is not a cate model: `cate import` converts weights from elsewhere", path)
+	case version > fileVersion:
+		return nil, fmt.Errorf("%s: %w", path, ErrNewer)
+	case metadata["crc32"] != checksum(weights, metadata):
+		return nil, fmt.Errorf("%s is damaged: its checksum does not match", path)
+	}
+	f := &File{Weights: weights}
+	if f.Settings, err = config.Parse(path, []byte(metadata["settings"])); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(json.Unmarshal([]byte(metadata["facts"]), &f.Facts), f.check()); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return f, nil
+}
+
+func (f *File) check() error {
+	spec, err := EncoderSpec(f.Settings.Encoder)
+	if err != nil {
+		return err
+	}
+	if n := len(f.Classes); n > 0 {
+		spec["classifier.weight"], spec["classifier.bias"] = Weight{Dims: []int{n, f.Settings.Features()}}, Weight{Dims: []int{n}}
+	}
+	return spec.Check(f.Weights)
+}
+
+// Part returns the weights of one part, such as "encoder", under their full names.
+func Part[M ~map[string]V, V any](part string, weights M) M {
+	return engine.Prefixed(part+".", engine.Under(part+".", weights))
+}
+
+// ID is the same for two models only if they give the same features for the same video.
+func (f *File) ID() string {
+	h := sha256.New()
+	s := f.Settings
+	_, _ = fmt.Fprintln(h, s.Frames, s.Stride, s.Size, s.FPS, s.Aspect, s.Mean, s.Std)
+	hashTensors(h, Part("encoder", f.Weights))
+	return fmt.Sprintf("%x", h.Sum(nil)[:16])
+}
+
+func checksum(weights engine.Tensors, metadata map[string]string) string {
+	h := crc32.NewIEEE()
+	_, _ = io.WriteString(h, metadata["settings"]+metadata["facts"])
+	hashTensors(h, weights)
+	return fmt.Sprintf("%08x", h.Sum32())
+}
+
+func hashTensors(h io.Writer, weights engine.Tensors) {
+	for _, name := range slices.Sorted(maps.Keys(weights)) {
+		_, _ = io.WriteString(h, name)
+		_, _ = h.Write(safetensors.Bytes(weights[name].Data))
+	}
+}

@@ -1,0 +1,58 @@
+// The losses, and the measures that show whether training is working.
+
+package model
+
+import (
+	"math"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/engine"
+)
+
+// InfoNCE is the paper's equation 1 for projections z [2N, D], first views then second views. Each view must find
+// its partner among 2N − 2 negatives, and the two directions are summed, as in SimCLR. Accuracy is in percent.
+func InfoNCE(z *graph.Node, temperature float64) (loss, accuracy *graph.Node) {
+	g, n := z.Graph(), z.Shape().Dim(0)
+	z = unitRows(z)
+	logits := graph.MulScalar(graph.Einsum("id,jd->ij", z, z), 1/temperature)
+	logits = graph.Where(graph.Diagonal(g, n), graph.Scalar(g, dtypes.Float32, -1e9), logits)
+	partner := graph.ModScalar(graph.AddScalar(graph.Iota(g, shapes.Make(dtypes.Int32, n), 0), n/2), n)
+	loss, accuracy = CrossEntropy(logits, partner)
+	return graph.MulScalar(loss, 2), accuracy
+}
+
+// Chance is InfoNCE's value for a batch of so many videos, when nothing has been learnt.
+func Chance(videos int) float64 { return 2 * math.Log(float64(2*videos-1)) }
+
+// InformationBound is the paper's equation 2: the nats that two views share at least, given InfoNCE's value.
+func InformationBound(loss float64, videos int) float64 {
+	return math.Log(float64(2*videos-2)) - loss/2
+}
+
+// CrossEntropy is the mean loss and the accuracy of logits [N, classes], over the rows whose int32 label is not negative.
+func CrossEntropy(logits, labels *graph.Node) (loss, accuracy *graph.Node) {
+	truth := oneHot(labels, logits.Shape().Dim(1))
+	count := graph.MaxScalar(graph.ReduceAllSum(truth), 1)
+	loss = graph.Neg(graph.ReduceAllSum(graph.Mul(truth, graph.LogSoftmax(logits, 1))))
+	right := graph.ReduceAllSum(engine.Float32(graph.Equal(graph.ArgMax(logits, 1, dtypes.Int32), labels)))
+	return graph.Div(loss, count), graph.MulScalar(graph.Div(right, count), 100)
+}
+
+// Spread measures collapse: the root mean square distance of the features' directions from their mean. It is 0
+// when all clips look alike to the encoder, and at most 1.
+func Spread(features *graph.Node) *graph.Node {
+	return graph.Sqrt(graph.ReduceAllSum(centredMoments(unitRows(features)).variance))
+}
+
+func unitRows(x *graph.Node) *graph.Node {
+	return graph.Mul(x, graph.Rsqrt(graph.MaxScalar(graph.ReduceAndKeep(graph.Square(x), graph.ReduceSum, 1), 1e-24)))
+}
+
+// oneHot gives float32 [N, size], with a row of zeros for an index that is out of range.
+func oneHot(index *graph.Node, size int) *graph.Node {
+	places := graph.Iota(index.Graph(), shapes.Make(dtypes.Int32, 1, size), 1)
+	return graph.StopGradient(engine.Float32(graph.Equal(graph.ExpandAxes(index, 1), places)))
+}

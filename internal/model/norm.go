@@ -1,0 +1,83 @@
+// Batch norm, as a scale and a shift per channel that the caller applies wherever it costs least: to the weights
+// before a layer, or to the smaller tensor after a pool.
+
+package model
+
+import (
+	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/engine"
+)
+
+const epsilon = 1e-5
+
+// moments are the float32 mean and variance [C] of a layer's output, over count rows.
+type moments struct {
+	mean, variance *graph.Node
+	count          int
+}
+
+// affine is x·scale + shift, both [C].
+type affine struct{ scale, shift *graph.Node }
+
+// batchNorm returns the map that normalises a layer's output and applies the learnt gain and bias. It calls
+// measure only if the scope uses the batch's statistics.
+func (s Scope) batchNorm(channels int, gain initialiser, measure func() moments) affine {
+	a, weight := s.standardise(channels, measure), s.param("weight", gain, channels)
+	return affine{graph.Mul(a.scale, weight), graph.Add(graph.Mul(a.shift, weight), s.param("bias", constant(0), channels))}
+}
+
+// standardise is batchNorm without gain or bias.
+func (s Scope) standardise(channels int, measure func() moments) affine {
+	m := moments{mean: s.param("running_mean", constant(0), channels), variance: s.param("running_var", constant(1), channels)}
+	if s.Norm != Frozen {
+		m = measure()
+		m.variance = graph.MaxScalar(m.variance, 0) // rounding can leave it just below
+		s.Statistics[s.prefix+"running_mean"] = m.mean
+		s.Statistics[s.prefix+"running_var"] = graph.MulScalar(m.variance, float64(m.count)/float64(max(m.count-1, 1)))
+	}
+	scale := graph.Rsqrt(graph.AddScalar(m.variance, epsilon))
+	return affine{scale, graph.Neg(graph.Mul(m.mean, scale))}
+}
+
+// average turns a sum over the rows of x into a mean over the batch, and says how many rows that has.
+func (s Scope) average(sum, x *graph.Node) (*graph.Node, int) {
+	count := x.Shape().Dim(0)
+	if s.Norm == Global {
+		sum, count = s.AllSum(sum), count*s.World.Size()
+	}
+	return graph.MulScalar(sum, 1/float64(count)), count
+}
+
+// momentsOf measures z [M, C] in one pass.
+func (s Scope) momentsOf(z *graph.Node) moments {
+	mean, count := s.average(graph.ReduceSum(engine.Float32(z), 0), z)
+	square, _ := s.average(engine.SumSquares(z), z)
+	return moments{mean, graph.Sub(square, graph.Square(mean)), count}
+}
+
+// momentsOfProduct measures x·w without computing it, for x [M, in] and w [in, out]: with μ and Σ the mean and
+// covariance of x, they are μw and diag(wᵀΣw). The wide product is then made once, already normalised.
+func (s Scope) momentsOfProduct(x, w *graph.Node) moments {
+	mean, count := s.average(graph.ReduceSum(engine.Float32(x), 0), x)
+	gram, _ := s.average(engine.Gram(x), x)
+	covariance := graph.Sub(gram, graph.Mul(graph.ExpandAxes(mean, 1), row(mean)))
+	variance := graph.ReduceSum(graph.Mul(w, engine.MatMul(covariance, w)), 0)
+	return moments{graph.ReduceSum(graph.Mul(w, graph.ExpandAxes(mean, 1)), 0), variance, count}
+}
+
+// apply maps x [M, C], in float32 whatever type x is kept in.
+func (a affine) apply(x *graph.Node) *graph.Node {
+	return graph.ConvertDType(addBias(graph.Mul(engine.Float32(x), row(a.scale)), a.shift), x.DType())
+}
+
+func addBias(x, bias *graph.Node) *graph.Node {
+	return graph.ConvertDType(graph.Add(engine.Float32(x), row(bias)), x.DType())
+}
+
+// scaleOutputs multiplies each output channel of a kernel [..., out].
+func scaleOutputs(kernel, scale *graph.Node) *graph.Node {
+	return graph.Mul(kernel, graph.ExpandLeftToRank(scale, kernel.Rank()))
+}
+
+func row(v *graph.Node) *graph.Node { return graph.ExpandAxes(v, 0) }

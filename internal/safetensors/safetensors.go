@@ -1,0 +1,150 @@
+// Package safetensors reads and writes the safetensors format: eight bytes that give the length of a JSON header,
+// the header, and the tensors' bytes, little-endian.
+package safetensors
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/gomlx/compute/dtypes/bfloat16"
+	"github.com/gomlx/compute/dtypes/float16"
+
+	"cate/internal/engine"
+)
+
+// MaxHeader is the longest header that is read. The paper's model has one of 60 kB.
+const MaxHeader = 16 << 20
+
+const metadataKey = "__metadata__"
+
+type entry struct {
+	DType   string   `json:"dtype"`
+	Shape   []int    `json:"shape"`
+	Offsets [2]int64 `json:"data_offsets"`
+}
+
+// Bytes is data as the format stores it. Every platform that cate runs on is little-endian.
+func Bytes(data []float32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), 4*len(data))
+}
+
+// Write writes tensors as float32, in the order of their names.
+func Write(w io.Writer, tensors engine.Tensors, metadata map[string]string) error {
+	names, header, at := slices.Sorted(maps.Keys(tensors)), map[string]any{}, int64(0)
+	if len(metadata) > 0 {
+		header[metadataKey] = metadata
+	}
+	for _, name := range names {
+		end := at + 4*int64(len(tensors[name].Data))
+		header[name], at = entry{"F32", append([]int{}, tensors[name].Dims...), [2]int64{at, end}}, end
+	}
+	text, err := json.Marshal(header)
+	if err != nil {
+		return err
+	}
+	text = append(text, strings.Repeat(" ", -len(text)&7)...)
+	_, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...))
+	for i := 0; i < len(names) && err == nil; i++ {
+		_, err = w.Write(Bytes(tensors[names[i]].Data))
+	}
+	return err
+}
+
+// ReadFile is Read for a file.
+func ReadFile(path string) (engine.Tensors, map[string]string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, nil, err
+	}
+	tensors, metadata, err := Read(io.NewSectionReader(file, 0, info.Size()))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return tensors, metadata, nil
+}
+
+// Read returns every tensor as float32, and the metadata. It never takes much more memory than the file is long.
+func Read(r *io.SectionReader) (engine.Tensors, map[string]string, error) {
+	var length uint64
+	if err := binary.Read(r, binary.LittleEndian, &length); err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
+		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 16 MiB")
+	}
+	var header map[string]json.RawMessage
+	if err := json.NewDecoder(io.LimitReader(r, int64(length))).Decode(&header); err != nil {
+		return nil, nil, fmt.Errorf("not a safetensors file: %w", err)
+	}
+	data := io.NewSectionReader(r, 8+int64(length), r.Size()-8-int64(length))
+	tensors, metadata, left := engine.Tensors{}, map[string]string{}, data.Size()
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		var err error
+		if name == metadataKey {
+			err = json.Unmarshal(header[name], &metadata)
+		} else {
+			tensors[name], err = readTensor(data, header[name], &left)
+		}
+		if err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return tensors, metadata, nil
+}
+
+var le = binary.LittleEndian
+
+var decoders = map[string]struct {
+	size   int64
+	decode func([]byte) float32
+}{
+	"F64":  {8, func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) }},
+	"F32":  {4, func(b []byte) float32 { return math.Float32frombits(le.Uint32(b)) }},
+	"F16":  {2, func(b []byte) float32 { return float16.FromBits(le.Uint16(b)).Float32() }},
+	"BF16": {2, func(b []byte) float32 { return bfloat16.FromBits(le.Uint16(b)).Float32() }},
+	"I64":  {8, func(b []byte) float32 { return float32(int64(le.Uint64(b))) }},
+	"I32":  {4, func(b []byte) float32 { return float32(int32(le.Uint32(b))) }},
+}
+
+// readTensor takes the tensor's bytes out of those that are left, so that overlapping tensors cannot multiply them.
+func readTensor(data *io.SectionReader, description []byte, left *int64) (engine.Tensor, error) {
+	var e entry
+	if err := json.Unmarshal(description, &e); err != nil {
+		return engine.Tensor{}, err
+	}
+	d, ok := decoders[e.DType]
+	if !ok {
+		return engine.Tensor{}, fmt.Errorf("the type %q is not supported", e.DType)
+	}
+	size := float64(d.size) // as a float, so that it cannot wrap round
+	for _, dim := range e.Shape {
+		size *= float64(dim)
+	}
+	from, to := e.Offsets[0], e.Offsets[1]
+	if from < 0 || to < from || float64(to-from) != size || slices.ContainsFunc(e.Shape, func(dim int) bool { return dim < 0 }) {
+		return engine.Tensor{}, errors.New("the shape and the offsets disagree")
+	}
+	if *left -= to - from; *left < 0 || to > data.Size() {
+		return engine.Tensor{}, errors.New("the file is cut short")
+	}
+	raw := make([]byte, to-from)
+	if _, err := io.ReadFull(io.NewSectionReader(data, from, to-from), raw); err != nil {
+		return engine.Tensor{}, err
+	}
+	t := engine.Tensor{Dims: e.Shape, Data: make([]float32, (to-from)/d.size)}
+	for i := range t.Data {
+		t.Data[i] = d.decode(raw[int64(i)*d.size:])
+	}
+	return t, nil
+}
