@@ -188,9 +188,11 @@ func (m *movie) send(wanted []int) error {
 }
 
 // skippable reports whether a frame may be left out if no other refers to it. Frames after the last wanted
-// one may not, as the next Read may want them. Only H.264 says for certain what is never referred to.
+// one may not, as the next Read may want them. HEVC's mark for such frames holds only within a layer.
 func (m *movie) skippable(frame int, wanted []int) bool {
-	if m.careful || m.codec.codec_id != C.AV_CODEC_ID_H264 || frame == hidden {
+	id := m.codec.codec_id
+	marked := id == C.AV_CODEC_ID_H264 || id == C.AV_CODEC_ID_MPEG4 && m.demuxer.toldByHeader() // AVI packs two in a packet
+	if m.careful || !marked || frame == hidden {
 		return false
 	}
 	at, found := slices.BinarySearch(wanted, frame)

@@ -161,7 +161,8 @@ func (d *demuxer) seek(x *index, n int) bool {
 		return false
 	}
 	for d.next() == nil && int64(d.packet.pos) <= want.position {
-		if int64(d.packet.pos) == want.position && int32(d.packet.size) == want.size {
+		sameTime := d.kind != "mov" || int64(d.packet.dts) == want.time // an edit list can play a packet twice
+		if int64(d.packet.pos) == want.position && int32(d.packet.size) == want.size && sameTime {
 			d.at = n
 			return true
 		}

@@ -7,7 +7,9 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -21,13 +23,16 @@ type encoding struct {
 	pixelShape          float64
 	primaries, transfer uint32
 	fps                 float64
-	tick                C.AVRational
-	group               int                          // the most frames from one key frame to the next
-	options             map[string]map[string]string // for each of encoders
+	tick                C.AVRational  // the container's unit of time
+	times               []float64     // of each frame, in seconds; nil for a steady fps
+	group               int           // the most frames from one key frame to the next
+	codecs              []codecChoice // the first that this FFmpeg has, and that takes the size, is used
 }
 
-// encoders are in order of preference. Builds under the LGPL lack the first; every build has the last.
-var encoders = []string{"libx264", "mpeg4"}
+type codecChoice struct {
+	name    string
+	options map[string]string
+}
 
 type encoder struct {
 	encoding
@@ -39,6 +44,7 @@ type encoder struct {
 	codec  *C.AVCodecContext
 	packet *C.AVPacket
 	scaler scaler
+	frames int // written so far
 }
 
 func newEncoder(path string, how encoding) (*encoder, error) {
@@ -49,8 +55,6 @@ func newEncoder(path string, how encoding) (*encoder, error) {
 	}
 	return e, nil
 }
-
-func (e encoding) shape() C.AVRational { return C.av_d2q(C.double(e.pixelShape), 65535) }
 
 func (e *encoder) open() (err error) {
 	if err := checkSize(C.int(e.width), C.int(e.height)); err != nil {
@@ -76,14 +80,14 @@ func (e *encoder) open() (err error) {
 	}
 	format.pb = e.io.io
 	format.flags |= C.AVFMT_FLAG_BITEXACT
-	if err := e.openCodec(); err != nil {
+	if err := e.chooseCodec(); err != nil {
 		return err
 	}
 	if err := check(C.avcodec_parameters_from_context(e.stream.codecpar, e.codec)); err != nil {
 		return err
 	}
-	e.stream.time_base, e.stream.avg_frame_rate = e.tick, e.codec.framerate
-	e.stream.sample_aspect_ratio = e.shape() // finer than MPEG-4's own
+	e.stream.time_base, e.stream.avg_frame_rate = e.tick, fraction(e.fps)
+	e.stream.sample_aspect_ratio = fraction(e.pixelShape) // finer than MPEG-4's own
 	e.stream.codecpar.sample_aspect_ratio = e.stream.sample_aspect_ratio
 	if e.turn != (orientation{}) {
 		matrix := e.turn.matrix()
@@ -95,34 +99,40 @@ func (e *encoder) open() (err error) {
 	return check(C.avformat_write_header(format, nil))
 }
 
-func (e *encoder) openCodec() error {
-	var kind *C.AVCodec
-	var name string
-	for _, name = range encoders {
-		if kind = C.avcodec_find_encoder_by_name(cString(name)); kind != nil {
-			break
+func (e *encoder) chooseCodec() error {
+	for _, choice := range e.codecs {
+		if e.openCodec(choice) == nil {
+			return nil
 		}
+		freeCodec(&e.codec)
 	}
+	return fmt.Errorf("this FFmpeg cannot encode frames of %d×%d", e.width, e.height)
+}
+
+func (e *encoder) openCodec(choice codecChoice) error {
+	kind := C.avcodec_find_encoder_by_name(cString(choice.name))
 	if kind == nil {
-		return errors.New("this FFmpeg has no suitable encoder")
+		return errors.ErrUnsupported
 	}
 	if e.codec = C.avcodec_alloc_context3(kind); e.codec == nil {
 		return errMemory
 	}
 	e.layout.format = C.AV_PIX_FMT_YUV420P
-	if name == "libx264" && (e.width|e.height)&1 != 0 { // H.264 halves the chroma of even sizes only
+	if kind.id == C.AV_CODEC_ID_H264 && (e.width|e.height)&1 != 0 { // H.264 halves the chroma of even sizes only
 		e.layout.format = C.AV_PIX_FMT_YUV444P
 	}
 	c := e.codec
 	c.width, c.height, c.pix_fmt = C.int(e.width), C.int(e.height), e.layout.format
 	c.colorspace, c.color_range, c.color_primaries, c.color_trc = e.matrix, e.colorRange(), e.primaries, e.transfer
-	c.sample_aspect_ratio = e.shape()
-	c.time_base, c.framerate = e.tick, C.av_d2q(C.double(e.fps), 65535)
+	c.sample_aspect_ratio = fraction(e.pixelShape)
+	// The codec counts frames, and only the container has their times: MPEG-4 loses frames across a long gap.
+	c.time_base = C.AVRational{num: 1, den: C.int(min(max(1, math.Round(e.fps)), 1000))}
+	c.framerate = C.av_inv_q(c.time_base)
 	c.gop_size, c.thread_count = C.int(e.group), 1
 	if e.format.oformat.flags&C.AVFMT_GLOBALHEADER != 0 {
 		c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
 	}
-	for option, value := range e.options[name] {
+	for option, value := range choice.options {
 		if err := setOption(c, option, value); err != nil {
 			return err
 		}
@@ -130,11 +140,12 @@ func (e *encoder) openCodec() error {
 	return check(C.avcodec_open2(c, kind, nil))
 }
 
-// write adds a picture that appears at the given tick.
-func (e *encoder) write(p picture, tick int64) error {
+// write adds the next frame.
+func (e *encoder) write(p picture) error {
 	frame, err := e.scaler.scale(p, e.layout, C.SWS_BICUBIC)
 	if err == nil {
-		frame.pts, frame.quality = C.int64_t(tick), e.codec.global_quality
+		frame.pts, frame.quality = C.int64_t(e.frames), e.codec.global_quality
+		e.frames++
 		err = e.send(frame)
 	}
 	return blame(e.path, err)
@@ -147,12 +158,21 @@ func (e *encoder) send(frame *C.AVFrame) error {
 		if code = C.avcodec_receive_packet(e.codec, e.packet); code == C.ERR_AGAIN || code == C.ERR_END {
 			return nil
 		} else if code >= 0 {
-			e.packet.duration = max(1, C.int64_t(1/e.fps/ratio(e.tick)+0.5))
-			C.av_packet_rescale_ts(e.packet, e.tick, e.stream.time_base)
+			p := e.packet
+			p.pts, p.dts, p.duration = e.ticks(p.pts), e.ticks(p.dts), e.ticks(p.dts+1)-e.ticks(p.dts)
 			code = C.av_interleaved_write_frame(e.format, e.packet)
 		}
 	}
 	return check(code)
+}
+
+// ticks returns a frame's time in the container's unit. Before the first frame and after the last, the rate is steady.
+func (e *encoder) ticks(frame C.int64_t) C.int64_t {
+	seconds := float64(frame) / e.fps
+	if known := min(int(frame), len(e.times)-1); known >= 0 {
+		seconds = e.times[known] + float64(int(frame)-known)/e.fps
+	}
+	return C.int64_t(math.Round(seconds / ratio(e.stream.time_base)))
 }
 
 // finish completes the file and puts it in place.

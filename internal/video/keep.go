@@ -66,7 +66,7 @@ func (r *Reader) Keep() (bytes int64, err error) {
 	memory, done := r.source.(*kept)
 	if !done {
 		memory = &kept{}
-		if err := r.each(func(_ int, p picture) error { return memory.add(p) }); err != nil {
+		if err := r.each(memory.add); err != nil {
 			memory.close()
 			return 0, blame(r.path, err)
 		}

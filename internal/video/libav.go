@@ -51,6 +51,9 @@ func ratio(r C.AVRational) float64 {
 	return float64(r.num) / float64(r.den)
 }
 
+// fraction is the nearest to x that every container can store.
+func fraction(x float64) C.AVRational { return C.av_d2q(C.double(x), 65535) }
+
 // release calls one of FFmpeg's functions that free and clear a pointer. It hands over a copy,
 // because C may not see the address of a field whose struct holds Go pointers.
 func release[T any](field **T, free func(**T)) {

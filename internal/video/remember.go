@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// indexes holds about 65 hours of video at 30 frames a second.
+// indexes holds about 60 hours of video at 30 frames a second.
 var indexes = indexCache{budget: 256 << 20}
 
 // indexCache keeps the most recently used indexes that fit in its budget of bytes.

@@ -9,10 +9,19 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 )
 
 // shortGroup is the most frames from one key frame to the next, and so bounds the work to reach a frame.
 const shortGroup = 16
+
+// seekableCodecs are cheap to decode. Where they can, they make three frames in four ones that no other
+// refers to, so that reading may skip them.
+var seekableCodecs = []codecChoice{
+	{"libx264", map[string]string{"preset": "faster", "crf": "21", "tune": "fastdecode", "bf": "3", "b_strategy": "0", "b-pyramid": "none"}},
+	{"libopenh264", map[string]string{"qmin": "22", "qmax": "22", "b": "100M", "loopfilter": "0"}},
+	{"mpeg4", map[string]string{"flags": "+qscale+cgop", "sc_threshold": "1000000000", "global_quality": quantiser(4), "bf": "3", "mbd": "rd"}},
+}
 
 // TranscodeOptions adjust Transcode.
 type TranscodeOptions struct {
@@ -38,17 +47,11 @@ func Transcode(ctx context.Context, src, dst string, o TranscodeOptions) error {
 		return err
 	}
 	defer e.close()
-	tick := int64(-1)
-	err = r.each(func(frame int, p picture) error {
+	err = r.each(func(p picture) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		seconds := float64(frame) / how.fps
-		if r.times != nil {
-			seconds = r.times[frame]
-		}
-		tick = max(tick+1, int64(math.Round(seconds/ratio(how.tick))))
-		return e.write(p, tick)
+		return e.write(p)
 	})
 	if err != nil {
 		return err
@@ -65,10 +68,8 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 		transfer:  C.AVCOL_TRC_UNSPECIFIED,
 		fps:       cmp.Or(r.info.FPS, o.FPS, 25),
 		group:     shortGroup,
-		options: map[string]map[string]string{
-			"libx264": {"preset": "veryfast", "crf": "21", "tune": "fastdecode", "bf": "3", "b-pyramid": "none"},
-			"mpeg4":   {"flags": "+qscale", "global_quality": quantiser(4), "bf": "2"},
-		},
+		times:     slices.Clone(r.times),
+		codecs:    seekableCodecs,
 	}
 	if m, ok := r.source.(*movie); ok {
 		how.primaries, how.transfer = m.codec.color_primaries, m.codec.color_trc
@@ -77,9 +78,12 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 		how.matrix, how.fullRange = C.AVCOL_SPC_SMPTE170M, false
 	}
 
-	// A whole number of ticks to a frame keeps a constant rate exact. MPEG-4 allows 65535 ticks a second.
-	rate := C.av_d2q(C.double(how.fps), 65535)
-	how.tick = C.AVRational{num: 1, den: max(1, rate.num) * (65535 / max(1, rate.num))}
+	// A whole number of ticks to a frame keeps a constant rate exact.
+	rate := max(1, fraction(how.fps).num)
+	how.tick = C.AVRational{num: 1, den: rate * (90000 / rate)}
+	for i := 1; i < len(how.times); i++ { // no two frames may round to one tick
+		how.times[i] = max(how.times[i], how.times[i-1]+2*ratio(how.tick))
+	}
 
 	width, height := float64(r.info.Width), float64(r.info.Height)
 	if first.turn.transpose {

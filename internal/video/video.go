@@ -110,7 +110,7 @@ func Verify(path string) (Info, error) {
 		return Info{}, err
 	}
 	defer r.Close()
-	if err := r.each(func(int, picture) error { return nil }); err != nil {
+	if err := r.each(func(picture) error { return nil }); err != nil {
 		return Info{}, err
 	}
 	return r.Info(), nil
@@ -185,7 +185,7 @@ func checkRGB(rgb []byte, width, height int) error {
 }
 
 // each visits every frame in order.
-func (r *Reader) each(visit func(frame int, p picture) error) error {
+func (r *Reader) each(visit func(picture) error) error {
 	if r.source == nil {
 		return blame(r.path, errClosed)
 	}
@@ -194,7 +194,7 @@ func (r *Reader) each(visit func(frame int, p picture) error) error {
 		if err != nil {
 			return blame(r.path, err)
 		}
-		if err := visit(frame, p); err != nil {
+		if err := visit(p); err != nil {
 			return err
 		}
 	}

@@ -58,8 +58,7 @@ func TestMatchesFFmpeg(t *testing.T) {
 			for at := 0; at < len(got); at += size {
 				worst = max(worst, distance(t, want[at:][:size], got[at:][:size]))
 			}
-			t.Log(worst)
-			require.Less(t, worst, 1.5)
+			require.Less(t, worst, 1.0)
 			require.Empty(t, r.Info().Damage)
 		})
 	}

@@ -11,6 +11,12 @@ import (
 	"fmt"
 )
 
+// faithfulCodecs lose little. Builds of FFmpeg under the LGPL lack the first; every build has the last.
+var faithfulCodecs = []codecChoice{
+	{"libx264", map[string]string{"preset": "veryfast", "qp": "10"}},
+	{"mpeg4", map[string]string{"flags": "+qscale", "global_quality": quantiser(1), "qmin": "1"}},
+}
+
 // WriteOptions describe a new video.
 type WriteOptions struct {
 	Width, Height int
@@ -22,7 +28,6 @@ type WriteOptions struct {
 type Writer struct {
 	path    string
 	encoder *encoder // nil once closed
-	frames  int64
 	failure error
 }
 
@@ -38,12 +43,9 @@ func Create(path string, o WriteOptions) (*Writer, error) {
 		primaries:  C.AVCOL_PRI_UNSPECIFIED,
 		transfer:   C.AVCOL_TRC_UNSPECIFIED,
 		fps:        o.FPS,
-		tick:       C.av_d2q(C.double(1/o.FPS), 65535),
+		tick:       fraction(1 / o.FPS),
 		group:      cmp.Or(o.Group, shortGroup),
-		options: map[string]map[string]string{
-			"libx264": {"preset": "veryfast", "qp": "10"},
-			"mpeg4":   {"flags": "+qscale", "global_quality": quantiser(1), "qmin": "1"},
-		},
+		codecs:     faithfulCodecs,
 	})
 	if err != nil {
 		return nil, err
@@ -63,9 +65,8 @@ func (w *Writer) Write(rgb []byte) error {
 	err := blame(w.path, checkRGB(rgb, e.width, e.height))
 	if err == nil {
 		padded := append(rgb[:len(rgb):len(rgb)], make([]byte, overread)...)
-		err = e.write(packedPicture(C.AV_PIX_FMT_RGB24, padded, e.width, e.height, 3), w.frames)
+		err = e.write(packedPicture(C.AV_PIX_FMT_RGB24, padded, e.width, e.height, 3))
 	}
-	w.frames++
 	w.failure = cmp.Or(w.failure, err)
 	return err
 }
@@ -78,11 +79,11 @@ func (w *Writer) Close() error {
 	}
 	w.encoder = nil
 	defer e.close()
-	if w.frames == 0 {
-		return blame(w.path, errors.New("a video needs at least one frame"))
-	}
 	if w.failure != nil {
 		return w.failure
+	}
+	if e.frames == 0 {
+		return blame(w.path, errors.New("a video needs at least one frame"))
 	}
 	return e.finish()
 }

@@ -10,18 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// withEachEncoder runs a test with every encoder that a build of FFmpeg may leave us.
-func withEachEncoder(t *testing.T, test func(t *testing.T)) {
-	all := encoders
-	defer func() { encoders = all }()
-	for i, name := range all {
-		encoders = all[i:]
-		t.Run(name, test)
+// withEach runs a test with every codec that a build of FFmpeg may leave us.
+func withEach(t *testing.T, codecs *[]codecChoice, test func(t *testing.T)) {
+	all := *codecs
+	defer func() { *codecs = all }()
+	for i, choice := range all {
+		*codecs = all[i:]
+		t.Run("from "+choice.name, test)
 	}
 }
 
 func TestCreate(t *testing.T) {
-	withEachEncoder(t, func(t *testing.T) {
+	withEach(t, &faithfulCodecs, func(t *testing.T) {
 		for name, width := range map[string]int{"a.mp4": 32, "odd.MP4": 33, "new/a.mkv": 32, "a.avi": 32} {
 			path := filepath.Join(t.TempDir(), name)
 			w, err := Create(path, WriteOptions{Width: width, Height: 24, FPS: 25})
@@ -61,10 +61,10 @@ func TestFailedWritingLeavesNothing(t *testing.T) {
 }
 
 func TestTranscodeKeepsWhatIsSeen(t *testing.T) {
-	withEachEncoder(t, func(t *testing.T) {
+	withEach(t, &seekableCodecs, func(t *testing.T) {
 		for _, name := range []string{
 			"base.mp4", "editlist.mp4", "vfr.mp4", "gap.avi", "rot90.mp4", "sar2.mp4", "full709.webm", "tv601.mp4", "tenbit.mp4",
-			"reschange.h264", "ssv2.webm", "ntsc.webm", "one.mp4", "five.mp4", "grey.mkv", "rgb.mov", "mjpeg.avi",
+			"reschange.h264", "ssv2.webm", "ntsc.webm", "one.mp4", "five.mp4", "grey.mkv", "rgb.mov", "mjpeg.avi", "pause.mp4",
 		} {
 			t.Run(name, func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "out.mp4")
@@ -73,9 +73,11 @@ func TestTranscodeKeepsWhatIsSeen(t *testing.T) {
 				require.Equal(t, before.Info(), after.Info())
 				require.Equal(t, before.times, after.times)
 				require.GreaterOrEqual(t, len(after.source.(*movie).keys)*shortGroup, after.Info().Frames)
-				d := distance(t, read(t, before, whole, 16, 16), read(t, after, whole, 16, 16))
-				t.Log(d)
-				require.Less(t, d, 3.0)
+				all := read(t, after, whole, 16, 16)
+				require.Less(t, distance(t, read(t, before, whole, 16, 16), all), 4.0)
+				for frame := after.Info().Frames - 1; frame >= 0; frame -= 5 {
+					require.Equal(t, all[frame*16*16*3:][:16*16*3], read(t, mustOpen(t, path), whole, 16, 16, frame))
+				}
 			})
 		}
 	})

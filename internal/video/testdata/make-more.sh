@@ -21,6 +21,7 @@ ff $S $H -g 12 -x264-params open-gop=1:b-adapt=0 opengop.mp4 \
 	-c:v ffv1 -pix_fmt yuv411p yuv411.mkv \
 	-c:v png -pix_fmt pal8 palette.mov \
 	-c:v png rgb.mov \
+	-vf "setpts=PTS+5*gte(N\,30)/TB" -fps_mode passthrough $H pause.mp4 \
 	animation.gif
 ff -i counter.mp4 -f lavfi -i sine=d=3 -c:v copy sound.ts -c:v copy sound.mkv -c:v copy -c:a aac sound.flv
 ff -i counter.mp4 -c copy h264.avi -c copy -movflags frag_keyframe+empty_moov fragments.mp4
