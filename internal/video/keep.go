@@ -48,10 +48,11 @@ func (k *kept) add(p picture) error {
 	planes, strides := p.planes, p.strides
 	var copies [4]*C.uint8_t
 	var packed [4]C.int
-	if err := check(C.av_image_fill_arrays(&copies[0], &packed[0], (*C.uint8_t)(block), p.format, C.int(p.width), C.int(p.height), 1)); err != nil {
+	from, to, width, height := &planes[0], &copies[0], C.int(p.width), C.int(p.height)
+	if err := check(C.av_image_fill_arrays(to, &packed[0], (*C.uint8_t)(block), p.format, width, height, 1)); err != nil {
 		return err
 	}
-	C.av_image_copy(&copies[0], &packed[0], &planes[0], &strides[0], p.format, C.int(p.width), C.int(p.height))
+	C.av_image_copy(to, &packed[0], from, &strides[0], p.format, width, height)
 	p.planes, p.strides = copies, packed
 	k.pictures = append(k.pictures, p)
 	return nil

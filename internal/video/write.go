@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // faithfulCodecs lose little. Builds of FFmpeg under the LGPL lack the first; every build has the last.
@@ -64,7 +65,7 @@ func (w *Writer) Write(rgb []byte) error {
 	}
 	err := blame(w.path, checkRGB(rgb, e.width, e.height))
 	if err == nil {
-		padded := append(rgb[:len(rgb):len(rgb)], make([]byte, overread)...)
+		padded := slices.Concat(rgb, make([]byte, overread))
 		err = e.write(packedPicture(C.AV_PIX_FMT_RGB24, padded, e.width, e.height, 3))
 	}
 	w.failure = cmp.Or(w.failure, err)
