@@ -11,10 +11,8 @@ import (
 	"strconv"
 )
 
-const (
-	slurmSize = "SLURM_STEP_NUM_TASKS" // srun sets it; sbatch, whose script is one process, sets only SLURM_NTASKS
-	advice    = "use Open MPI's mpirun, or srun --mpi=pmix"
-)
+// srun sets slurmSize. sbatch, whose script is one process, sets only SLURM_NTASKS.
+const slurmSize = "SLURM_STEP_NUM_TASKS"
 
 // sizeVariables are where launchers say how many processes they started. The first that is set counts, since an
 // mpirun inside a Slurm job starts its own daemons with srun.
@@ -46,7 +44,7 @@ func Join() (*World, error) {
 
 func join(launchedSize int, variable string) (*World, error) {
 	if variable == slurmSize && os.Getenv("PMIX_RANK") == "" { // Open MPI would exit without returning to us
-		return nil, errors.New("with no means to reach the others: " + advice)
+		return nil, errors.New("with no means to reach the others: use srun --mpi=pmix")
 	}
 	if err := load(); err != nil {
 		return nil, fmt.Errorf("cannot load Open MPI 4 or 5: install it, or name its library in %s (%w)", libraryVariable, err)
@@ -64,7 +62,7 @@ func join(launchedSize int, variable string) (*World, error) {
 	}
 	if int(size) != launchedSize {
 		C.cate_mpi_finalize()
-		return nil, fmt.Errorf("only %d joined in Open MPI: %s", size, advice)
+		return nil, fmt.Errorf("only %d joined in %s: use the mpirun that came with it, or srun --mpi=pmix", size, Library())
 	}
 	if serialized == 0 { // goroutines move between threads
 		C.cate_mpi_finalize()

@@ -216,7 +216,7 @@ func requireRefusal(t *testing.T, want string, env ...string) {
 		return
 	}
 	cmd := exec.CommandContext(t.Context(), os.Args[0], onlyThis(t))
-	cmd.Env = append(env, childVariable+"=1")
+	cmd.Env = append([]string{childVariable + "=1"}, env...)
 	output, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(output))
 }

@@ -11,15 +11,15 @@ import (
 	"time"
 )
 
-// Env returns the environment, with settings that keep Open MPI 4 and 5 to shared memory and loopback. It skips the
-// test where there is no mpirun.
+// Env returns the environment, with settings that keep the ranks to shared memory and loopback. It skips the test
+// where there is no mpirun.
 func Env(t testing.TB) []string {
 	t.Helper()
 	if _, err := exec.LookPath("mpirun"); err != nil {
 		t.Skip("mpirun is not on PATH")
 	}
 	return append(os.Environ(), "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo", "PRTE_MCA_prte_if_include=lo")
+		"OMPI_MCA_pml=ob1", "OMPI_MCA_btl=self,vader", "OMPI_MCA_oob_tcp_if_include=lo")
 }
 
 // Command runs ranks copies of a program on this host, however few cores it has. A job that hangs is ended.
