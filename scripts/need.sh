@@ -65,7 +65,7 @@ esac
 
 if ((${#names[@]})); then
 	list=$(printf '\n  %s' "${names[@]}")
-	have apt-get || fail "Install these with your system's package manager (docs/install.md has commands):$list"
+	have apt-get || fail "Install these with your system's package manager (see docs/install.md):$list"
 	echo "Installing:$list"
 	as_root apt-get update -qq
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"
