@@ -28,7 +28,7 @@ func CostOf(s config.Settings) (c Cost) {
 	for stage, blocks := range s.Blocks {
 		mid := s.Width << stage
 		for i := range blocks {
-			taps, stride := blockShape(s.Encoder, stage, i)
+			taps, stride := BlockShape(s.Encoder, stage, i)
 			conv(side, taps*in, mid, 2)
 			if stride == 2 {
 				side = half(side)

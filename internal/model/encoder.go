@@ -24,15 +24,15 @@ func Encode(s Scope, e config.Encoder, clips *graph.Node) *graph.Node {
 	x = stem(s.In(0), x, e.Width)
 	for stage, blocks := range e.Blocks {
 		for i := range blocks {
-			taps, stride := blockShape(e, stage, i)
+			taps, stride := BlockShape(e, stage, i)
 			x = bottleneck(s.In(stage+1, "res_blocks", i), x, e.Width<<stage, taps, stride)
 		}
 	}
 	return graph.ReduceMean(graph.Reshape(engine.Float32(x.rows), x.n, -1, x.channels()), 1)
 }
 
-// blockShape gives the frames that a block's first convolution spans, and its stride in space.
-func blockShape(e config.Encoder, stage, block int) (taps, stride int) {
+// BlockShape gives the frames that a block's first convolution spans, and its stride in space.
+func BlockShape(e config.Encoder, stage, block int) (taps, stride int) {
 	taps, stride = 1, 1
 	if e.Temporal && stage >= 2 {
 		taps = 3
