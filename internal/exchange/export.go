@@ -1,0 +1,68 @@
+// The encoder as pytorchvideo's Slow trunk, and the metadata that says how to feed an exported model.
+
+package exchange
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+
+	"cate/internal/engine"
+	"cate/internal/model"
+	"cate/internal/safetensors"
+)
+
+const (
+	versionKey = "cate-export"
+	version    = 1
+)
+
+// WriteTrunk writes the encoder as safetensors. A 2D encoder is inflated, so that one network loads every export.
+// PyTorch supplies the num_batches_tracked that the file lacks, in a strict load too.
+func WriteTrunk(w io.Writer, f *model.File) error {
+	weights, s := f.Weights, f.Settings
+	if !s.Temporal {
+		weights = inflate(weights, s.Encoder)
+	}
+	metadata, err := describe(f, map[string]any{"mean": s.Mean, "std": s.Std})
+	if err != nil {
+		return err
+	}
+	metadata["format"] = "pt"
+	return safetensors.Write(w, engine.Under("encoder.", weights), metadata)
+}
+
+// describe returns the metadata of every export, and more of it, each value as JSON.
+func describe(f *model.File, more map[string]any) (map[string]string, error) {
+	s, metadata := f.Settings, map[string]string{}
+	for key, value := range engine.Merge(more, map[string]any{
+		versionKey: version, "origin": f.Origin,
+		"frames": s.Frames, "stride": s.Stride, "size": s.Size, "fps": s.FPS, "aspect": s.Aspect,
+	}) {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		metadata[key] = string(text)
+	}
+	return metadata, nil
+}
+
+// applyExport restores what WriteTrunk put in the metadata.
+func applyExport(f *model.File, metadata map[string]string) error {
+	if v, err := strconv.Atoi(metadata[versionKey]); err != nil || v > version {
+		return model.ErrNewer
+	}
+	s := &f.Settings
+	s.Mean, s.Std = nil, nil // decoding would write into the source's own
+	for key, value := range map[string]any{
+		"origin": &f.Origin, "mean": &s.Mean, "std": &s.Std,
+		"frames": &s.Frames, "stride": &s.Stride, "size": &s.Size, "fps": &s.FPS, "aspect": &s.Aspect,
+	} {
+		if err := json.Unmarshal([]byte(metadata[key]), value); err != nil {
+			return fmt.Errorf("the metadata's %s: %w", key, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,196 @@
+// Package exchange converts weights from PyTorch's world (import.go) and to it (export.go, onnx.go).
+// docs/exchange.md specifies the files.
+package exchange
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"cate/internal/config"
+	"cate/internal/engine"
+	"cate/internal/model"
+)
+
+// Imported is an encoder from elsewhere, and what was done to it.
+type Imported struct {
+	model.File
+	Source   string   // the project whose names the file uses
+	Inflated bool     // an image network became a video network
+	Stated   bool     // the file says what input it expects; otherwise the settings are the source's usual ones
+	Dropped  []string // the parts that do not belong to the encoder
+}
+
+// Import reads a ResNet's weights. An image network is inflated to 3D, unless keep2D is set.
+func Import(path string, keep2D bool) (*Imported, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var imported *Imported
+	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()))
+	if err == nil {
+		imported, err = convert(c, keep2D)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return imported, nil
+}
+
+func convert(c checkpoint, keep2D bool) (*Imported, error) {
+	if c.text["cate"] != "" {
+		return nil, errors.New("already a cate model, which needs no import")
+	}
+	theirs, err := unwrap(c.tensors)
+	if err != nil {
+		return nil, err
+	}
+	from, err := recognise(theirs)
+	if err != nil {
+		return nil, err
+	}
+	m := &Imported{Source: from.name, Dropped: from.dropExtras(theirs)}
+	s := &m.Settings
+	if *s, err = config.Preset("kinetics"); err != nil {
+		return nil, err
+	}
+	s.Clip, s.Encoder = from.clip, from.shapeOf(theirs)
+	switch {
+	case keep2D && s.Temporal:
+		return nil, errors.New("a network that convolves over time cannot be kept 2D")
+	case c.text[versionKey] != "":
+		m.Stated, err = true, applyExport(&m.File, c.text)
+	case c.text["cfg"] != "" && !from.images:
+		m.Stated, err = true, applySlowFast(s, c.text["cfg"])
+	case keep2D:
+		s.Frames, s.Stride = 1, 1
+	}
+	if err != nil {
+		return nil, err
+	}
+	if m.Weights, err = from.take(theirs, *s); err != nil {
+		return nil, fmt.Errorf("read as a bottleneck ResNet from %s: %w", from.name, err)
+	}
+	if m.Inflated = !s.Temporal && !keep2D; m.Inflated {
+		m.Weights, s.Temporal = inflate(m.Weights, s.Encoder), true
+	}
+	return m, nil
+}
+
+// wrapping is what DistributedDataParallel, torch.compile and training modules put before a network's names.
+var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone)\.)+`)
+
+func unwrap(tensors engine.Tensors) (engine.Tensors, error) {
+	bare := engine.Tensors{}
+	for _, name := range slices.Sorted(maps.Keys(tensors)) {
+		short := wrapping.ReplaceAllString(name, "")
+		if _, taken := bare[short]; taken {
+			return nil, fmt.Errorf("the tensor %s is there twice, once as %s", short, name)
+		}
+		bare[short] = tensors[name]
+	}
+	return bare, nil
+}
+
+// recognise finds the source by the name of its first kernel.
+func recognise(theirs engine.Tensors) (source, error) {
+	var stems []string
+	for _, s := range sources {
+		if len(theirs[s.spell(stemKernel)].Dims) > 0 {
+			return s, nil
+		}
+		stems = append(stems, s.spell(stemKernel))
+	}
+	names := slices.Sorted(maps.Keys(theirs))
+	return source{}, fmt.Errorf("not a ResNet that cate knows: it has none of the tensors %q; its names start with %q", stems, names[:min(len(names), 2)])
+}
+
+// dropExtras removes the tensors that are expected but not needed, and names them in groups.
+func (s source) dropExtras(theirs engine.Tensors) []string {
+	groups := map[string]bool{}
+	for name := range theirs {
+		if match := s.extra.FindStringSubmatch(name); match != nil {
+			groups[match[1]] = true
+		} else if strings.HasSuffix(name, ".num_batches_tracked") {
+			groups["num_batches_tracked"] = true
+		} else {
+			continue
+		}
+		delete(theirs, name)
+	}
+	return slices.Sorted(maps.Keys(groups))
+}
+
+// shapeOf infers the encoder that the tensors belong to.
+func (s source) shapeOf(theirs engine.Tensors) config.Encoder {
+	e := config.Encoder{Width: theirs[s.spell(stemKernel)].Dims[0], Blocks: []int{1, 1, 1, 1}, Mean: s.mean, Std: s.std}
+	for name, t := range theirs {
+		for stage := range e.Blocks {
+			var theirStage, block int
+			if _, err := fmt.Sscanf(name, s.block, &theirStage, &block); err == nil && theirStage == stage+s.firstStage {
+				e.Blocks[stage] = max(e.Blocks[stage], block+1)
+			}
+		}
+		e.Temporal = e.Temporal || len(t.Dims) == 5 && t.Dims[2] > 1
+	}
+	return e
+}
+
+// take returns the encoder's weights under our names. Errors give a tensor the name that it has in the source.
+func (s source) take(theirs engine.Tensors, settings config.Settings) (engine.Tensors, error) {
+	if err := settings.Check(); err != nil {
+		return nil, err
+	}
+	spec, err := model.EncoderSpec(settings.Encoder)
+	if err != nil {
+		return nil, err
+	}
+	weights, expected := engine.Tensors{}, model.Spec{}
+	for name, w := range spec {
+		weights[name] = engine.Tensor{Dims: w.Dims, Data: theirs[s.spell(name)].Data}
+		if s.images && len(w.Dims) == 5 {
+			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
+		}
+		expected[s.spell(name)] = w
+	}
+	if err := expected.Check(theirs); err != nil {
+		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(theirs)) {
+		if _, ok := expected[name]; !ok {
+			return nil, fmt.Errorf("the tensor %s is unexpected", name)
+		}
+	}
+	return weights, nil
+}
+
+// inflate turns the weights of the 2D encoder e into those of the 3D one. Each kernel becomes the middle tap, and
+// its neighbours are zero: every frame keeps its 2D features, also at a clip's ends, where copying the kernel to
+// all taps would meet the padding.
+func inflate(weights engine.Tensors, e config.Encoder) engine.Tensors {
+	weights, e.Temporal = maps.Clone(weights), true
+	for stage, blocks := range e.Blocks {
+		for block := range blocks {
+			taps, _ := model.BlockShape(e, stage, block)
+			name := blockPrefix(stage, block) + "branch2.conv_a.weight"
+			flat := weights[name] // [out, in, 1, 1, 1]
+			deep := engine.Tensor{Dims: []int{flat.Dims[0], flat.Dims[1], taps, 1, 1}, Data: make([]float32, taps*len(flat.Data))}
+			for i, v := range flat.Data {
+				deep.Data[i*taps+taps/2] = v
+			}
+			weights[name] = deep
+		}
+	}
+	return weights
+}
