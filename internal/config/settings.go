@@ -2,6 +2,11 @@
 // config.yaml, in a model file and on the command line.
 package config
 
+import (
+	"maps"
+	"slices"
+)
+
 // Settings describe a model and how it is trained. They start from a Preset.
 type Settings struct {
 	Clip         `yaml:",inline"`
@@ -9,6 +14,13 @@ type Settings struct {
 	Head         `yaml:",inline"`
 	Augmentation `yaml:",inline"`
 	Training     `yaml:",inline"`
+}
+
+// Clone returns a copy that shares nothing with s.
+func (s Settings) Clone() Settings {
+	s.Blocks, s.Mean, s.Std = slices.Clone(s.Blocks), slices.Clone(s.Mean), slices.Clone(s.Std)
+	s.Encode, s.Dropout, s.CropArea = slices.Clone(s.Encode), maps.Clone(s.Dropout), slices.Clone(s.CropArea)
+	return s
 }
 
 // Clip says how a video becomes the encoder's input.

@@ -26,6 +26,8 @@ type Tensors map[string]Tensor
 type Array struct {
 	buffer compute.Buffer
 	shape  shapes.Shape
+
+	borrowed bool
 }
 
 // Arrays are arrays by name.
@@ -41,7 +43,7 @@ func (d *Device) Upload(flat any, dims ...int) (*Array, error) {
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &Array{buffer, shape}, nil
+	return &Array{buffer: buffer, shape: shape}, nil
 }
 
 // UploadAll copies tensors to the device.
@@ -68,7 +70,11 @@ func (a *Array) Download() (Tensor, error) {
 }
 
 // Free releases the array's memory. Freeing twice does no harm.
-func (a *Array) Free() { _ = a.buffer.Finalize() }
+func (a *Array) Free() {
+	if !a.borrowed {
+		_ = a.buffer.Finalize()
+	}
+}
 
 // Download copies all the arrays to the host.
 func (as Arrays) Download() (Tensors, error) {
@@ -88,6 +94,15 @@ func (as Arrays) Free() {
 	for _, a := range as {
 		a.Free()
 	}
+}
+
+// Borrow returns the same arrays for someone who will free them, without letting them.
+func (as Arrays) Borrow() Arrays {
+	lent := make(Arrays, len(as))
+	for name, a := range as {
+		lent[name] = &Array{buffer: a.buffer, shape: a.shape, borrowed: true}
+	}
+	return lent
 }
 
 // Merge returns the entries of all the maps. A later one wins.

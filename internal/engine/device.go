@@ -5,6 +5,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -24,6 +25,19 @@ type Options struct {
 	Device    string // auto, cpu, cuda or cuda:N
 	Precision string // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
 	World     World  // nil for a single process
+}
+
+var deviceNames = regexp.MustCompile(`^(|auto|cpu|cuda|cuda:\d{1,4})$`)
+
+// Check reports a name that is not known.
+func (o Options) Check() error {
+	if !deviceNames.MatchString(o.Device) {
+		return fmt.Errorf("unknown device %q: choose auto, cpu, cuda or cuda:N", o.Device)
+	}
+	if o.Precision != "" && o.Precision != "float32" && o.Precision != "bfloat16" {
+		return fmt.Errorf("unknown precision %q: choose float32 or bfloat16", o.Precision)
+	}
+	return nil
 }
 
 // Device is a CPU or one GPU, ready to run functions.
@@ -46,20 +60,17 @@ func Open(o Options) (*Device, error) {
 	if d.World == nil {
 		d.World = Alone{}
 	}
-	if o.Precision != "" && o.Precision != "float32" && o.Precision != "bfloat16" {
-		return nil, fmt.Errorf("%w: unknown precision %q: choose float32 or bfloat16", ErrOptions, o.Precision)
+	if err := o.Check(); err != nil {
+		return nil, err
 	}
-	number, numbered := strings.CutPrefix(o.Device, "cuda:")
-	index, err := strconv.Atoi(number)
-	switch auto := o.Device == "" || o.Device == "auto"; {
-	case o.Device == "cpu" || auto && len(GPUs()) == 0:
-		err = d.openCPU(o.Precision)
-	case auto || o.Device == "cuda":
-		err = d.openCUDA(d.World.LocalRank()%max(1, len(GPUs())), o.Precision)
-	case numbered && err == nil && index >= 0:
+	var err error
+	if number, numbered := strings.CutPrefix(o.Device, "cuda:"); numbered {
+		index, _ := strconv.Atoi(number)
 		err = d.openCUDA(index, o.Precision)
-	default:
-		err = fmt.Errorf("%w: unknown device %q: choose auto, cpu, cuda or cuda:N", ErrOptions, o.Device)
+	} else if o.Device == "cuda" || o.Device != "cpu" && len(GPUs()) > 0 {
+		err = d.openCUDA(d.World.LocalRank()%max(1, len(GPUs())), o.Precision)
+	} else {
+		err = d.openCPU(o.Precision)
 	}
 	if err != nil {
 		return nil, err
@@ -106,11 +117,8 @@ func (d *Device) Close() {
 	d.backend.Finalize()
 }
 
-// The errors that callers may want to tell from others.
-var (
-	ErrOptions     = errors.New("wrong usage")
-	ErrOutOfMemory = errors.New("the device is out of memory")
-)
+// ErrOutOfMemory is the error of a function that needs more memory than the device has.
+var ErrOutOfMemory = errors.New("the device is out of memory")
 
 // explain replaces a backend's page-long report of exhausted memory with one line.
 func explain(err error) error {

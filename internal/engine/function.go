@@ -59,7 +59,7 @@ func (f *Function) Call(in Arrays) (Arrays, error) {
 	}
 	out := make(Arrays, len(buffers))
 	for i, name := range c.names {
-		out[name] = &Array{buffers[i], c.outputs[i].Shape}
+		out[name] = &Array{buffer: buffers[i], shape: c.outputs[i].Shape}
 	}
 	return out, nil
 }

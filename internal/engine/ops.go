@@ -49,21 +49,44 @@ func ReLU(x *graph.Node) *graph.Node {
 		func(y, dy *graph.Node) *graph.Node { return graph.Where(graph.GreaterThan(y, zero), dy, zero) })
 }
 
-// SumSquares is the float32 sum of x² over the rows of x [M, C].
-func SumSquares(x *graph.Node) *graph.Node {
+// SumSquares is the float32 sum of (x − c)² over the rows of x [M, C]. The centre c [1, C] is a constant, or nil
+// for zero. The gradient reads x itself, so that x − c need not be kept.
+func SumSquares(x, c *graph.Node) *graph.Node {
 	x = Float32(x)
 	return WithGradient(x,
-		func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(x), 0) },
-		func(_, dy *graph.Node) *graph.Node { return graph.Mul(x, graph.ExpandAxes(graph.MulScalar(dy, 2), 0)) })
+		func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(less(x, c)), 0) },
+		func(_, dy *graph.Node) *graph.Node {
+			twice := graph.ExpandAxes(graph.MulScalar(dy, 2), 0)
+			return about(x, c, func(v *graph.Node) *graph.Node { return graph.Mul(v, twice) })
+		})
 }
 
-// Gram is xᵀx in float32, for x [M, C]. Its gradient is one product, not two.
-func Gram(x *graph.Node) *graph.Node {
+// Gram is (x − c)ᵀ(x − c) in float32, with x and c as for SumSquares. Its gradient is one product, not two.
+func Gram(x, c *graph.Node) *graph.Node {
 	return WithGradient(x,
 		func(x *graph.Node) *graph.Node {
+			x = less(x, c)
 			return graph.Dot(x, x).WithOutputDType(dtypes.Float32).General([]int{0}, nil, []int{0}, nil)
 		},
-		func(_, dy *graph.Node) *graph.Node { return MatMul(x, graph.Add(dy, graph.Transpose(dy, 0, 1))) })
+		func(_, dy *graph.Node) *graph.Node {
+			both := graph.Add(dy, graph.Transpose(dy, 0, 1))
+			return about(x, c, func(v *graph.Node) *graph.Node { return MatMul(v, both) })
+		})
+}
+
+func less(x, c *graph.Node) *graph.Node {
+	if c == nil {
+		return x
+	}
+	return graph.Add(x, graph.Neg(graph.StopGradient(c)))
+}
+
+// about is linear(x − c), computed as linear(x) − linear(c).
+func about(x, c *graph.Node, linear func(*graph.Node) *graph.Node) *graph.Node {
+	if c != nil {
+		c = linear(c)
+	}
+	return less(linear(x), c)
 }
 
 // Conv convolves images x [N, H, W, in] with kernel [h, w, in, out], both odd, padded by half the kernel.

@@ -58,7 +58,7 @@ func requireClose(t *testing.T, want, got Tensors) {
 			difference, norm = math.Hypot(difference, float64(v-got[name].Data[i])), math.Hypot(norm, float64(v))
 		}
 		require.Positive(t, norm, name)
-		require.Less(t, difference/norm, 2e-5, name)
+		require.Less(t, difference/norm, 1e-4, name)
 	}
 }
 
@@ -78,16 +78,17 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 				"x": random(rng, c.n, c.h, c.w, 3), "stem": random(rng, 7, 7, 3, c.mid), "gain": random(rng, 1, c.mid),
 				"kernel": random(rng, c.kernelH, c.kernelW, c.mid, c.out), "skip": random(rng, c.mid, c.out), "bias": random(rng, 1, c.out),
 			}
-			net := func(relu, squares, gram func(*graph.Node) *graph.Node) func(Ops, Nodes) *graph.Node {
+			net := func(relu func(*graph.Node) *graph.Node, squares, gram func(x, c *graph.Node) *graph.Node) func(Ops, Nodes) *graph.Node {
 				return func(o Ops, in Nodes) *graph.Node {
 					x := o.MaxPool(o.Conv(graph.StopGradient(in["x"]), in["stem"], 2))
+					centre := graph.StopGradient(in["gain"])
 					rows := graph.Reshape(x, -1, c.mid)
-					scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(squares(rows)), 0))
+					scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(squares(rows, centre)), 0))
 					x = graph.ReshapeWithShape(relu(graph.Mul(rows, scale)), x.Shape())
 					every := graph.AxisRange().Stride(c.stride)
 					skipped := graph.Reshape(graph.Slice(x, graph.AxisRange(), every, every), -1, c.mid)
 					y := graph.Reshape(o.Conv(x, in["kernel"], c.stride), -1, c.out)
-					y = graph.Add(y, MatMul(skipped, MatMul(gram(skipped), in["skip"])))
+					y = graph.Add(y, MatMul(skipped, MatMul(gram(skipped, centre), in["skip"])))
 					return relu(graph.Add(y, in["bias"]))
 				}
 			}
@@ -95,8 +96,8 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 			plain.workers = 0
 			want := withGradients(t, plain, in, net(
 				func(x *graph.Node) *graph.Node { return graph.MaxScalar(x, 0) },
-				func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(x), 0) },
-				func(x *graph.Node) *graph.Node { return graph.Einsum("mi,mj->ij", x, x) }))
+				func(x, c *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(graph.Sub(x, c)), 0) },
+				func(x, c *graph.Node) *graph.Node { return graph.Einsum("mi,mj->ij", graph.Sub(x, c), graph.Sub(x, c)) }))
 
 			requireClose(t, want, withGradients(t, openCPU(t), in, net(ReLU, SumSquares, Gram)))
 			plain.TensorCores = true

@@ -1,6 +1,13 @@
-// The processes of a job.
+// The processes of a job, and keeping them of one mind.
 
 package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+)
 
 // World is the group of processes that train together. All of them must make the same calls in the same order.
 type World interface {
@@ -10,6 +17,8 @@ type World interface {
 
 	// Sum replaces values with their sum over all processes, which is the same to the bit on each.
 	Sum(values []float32) error
+	// Exchange gives every process the bytes of all, by rank.
+	Exchange(mine []byte) ([][]byte, error)
 }
 
 // Alone is the World of a single process.
@@ -26,3 +35,57 @@ func (Alone) LocalRank() int { return 0 }
 
 // Sum has nothing to add.
 func (Alone) Sum([]float32) error { return nil }
+
+// Exchange returns mine.
+func (Alone) Exchange(mine []byte) ([][]byte, error) { return [][]byte{mine}, nil }
+
+// SharedError is an error that every process has, so that all can end in good order. After any other error, the
+// rest may be waiting for this process, and the job must be aborted.
+type SharedError struct{ error }
+
+func (e SharedError) Unwrap() error { return e.error }
+
+// Shared marks an error that every process is known to have.
+func Shared(err error) error { return SharedError{err} }
+
+// Together returns an error on every process if own is one on any. It costs one round trip when there is none.
+func Together(w World, own error) error {
+	if w.Size() == 1 {
+		return own
+	}
+	counts := []float32{0, 0} // of processes that were interrupted, and that failed
+	text := ""
+	if errors.Is(own, context.Canceled) {
+		counts[0] = 1
+	} else if own != nil {
+		counts[1], text = 1, own.Error()
+	}
+	switch err := w.Sum(counts); {
+	case err != nil:
+		return err
+	case counts[1] == 0 && counts[0] > 0:
+		return SharedError{context.Canceled}
+	case counts[1] == 0:
+		return nil
+	}
+	texts, err := w.Exchange([]byte(text))
+	if err != nil {
+		return err
+	}
+	rank := slices.IndexFunc(texts, func(text []byte) bool { return len(text) > 0 })
+	if rank == 0 && w.Rank() == 0 {
+		return SharedError{own}
+	}
+	return SharedError{fmt.Errorf("rank %d: %s", rank, texts[rank])}
+}
+
+// Agree returns an error on every process unless all give the same value for the named thing.
+func Agree(w World, name, value string) error {
+	values, err := w.Exchange([]byte(value))
+	for rank, theirs := range values {
+		if string(theirs) != string(values[0]) {
+			return SharedError{fmt.Errorf("the ranks disagree on %s: rank 0 has %s, and rank %d has %s", name, values[0], rank, theirs)}
+		}
+	}
+	return err
+}

@@ -13,8 +13,13 @@ import (
 	"cate/internal/engine"
 )
 
-// Unit turns pixels from bytes into float32 in [0, 1].
-func Unit(pixels *graph.Node) *graph.Node { return graph.MulScalar(engine.Float32(pixels), 1.0/255) }
+// Unit gives pixels, which are bytes or are so already, as float32 in [0, 1].
+func Unit(pixels *graph.Node) *graph.Node {
+	if pixels.DType() == dtypes.Float32 {
+		return pixels
+	}
+	return graph.MulScalar(engine.Float32(pixels), 1.0/255)
+}
 
 // Encode is f: clips [N, T, H, W, 3], float32 in [0, 1], to features [N, 32·width].
 func Encode(s Scope, e config.Encoder, clips *graph.Node) *graph.Node {

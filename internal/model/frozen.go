@@ -3,6 +3,9 @@
 package model
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/gomlx/gomlx/core/graph"
 
 	"cate/internal/config"
@@ -31,7 +34,8 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	if d.GPU {
 		budget = min(d.Memory/4, 16<<30)
 	}
-	e := &FrozenEncoder{Batch: int(min(max(3*budget/TrainingBytes(s, d.Ops), 1), 128)), device: d, clip: s.Clip, weights: weights}
+	fit := min(max(3*budget/TrainingBytes(s, d.Ops), 1), 64) // with no gradient, about a third is live at once
+	e := &FrozenEncoder{Batch: 1 << (bits.Len64(uint64(fit)) - 1), device: d, clip: s.Clip, weights: weights}
 	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
 	})
@@ -41,21 +45,44 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 // ClipBytes is the size of one clip's pixels.
 func (e *FrozenEncoder) ClipBytes() int { return e.clip.Frames * e.clip.Size * e.clip.Size * 3 }
 
-// Features takes any number of clips [N, T, S, S, 3] and gives [N, F]. Each N is compiled once, so callers with
-// many clips should pass Batch at a time, and few other numbers.
-func (e *FrozenEncoder) Features(pixels []byte) ([]float32, error) {
-	clips, err := e.device.Upload(pixels, len(pixels)/e.ClipBytes(), e.clip.Frames, e.clip.Size, e.clip.Size, 3)
-	if err != nil {
-		return nil, err
+// Features takes any number of clips [N, T, S, S, 3] and gives [N, F]. So that few shapes are ever compiled, a GPU
+// always gets Batch clips, padded, and a CPU gets powers of two.
+func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) {
+	for size := e.ClipBytes(); len(pixels) > 0; {
+		n := min(len(pixels)/size, e.Batch)
+		if !e.device.GPU {
+			n = 1 << (bits.Len(uint(n)) - 1)
+		}
+		part := pixels[:n*size]
+		if e.device.GPU && n < e.Batch {
+			part = slices.Concat(part, make([]byte, (e.Batch-n)*size))
+		}
+		clips, err := e.Upload(part)
+		if err != nil {
+			return nil, err
+		}
+		t, err := e.Encode(clips)
+		if clips.Free(); err != nil {
+			return nil, err
+		}
+		features, pixels = append(features, t.Data[:n*t.Dims[1]]...), pixels[n*size:]
 	}
-	defer clips.Free()
+	return features, nil
+}
+
+// Upload copies clips to the device.
+func (e *FrozenEncoder) Upload(pixels []byte) (*engine.Array, error) {
+	return e.device.Upload(pixels, len(pixels)/e.ClipBytes(), e.clip.Frames, e.clip.Size, e.clip.Size, 3)
+}
+
+// Encode gives the features of clips that are on the device.
+func (e *FrozenEncoder) Encode(clips *engine.Array) (engine.Tensor, error) {
 	out, err := e.function.Call(engine.Merge(e.weights, engine.Arrays{"pixels": clips}))
 	if err != nil {
-		return nil, err
+		return engine.Tensor{}, err
 	}
 	defer out.Free()
-	features, err := out["features"].Download()
-	return features.Data, err
+	return out["features"].Download()
 }
 
 // Free releases the encoder's memory on the device.

@@ -37,21 +37,14 @@ func Project(s Scope, h config.Head, features *graph.Node, tokens []*graph.Node)
 	}
 	for i := 0; i < 2 && h.Kind.HasMLP(); i++ { // the third layer is the one that every head ends with
 		norm, z := s.In("mlp_norm", i), s.In("mlp", i).product(x, width)
-		x = engine.ReLU(norm.batchNorm(width, constant(1), func() moments { return centredMoments(z) }).apply(z))
+		x = engine.ReLU(norm.batchNorm(width, constant(1), func() moments { return norm.momentsOf(z) }).apply(z))
 	}
 	return Standardise(s.In("out_norm"), s.In("out").product(x, h.Out))
 }
 
-// Standardise is batch norm without gain or bias, for x [N, C] that holds the whole batch.
+// Standardise is batch norm without gain or bias, for x [N, C].
 func Standardise(s Scope, x *graph.Node) *graph.Node {
-	return s.standardise(x.Shape().Dim(1), func() moments { return centredMoments(x) }).apply(x)
-}
-
-// centredMoments takes two passes, which a small matrix can afford. It needs them: at the start of training, the
-// projections of all clips are nearly the same.
-func centredMoments(x *graph.Node) moments {
-	mean := graph.ReduceMean(x, 0)
-	return moments{mean, graph.ReduceMean(graph.Square(graph.Sub(x, row(mean))), 0), x.Shape().Dim(0)}
+	return s.standardise(x.Shape().Dim(1), func() moments { return s.momentsOf(x) }).apply(x)
 }
 
 // Classify gives the logits [N, classes] of a linear classifier that starts at zero.

@@ -44,7 +44,7 @@ func CrossEntropy(logits, labels *graph.Node) (loss, accuracy *graph.Node) {
 // Spread measures collapse: the root mean square distance of the features' directions from their mean. It is 0
 // when all clips look alike to the encoder, and at most 1.
 func Spread(features *graph.Node) *graph.Node {
-	return graph.Sqrt(graph.ReduceAllSum(centredMoments(unitRows(features)).variance))
+	return graph.Sqrt(graph.ReduceAllSum(graph.ReduceVariance(unitRows(features), 0)))
 }
 
 func unitRows(x *graph.Node) *graph.Node {

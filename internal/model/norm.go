@@ -4,6 +4,7 @@
 package model
 
 import (
+	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
 	"cate/internal/engine"
@@ -46,22 +47,33 @@ func (s Scope) average(sum, x *graph.Node) (*graph.Node, int) {
 	if s.Norm == Global {
 		sum, count = s.AllSum(sum), count*s.World.Size()
 	}
-	return graph.MulScalar(sum, 1/float64(count)), count
+	return graph.Div(sum, graph.Scalar(sum.Graph(), sum.DType(), count)), count
 }
 
-// momentsOf measures z [M, C] in one pass.
+// centre returns the mean [C] of x [M, C]; the point [1, C] to take second moments about; and the mean's offset
+// from it. In float32 the point is the mean, which costs a second pass and avoids cancellation. In bfloat16 it is
+// nil, the origin, since rounding the activations loses far more than cancelling float32 sums does.
+func (s Scope) centre(x *graph.Node) (mean, point, offset *graph.Node) {
+	mean, _ = s.average(graph.ReduceSum(engine.Float32(x), 0), x)
+	if x.DType() != dtypes.Float32 {
+		return mean, nil, mean
+	}
+	return mean, row(mean), graph.ZerosLike(mean)
+}
+
+// momentsOf measures z [M, C].
 func (s Scope) momentsOf(z *graph.Node) moments {
-	mean, count := s.average(graph.ReduceSum(engine.Float32(z), 0), z)
-	square, _ := s.average(engine.SumSquares(z), z)
-	return moments{mean, graph.Sub(square, graph.Square(mean)), count}
+	mean, point, offset := s.centre(z)
+	square, count := s.average(engine.SumSquares(z, point), z)
+	return moments{mean, graph.Sub(square, graph.Square(offset)), count}
 }
 
 // momentsOfProduct measures x·w without computing it, for x [M, in] and w [in, out]: with μ and Σ the mean and
 // covariance of x, they are μw and diag(wᵀΣw). The wide product is then made once, already normalised.
 func (s Scope) momentsOfProduct(x, w *graph.Node) moments {
-	mean, count := s.average(graph.ReduceSum(engine.Float32(x), 0), x)
-	gram, _ := s.average(engine.Gram(x), x)
-	covariance := graph.Sub(gram, graph.Mul(graph.ExpandAxes(mean, 1), row(mean)))
+	mean, point, offset := s.centre(x)
+	gram, count := s.average(engine.Gram(x, point), x)
+	covariance := graph.Sub(gram, graph.Mul(graph.ExpandAxes(offset, 1), row(offset)))
 	variance := graph.ReduceSum(graph.Mul(w, engine.MatMul(covariance, w)), 0)
 	return moments{graph.ReduceSum(graph.Mul(w, graph.ExpandAxes(mean, 1)), 0), variance, count}
 }

@@ -89,15 +89,13 @@ func (g *Graph) lowerGate(n *trace.Node) *op {
 	return pairwise(n, kernel.Gate, y, dy)
 }
 
-var ones = slices.Repeat([]float32{1}, maxTile)
-
-// lowerColumnSum recognises a sum over every axis but the last, and computes it as 1ᵀx.
+// lowerColumnSum recognises a sum over every axis but the last.
 func lowerColumnSum(n *trace.Node) *op {
 	x, axes := n.Inputs[0], n.Attr.([]int)
 	if n.Shape.Rank() != 1 || slices.Contains(axes, x.Shape.Rank()-1) {
 		return nil
 	}
 	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
-		kernel.AddOuter(dst, ones, in[0], 1, len(dst))
+		kernel.AddRows(dst, in[0])
 	})}
 }

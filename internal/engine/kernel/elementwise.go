@@ -14,5 +14,9 @@ func Mul(dst, a, b []float32) { mul(&dst[0], &a[:len(dst)][0], &b[0], len(dst)/l
 // Gate sets dst to b where a is positive, and to zero elsewhere.
 func Gate(dst, a, b []float32) { gate(&dst[0], &a[:len(dst)][0], &b[0], len(dst)/len(b), len(b)) }
 
+// AddRows adds every row of x to dst. x's rows are first summed on their own, in four interleaved parts, which
+// rounds less than one running total would.
+func AddRows(dst, x []float32) { addRows(&dst[0], &x[0], len(x)/len(dst), len(dst)) }
+
 // ReLU sets dst to max(a, 0). A NaN stays a NaN.
 func ReLU(dst, a []float32) { relu(&dst[0], &a[:len(dst)][0], &a[0], 1, len(dst)) }

@@ -39,3 +39,46 @@ TEXT ·gate(SB), NOSPLIT, $0-40
 TEXT ·relu(SB), NOSPLIT, $0-40
 	ELEMENTWISE(RELU)
 	RET
+
+// COLUMNS adds to dst the sums of the columns from AX on that MOVE reads. BX is a row's length in bytes.
+#define COLUMNS(MOVE, r0, r1, four, one, done) \
+	VXORPS Y2, Y2, Y2; VXORPS Y3, Y3, Y3; VXORPS Y4, Y4, Y4; VXORPS Y5, Y5, Y5; \
+	LEAQ (SI)(AX*4), DX; MOVQ R8, R9; \
+four: \
+	CMPQ R9, $4; JB one; \
+	MOVE (DX), r0; VADDPS Y0, Y2, Y2; MOVE (DX)(BX*1), r1; VADDPS Y1, Y3, Y3; LEAQ (DX)(BX*2), DX; \
+	MOVE (DX), r0; VADDPS Y0, Y4, Y4; MOVE (DX)(BX*1), r1; VADDPS Y1, Y5, Y5; LEAQ (DX)(BX*2), DX; \
+	SUBQ $4, R9; JMP four; \
+one: \
+	TESTQ R9, R9; JZ done; \
+	MOVE (DX), r0; VADDPS Y0, Y2, Y2; ADDQ BX, DX; DECQ R9; JMP one; \
+done: \
+	VADDPS Y3, Y2, Y2; VADDPS Y5, Y4, Y4; VADDPS Y4, Y2, Y2; \
+	MOVE (DI)(AX*4), r0; VADDPS Y2, Y0, Y0; MOVE r0, (DI)(AX*4)
+
+TEXT ·addRows(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), DI
+	MOVQ x+8(FP), SI
+	MOVQ rows+16(FP), R8
+	MOVQ cols+24(FP), CX
+	LEAQ (CX*4), BX
+	XORQ AX, AX
+
+wide:
+	LEAQ 8(AX), R10
+	CMPQ R10, CX
+	JA   narrow
+	COLUMNS(VMOVUPS, Y0, Y1, four8, one8, done8)
+	MOVQ R10, AX
+	JMP  wide
+
+narrow:
+	CMPQ AX, CX
+	JAE  end
+	COLUMNS(VMOVSS, X0, X1, four1, one1, done1)
+	INCQ AX
+	JMP  narrow
+
+end:
+	VZEROUPPER
+	RET

@@ -40,3 +40,6 @@ func maxPool(dst, image *float32, taps *int32, pixels, count, channels int)
 
 //go:noescape
 func maxPoolGradient(dy, image *float32, taps *int32, pixels, count, channels int, dImage *float32)
+
+//go:noescape
+func addRows(dst, x *float32, rows, cols int)

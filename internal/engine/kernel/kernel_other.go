@@ -19,3 +19,5 @@ func maxPool(dst, image *float32, taps *int32, pixels, count, channels int) { pa
 func maxPoolGradient(dy, image *float32, taps *int32, pixels, count, channels int, dImage *float32) {
 	panic("unavailable")
 }
+
+func addRows(dst, x *float32, rows, cols int) { panic("unavailable") }

@@ -1,0 +1,137 @@
+// What the user sees: progress and notices on standard error, the result on standard output.
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"cate"
+)
+
+const (
+	barPeriod  = 200 * time.Millisecond
+	linePeriod = 10 * time.Second
+)
+
+// console shows a bar on a terminal, and plain lines elsewhere. Work that ends at once shows neither.
+type console struct {
+	mu       sync.Mutex
+	w        io.Writer
+	terminal bool
+	bar      *progressbar.ProgressBar
+
+	first, last    cate.Progress // of the stage: the first heard of, and the last shown
+	started, shown time.Time
+}
+
+func newConsole(w io.Writer) *console {
+	file, ok := w.(*os.File)
+	return &console{w: w, terminal: ok && term.IsTerminal(int(file.Fd()))}
+}
+
+func (c *console) notify(message string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.removeBar()
+	_, _ = fmt.Fprintln(c.w, printable(message))
+}
+
+func (c *console) progress(p cate.Progress) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.Stage != c.first.Stage || p.Total != c.first.Total || p.Done < c.last.Done {
+		c.removeBar()
+		c.first, c.last, c.started, c.shown = p, p, time.Now(), time.Now()
+	}
+	period := linePeriod
+	if c.terminal {
+		period = barPeriod
+	}
+	edge := p.Metrics != nil && (p.Done == c.first.Done || p.Done == p.Total) // training shows its first step and its last
+	if !edge && time.Since(c.shown) < period {
+		return
+	}
+	c.last, c.shown = p, time.Now()
+	if !c.terminal {
+		_, _ = fmt.Fprintln(c.w, c.describe(p))
+		return
+	}
+	if c.bar == nil {
+		c.bar = progressbar.NewOptions(p.Total+1, progressbar.OptionSetWriter(c.w), progressbar.OptionSetWidth(10),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	c.bar.Describe(c.describe(p))
+	_ = c.bar.Set(p.Done)
+}
+
+func (c *console) describe(p cate.Progress) string {
+	text := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
+	if m := p.Metrics; m != nil {
+		text += fmt.Sprintf("  loss %.2f", m.Loss)
+		if m.Chance > 0 && !c.terminal {
+			text += fmt.Sprintf(" (chance %.2f)  accuracy %.0f%%  MI bound %.2f  spread %.2f", m.Chance, m.Accuracy, *m.Information, *m.Spread)
+		} else if m.Chance > 0 {
+			text += fmt.Sprintf(" (chance %.1f)", m.Chance)
+		}
+		if text += fmt.Sprintf("  %.4g clips/s", math.Round(m.ClipsPerSecond*10)/10); !c.terminal {
+			text += fmt.Sprintf("  input wait %.0f%%", m.InputWait)
+		}
+	}
+	if done := p.Done - c.first.Done; done > 0 && p.Done < p.Total {
+		left := time.Since(c.started) / time.Duration(done) * time.Duration(p.Total-p.Done)
+		text += fmt.Sprintf("  %s left", left.Round(time.Second))
+	}
+	return text
+}
+
+func (c *console) removeBar() {
+	if c.bar != nil {
+		_ = c.bar.Clear()
+		c.bar = nil
+	}
+}
+
+func (c *console) endProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.removeBar()
+}
+
+// print shows a command's result: as JSON if that was asked for, and otherwise as text.
+func (a *app) print(result any, text string) error {
+	a.endProgress()
+	if a.json {
+		return json.NewEncoder(a.stdout).Encode(result)
+	}
+	_, err := fmt.Fprintln(a.stdout, printable(strings.TrimRight(text, "\n")))
+	return err
+}
+
+// printable keeps a file's name or a label from sending commands to the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// skippedText ends a summary.
+func skippedText(files int) string {
+	if files == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Files skipped: %d.", files)
+}

@@ -1,0 +1,130 @@
+// Command cate learns a video encoder from unlabelled videos, and puts it to use. Each command has a file of its
+// own: flags in, a call to the package cate, text out.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"cate"
+	"cate/internal/engine"
+	"cate/internal/engine/mpi"
+)
+
+// version is set by the Makefile.
+var version = "development"
+
+// commands are added by their files' init functions.
+var commands []func(*app) *cobra.Command
+
+func main() {
+	// Slurm warns of pre-emption with SIGTERM, or with SIGUSR1 if asked to. A second Ctrl-C ends the process at once.
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1)
+	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
+
+	world, err := mpi.Join()
+	if err != nil {
+		os.Exit(newApp(os.Stdout, os.Stderr, nil).exit(err))
+	}
+	if world == nil {
+		a := newApp(os.Stdout, os.Stderr, nil)
+		os.Exit(a.exit(a.run(ctx, os.Args[1:])))
+	}
+	a := newApp(os.Stdout, os.Stderr, world)
+	err = a.run(ctx, os.Args[1:])
+	if _, shared := errors.AsType[engine.SharedError](err); err != nil && !shared {
+		_, _ = fmt.Fprintf(os.Stderr, "cate: rank %d: %v\n", world.Rank(), err)
+		world.Abort(status(err)) // the others may be waiting for this one
+	}
+	code := a.exit(err)
+	_ = world.Close()
+	os.Exit(code)
+}
+
+// app is what all commands share.
+type app struct {
+	*console
+	stdout io.Writer
+	world  cate.World // nil for a single process
+	json   bool
+}
+
+func newApp(stdout, stderr io.Writer, world cate.World) *app {
+	a := &app{stdout: stdout, world: world}
+	if !a.isFirst() {
+		a.stdout, stderr = io.Discard, io.Discard
+	}
+	a.console = newConsole(stderr)
+	return a
+}
+
+// isFirst reports whether this is the process that writes files and shows progress.
+func (a *app) isFirst() bool { return a.world == nil || a.world.Rank() == 0 }
+
+// spreads marks a command that several processes can share.
+var spreads = map[string]string{"spreads": "yes"}
+
+func (a *app) run(ctx context.Context, args []string) error {
+	started := false // until then, any error is in the command line
+	root := &cobra.Command{
+		Use:   "cate",
+		Short: "Learn a video encoder that understands time from unlabelled videos, and put it to use",
+		Example: `  cate demo
+  cate pretrain videos/ -o run
+  cate eval linear run videos/`,
+		Version: version, SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if a.world != nil && cmd.Annotations["spreads"] == "" {
+				return fmt.Errorf("%s runs as one process: start it without mpirun or srun", cmd.CommandPath())
+			}
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			started = err == nil
+			return err
+		},
+	}
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print the result as one JSON object")
+	for _, command := range commands {
+		root.AddCommand(command(a))
+	}
+	root.SetOut(a.stdout)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	a.endProgress()
+	if err != nil && !started {
+		err = cate.Usage(fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath()))
+		if a.world != nil { // every rank has the same command line
+			return engine.Shared(err)
+		}
+	}
+	return err
+}
+
+// exit shows an error, and gives the exit status.
+func (a *app) exit(err error) int {
+	if err != nil && err.Error() == context.Canceled.Error() {
+		a.notify("cate: interrupted")
+	} else if err != nil {
+		a.notify("cate: " + err.Error())
+	}
+	return status(err)
+}
+
+func status(err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, context.Canceled):
+		return 130
+	case errors.Is(err, cate.ErrUsage):
+		return 2
+	default:
+		return 1
+	}
+}

@@ -1,0 +1,117 @@
+// Settings that depend on the data and the device: the defaults, and what a preset leaves open.
+
+package train
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"cate/internal/config"
+	"cate/internal/dataset"
+	"cate/internal/engine"
+	"cate/internal/loader"
+	"cate/internal/model"
+)
+
+// Suggest picks settings for pretraining on items, and says why. The paper's recipes need tens of thousands of
+// videos and a GPU; anything less gets the small model for 150 epochs, within limits.
+func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) {
+	s = config.Small()
+	s.FPS = loader.MedianFPS(items)
+	instances := loader.Instances(items, s.Clip)
+	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
+	ticks := instances[len(instances)/2].Ticks
+
+	if gpu && len(instances) >= 20000 {
+		name := "kinetics"
+		if ticks == 1 {
+			name = "clevr"
+		} else if ticks < 100 {
+			name = "ssv2"
+		}
+		s, _ = config.Preset(name)
+		return s, fmt.Sprintf("the preset %s, for %d videos of about %d frames on a GPU", name, len(instances), ticks)
+	}
+	most := 2000
+	if gpu {
+		most = 20000
+	}
+	s.FPS, s.Steps = 0, min(max(150*len(instances)/s.Batch/100*100, 300), most)
+	// A clip spans about half of a typical video, so that two views can differ in time.
+	s.Stride = min(max(int(math.Round(float64(ticks)/float64(2*s.Frames))), 1), s.Stride)
+	if ticks == 1 {
+		s.Frames, s.Temporal, s.TimeShift, s.Encode, s.CropArea = 1, false, false, []string{"crop"}, []float64{0.3, 1}
+		return s, fmt.Sprintf("the preset small in 2D, for %d images", len(instances))
+	}
+	return s, fmt.Sprintf("the preset small, with stride and steps to suit %d videos of about %d frames", len(instances), ticks)
+}
+
+// Settle decides what the job's settings leave open: a batch no larger than the set, the steps and the norm group.
+// A run that has begun keeps what it was given then.
+func (job *Job) Settle(begun *config.Settings) error {
+	s, n, ranks := &job.Settings, len(job.Instances), job.Device.World.Size()
+	if least := max(job.Task.Views, ranks); n < least {
+		return fmt.Errorf("training needs at least %d usable videos, and there are %d", least, n)
+	}
+	if s.Batch > n {
+		s.NormGroup = min(s.NormGroup, n/ranks*ranks)
+		if s.Batch = n - n%cmp.Or(s.NormGroup, ranks); begun != nil && begun.Batch <= n {
+			s.Batch = begun.Batch
+		}
+		job.Notify(fmt.Sprintf("there are only %d videos to train on, so the batch is %d", n, s.Batch))
+	}
+	if s.Steps == 0 {
+		s.Steps = s.Epochs * (n / s.Batch)
+	}
+	room, err := job.videosThatFit()
+	if err != nil {
+		return err
+	}
+	if s.NormGroup == 0 && begun != nil {
+		s.NormGroup = begun.NormGroup
+	}
+	for micro := min(max(room, 1), s.Batch/ranks); s.NormGroup == 0 && micro > 0; micro-- {
+		if s.Batch%(micro*ranks) == 0 {
+			s.NormGroup = micro * ranks
+		}
+	}
+	if s.NormGroup == 0 || s.NormGroup%ranks != 0 {
+		return fmt.Errorf("a batch of %d videos with norm-group %d cannot be shared equally among %d processes", s.Batch, cmp.Or(s.NormGroup, s.Batch), ranks)
+	}
+	if micro := s.NormGroup / ranks; !job.Device.GPU && micro > 2*room { // a GPU reports this itself, but Linux would kill us
+		return outOfMemory(micro)
+	}
+	return nil
+}
+
+func outOfMemory(micro int) error {
+	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch or --size, or more processes", engine.ErrOutOfMemory, micro)
+}
+
+// videosThatFit is the micro-batch that every process has room for, allowing for those that share a device.
+func (job *Job) videosThatFit() (int, error) {
+	type offer struct {
+		Device string
+		Bytes  int64
+	}
+	d, s := job.Device, job.Settings
+	host, _ := os.Hostname()
+	mine := offer{host + d.Name, d.Memory * 7 / 10}
+	if !d.GPU { // the loader's two batches and its cache are in the same memory
+		mine = offer{host, d.Memory/2 - int64(2*job.Task.Views*s.Batch*s.Frames*s.Size*s.Size*3/d.World.Size())}
+	}
+	text, _ := json.Marshal(mine)
+	texts, err := d.World.Exchange(text)
+	least, sharing := mine.Bytes, map[string]int64{}
+	for _, text := range texts {
+		var theirs offer
+		err = cmp.Or(err, json.Unmarshal(text, &theirs))
+		sharing[theirs.Device]++
+		least = min(least, theirs.Bytes/sharing[theirs.Device])
+	}
+	return int(max(least, 0) / model.TrainingBytes(s, d.Ops) / int64(job.Task.Views)), err
+}

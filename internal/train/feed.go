@@ -1,0 +1,141 @@
+// From the loader's batches to the device. Copying runs one micro-batch ahead of the step.
+
+package train
+
+import (
+	"context"
+	"io"
+	"iter"
+	"math/rand/v2"
+	"time"
+
+	"cate/internal/augment"
+	"cate/internal/engine"
+	"cate/internal/loader"
+)
+
+// Input is one batch on the device.
+type Input struct {
+	// Batch is this process's "row", "label" and "delta" (as in loader.Batch), and the task's masks.
+	Batch engine.Arrays
+	// NextClips gives "pixels" and "tau" of each micro-batch in turn, and then of those that are encoded again.
+	NextClips func() (engine.Arrays, error)
+}
+
+// Feed is a source of inputs.
+type Feed struct {
+	// Waited is the time that steps have spent waiting for their input.
+	Waited time.Duration
+
+	parts chan part
+	stop  context.CancelFunc
+}
+
+type part struct {
+	arrays engine.Arrays
+	err    error
+}
+
+// Feed starts copying the batches that source yields. It goes on until it is closed, whatever becomes of the run's
+// context, since a step that has begun must end on every process.
+func (s *Stepper) Feed(source func(context.Context) iter.Seq2[*loader.Batch, error]) *Feed {
+	ctx, stop := context.WithCancel(context.Background())
+	f := &Feed{parts: make(chan part, 1), stop: stop}
+	send := func(arrays engine.Arrays, err error) bool {
+		f.parts <- part{arrays, err}
+		return err == nil && ctx.Err() == nil
+	}
+	go func() {
+		defer close(f.parts)
+		for b, err := range source(ctx) {
+			if err != nil {
+				send(nil, err)
+				return
+			}
+			ok := send(s.uploadBatch(b))
+			for i := 0; ok && i < s.micro+s.repeats(); i++ {
+				ok = send(s.uploadClips(b.Pixels(i%s.micro), b.Tau, i%s.micro))
+			}
+			if !ok {
+				return
+			}
+		}
+	}()
+	return f
+}
+
+// Next waits for the next batch.
+func (f *Feed) Next() (Input, error) {
+	batch, err := f.receive()
+	return Input{Batch: batch, NextClips: f.receive}, err
+}
+
+func (f *Feed) receive() (engine.Arrays, error) {
+	start := time.Now()
+	p, ok := <-f.parts
+	f.Waited += time.Since(start)
+	if !ok {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return p.arrays, p.err
+}
+
+// Close stops the loader, and frees what was copied ahead.
+func (f *Feed) Close() {
+	f.stop()
+	for p := range f.parts {
+		p.arrays.Free()
+	}
+}
+
+func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error) {
+	n := len(b.Row)
+	tensors := engine.Tensors{"delta": {Dims: []int{n, s.pipeline.Width()}, Data: b.Delta}}
+	if s.task.masks != nil {
+		tensors = engine.Merge(tensors, engine.Prefixed(maskOf, s.task.masks(b.Step)))
+	}
+	if arrays, err = s.device.UploadAll(tensors); err != nil {
+		return nil, err
+	}
+	if arrays["row"], err = s.device.Upload(b.Row, n, 1); err != nil {
+		return nil, err
+	}
+	if arrays["label"], err = s.device.Upload(b.Label, n, 1); err != nil {
+		return nil, err
+	}
+	return arrays, nil
+}
+
+// uploadClips takes one micro-batch's pixels, and the τ of all of them.
+func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.Arrays, error) {
+	c, width := s.settings.Clip, s.pipeline.Width()
+	n := len(tau) / width / s.micro
+	arrays, err := s.device.UploadAll(engine.Tensors{"tau": {Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}})
+	if err != nil {
+		return nil, err
+	}
+	if arrays["pixels"], err = s.device.Upload(pixels, n, c.Frames, c.Size, c.Size, 3); err != nil {
+		return nil, err
+	}
+	return arrays, nil
+}
+
+// RandomInput is a batch of noise that stays on the device, for timing the step alone. Call free when done.
+func (s *Stepper) RandomInput() (in Input, free func(), err error) {
+	c, n := s.settings, s.task.Views*s.settings.Batch/s.device.World.Size()
+	b := &loader.Batch{Label: make([]int32, n)}
+	for i := range n {
+		b.Row = append(b.Row, int32(s.device.World.Rank()*n+i))
+		b.Tau = append(b.Tau, s.pipeline.Draw(augment.Source{Width: 340, Height: 256, Ticks: 300}, 0, i, 0).Tau...)
+	}
+	b.Delta = b.Tau
+	pixels := make([]byte, n/s.micro*c.Frames*c.Size*c.Size*3)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
+	clips, err := s.uploadClips(pixels, b.Tau, 0)
+	if err != nil {
+		return Input{}, nil, err
+	}
+	in.NextClips = func() (engine.Arrays, error) { return clips.Borrow(), nil }
+	in.Batch, err = s.uploadBatch(b)
+	return in, engine.Merge(clips, in.Batch).Free, err
+}

@@ -1,0 +1,137 @@
+// A trained model, and the features that it gives.
+
+package cate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+
+	"cate/internal/dataset"
+	"cate/internal/embed"
+	"cate/internal/engine"
+	"cate/internal/loader"
+	"cate/internal/model"
+	"cate/internal/video"
+)
+
+// Model is a trained encoder on a device. Its methods are safe to call from many goroutines.
+type Model struct {
+	file    *model.File
+	options Options
+	device  *engine.Device
+	encoder *model.FrozenEncoder
+}
+
+// Open loads a run folder's model, or a .safetensors file that cate wrote.
+func Open(path string, o Options) (m *Model, err error) {
+	m = &Model{options: o}
+	if m.file, err = model.Load(path); err != nil {
+		return nil, err
+	}
+	if m.device, err = o.openDevice(); err != nil {
+		return nil, err
+	}
+	if m.encoder, err = model.Freeze(m.device, m.file); err != nil {
+		m.device.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+// Close releases the device. The model cannot be used afterwards.
+func (m *Model) Close() { m.device.Close() }
+
+// Settings are those that the model was trained with. Settings().Features() is the length of an embedding.
+func (m *Model) Settings() Settings { return m.file.Settings.Clone() }
+
+// EmbedFile gives the features of a video, an image or a folder of frames: the mean over eight windows.
+func (m *Model) EmbedFile(ctx context.Context, path string) (features []float32, err error) {
+	info, err := video.Probe(path)
+	if err != nil {
+		return nil, err
+	}
+	items := []dataset.Item{{Path: path, Name: path, Label: dataset.NoLabel, Info: info}}
+	err = embed.Videos(ctx, m.encoder, engine.Alone{}, items, m.windows(nil), func(v embed.Video) error {
+		if len(v.Windows) == 0 {
+			return fmt.Errorf("%s: %s", path, v.Problems[len(v.Problems)-1].Reason)
+		}
+		features = v.Mean()
+		return nil
+	})
+	return features, err
+}
+
+// EmbedFrames is [Model.EmbedFile] for frames in memory, taken to be Settings().FPS to the second.
+func (m *Model) EmbedFrames(frames []image.Image) ([]float32, error) {
+	v, err := embed.Frames(m.encoder, frames, m.windows(nil))
+	if err != nil {
+		return nil, err
+	}
+	return v.Mean(), nil
+}
+
+// EmbedOptions say which rows [Model.Embed] gives.
+type EmbedOptions struct {
+	Windows int     // evenly spaced, and averaged into one row for each video; 0 is eight
+	Hop     float64 // if not 0, give a row for each window instead, one starting every Hop seconds
+}
+
+// Embedding is the features of a video, or of one window.
+type Embedding struct {
+	Path, Label string  // as the set names them
+	From, To    float64 // seconds
+	Features    []float32
+}
+
+// Embed yields embeddings in the set's order. It leaves out videos that cannot be read, names them through
+// Notify, and returns how many there were in all.
+func (m *Model) Embed(ctx context.Context, data *Data, o EmbedOptions, yield func(Embedding) error) (skipped int, err error) {
+	if o.Windows < 0 || !(o.Hop >= 0) {
+		return 0, Usage(errors.New("windows and hop cannot be negative"))
+	}
+	starts := loader.Evenly(cmp.Or(o.Windows, loader.DefaultWindows))
+	if o.Hop > 0 {
+		starts = loader.Sliding(o.Hop)
+	}
+	failed, err := m.embed(ctx, "embedding", data.set.Items, m.windows(starts), func(it dataset.Item, v embed.Video) error {
+		rows := v.Windows
+		if o.Hop == 0 {
+			rows = []embed.Window{{To: it.Info.Seconds, Features: v.Mean()}}
+		}
+		for _, w := range rows {
+			if err := yield(Embedding{it.Name, data.set.ClassOf(it), w.From, w.To, w.Features}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return data.skipped() + failed, err
+}
+
+func (m *Model) windows(starts loader.Starts) loader.WindowOptions {
+	return loader.WindowOptions{Clip: m.file.Settings.Clip, Starts: starts, Workers: m.options.Workers}
+}
+
+// embed yields the items that have windows, reports progress and problems, and counts the items that failed.
+func (m *Model) embed(ctx context.Context, stage string, items []dataset.Item, o loader.WindowOptions, yield func(dataset.Item, embed.Video) error) (failed int, err error) {
+	progress := m.options.stage(stage)
+	progress(0, len(items))
+	err = embed.Videos(ctx, m.encoder, m.device.World, items, o, func(v embed.Video) error {
+		for _, p := range v.Problems {
+			if m.options.report(p); p.Skipped {
+				failed++
+			}
+		}
+		if progress(v.Item+1, len(items)); len(v.Windows) == 0 {
+			return nil
+		}
+		return yield(items[v.Item], v)
+	})
+	if err == nil && failed > 0 && failed == len(items) {
+		err = errors.New("none of the videos could be read")
+	}
+	return failed, err
+}
