@@ -52,7 +52,7 @@ func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
 	if errors.Is(err, errPlainPickle) {
 		return c, err
 	} else if err != nil {
-		return c, fmt.Errorf("cut short, damaged or not from torch.save: %.200s", err)
+		return c, fmt.Errorf("cut short, damaged or not from torch.save: %.200w", err)
 	}
 	return t.stateDict(entries(top))
 }

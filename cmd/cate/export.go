@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"cate"
+)
+
+func init() { commands = append(commands, exportCommand) }
+
+func exportCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export MODEL -o OUT",
+		Short: "Write a model for PyTorch or for an ONNX runtime",
+		Long: `Write the encoder to OUT.safetensors under pytorchvideo's names, or write OUT.onnx, a graph with a free batch size
+that also holds the input's normalisation and any classifier.`,
+		Example: `  cate export run -o trunk.safetensors
+  cate export classifier.safetensors -o classifier.onnx`,
+		Args: cobra.ExactArgs(1),
+	}
+	out := outputFlag(cmd, "the .safetensors or .onnx `file`")
+
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		r, err := cate.Export(args[0], *out)
+		if err != nil {
+			return err
+		}
+		s := r.Settings
+		text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", *out, s.Features(), clipText(s))
+		if r.Format == "safetensors" {
+			text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std)
+		}
+		switch {
+		case len(r.Classes) > 0 && r.Format == "onnx":
+			text += fmt.Sprintf("It also gives probabilities [N, %d].", len(r.Classes))
+		case len(r.Classes) > 0:
+			text += "The classifier is left out: an .onnx file would hold it."
+		}
+		return a.print(r, text)
+	}
+	return cmd
+}

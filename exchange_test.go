@@ -1,0 +1,63 @@
+// Import and Export on files. internal/exchange and test/interop check the weights themselves.
+
+package cate_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate"
+	"cate/internal/model"
+)
+
+const trunkFixture = "internal/exchange/testdata/export-v1.safetensors"
+
+func TestImportThenExportChangesNothing(t *testing.T) {
+	imported, trunk := filepath.Join(t.TempDir(), "model.safetensors"), filepath.Join(t.TempDir(), "trunk.safetensors")
+	for range 2 { // the same calls again replace their own files
+		_, err := cate.Import(trunkFixture, imported, cate.ImportOptions{})
+		require.NoError(t, err)
+		_, err = cate.Export(imported, trunk)
+		require.NoError(t, err)
+	}
+	want, err := os.ReadFile(trunkFixture)
+	require.NoError(t, err)
+	got, err := os.ReadFile(trunk)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
+func TestImportRefusesSettingsThatDoNotFit(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "model.safetensors")
+	for name, value := range map[string]string{"width": "9", "temporal": "false", "std": "0,0,0", "frames": "many"} {
+		_, err := cate.Import(trunkFixture, out, cate.ImportOptions{Configure: func(s *cate.Settings) error { return s.Set(name, value) }})
+		require.ErrorIs(t, err, cate.ErrUsage)
+		require.ErrorContains(t, err, name)
+		require.NoFileExists(t, out)
+	}
+}
+
+func TestConversionsDestroyNoModel(t *testing.T) {
+	run := t.TempDir()
+	path := filepath.Join(run, model.FileName)
+	_, err := cate.Import(trunkFixture, path, cate.ImportOptions{})
+	require.NoError(t, err)
+	_, err = cate.Export(path, path)
+	require.ErrorContains(t, err, "is the input too")
+
+	trained, err := model.Load(path)
+	require.NoError(t, err)
+	trained.Step = 10
+	require.NoError(t, trained.Save(path))
+	_, err = cate.Export(run, path)
+	require.ErrorContains(t, err, "is a trained model")
+	_, err = cate.Import(trunkFixture, path, cate.ImportOptions{})
+	require.ErrorContains(t, err, "is a trained model")
+
+	kept, err := model.Load(run)
+	require.NoError(t, err)
+	require.Equal(t, 10, kept.Step)
+}

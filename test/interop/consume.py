@@ -1,0 +1,71 @@
+"""Reads something that cate wrote with the package that users would, and prints what it holds as JSON.
+
+Usage: consume.py READER PATH [ARGUMENT...]
+"""
+
+import json
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import load_file
+
+
+def clips_of(case: str) -> NDArray[np.float32]:
+    """A case's pixels as [N, 3, T, H, W] in [0, 1]."""
+    return np.ascontiguousarray(load_file(case)["pixels"].transpose(0, 4, 1, 2, 3) / np.float32(255))
+
+
+def run_trunk(trunk: Any, path: str, case: str) -> list[float]:
+    """The steps of docs/exchange.md."""
+    import torch
+    from safetensors.torch import load_file as load_torch
+
+    trunk.load_state_dict(load_torch(path), strict=True)
+    with safe_open(path, "pt") as file:
+        mean, std = (torch.tensor(json.loads(file.metadata()[key])).view(3, 1, 1, 1) for key in ("mean", "std"))
+    features = trunk.eval()((torch.from_numpy(clips_of(case)) - mean) / std)
+    return list(features.view(*features.shape[:2], -1).mean(2).flatten().tolist())
+
+
+def pytorch(path: str, case: str, width: str, *blocks: str) -> list[float]:
+    from model import Encoder, Shape
+
+    return run_trunk(Encoder(Shape(width=int(width), blocks=tuple(map(int, blocks)))), path, case)
+
+
+def pytorchvideo(path: str, case: str) -> list[float]:
+    from pytorchvideo.models.hub import slow_r50  # type: ignore
+
+    return run_trunk(slow_r50(head=None), path, case)
+
+
+def onnxruntime(path: str, case: str) -> list[dict[str, list[float]]]:
+    """Every output, for the whole batch and for its first clip alone."""
+    from onnx.checker import check_model
+    from onnxruntime import InferenceSession
+
+    check_model(path, full_check=True)
+    session, clips = InferenceSession(path), clips_of(case)
+    names = [output.name for output in session.get_outputs()]
+    return [{name: session.run([name], {"clips": batch})[0].ravel().tolist() for name in names} for batch in (clips, clips[:1])]
+
+
+def numpy(path: str) -> dict[str, Any]:
+    rows = np.load(path)
+    return {"type": str(rows.dtype), "rows": rows.tolist()}
+
+
+def tensorboard(run: str) -> list[dict[str, float]]:
+    from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
+
+    events = EventMultiplexer().AddRunsFromDirectory(run).Reload()
+    losses = [event for name in events.Runs() for event in events.Scalars(name, "train/loss")]
+    return [{"step": event.step, "loss": event.value} for event in losses]
+
+
+if __name__ == "__main__":
+    readers: dict[str, Any] = {reader.__name__: reader for reader in (pytorch, pytorchvideo, onnxruntime, numpy, tensorboard)}
+    print(json.dumps(readers[sys.argv[1]](*sys.argv[2:])))
