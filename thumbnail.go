@@ -1,0 +1,45 @@
+// Moving thumbnails for the HTML pages.
+
+package cate
+
+import (
+	"cate/internal/dataset"
+	"cate/internal/report"
+	"cate/internal/video"
+)
+
+const (
+	thumbnailSide   = 192 // pixels, at most
+	thumbnailFrames = 24  // at most
+	untimedFPS      = 30  // the pace of frames that have no clock
+)
+
+// thumbnail cuts the stretch between two times, in seconds, out of a video, to play at its true speed.
+// It takes the whole video if to is not after from. Of the item it needs only the path.
+func thumbnail(it dataset.Item, from, to float64) (report.Clip, error) {
+	r, err := it.Open()
+	if err != nil {
+		return report.Clip{}, err
+	}
+	defer r.Close()
+	info := r.Info()
+	fps, first, last := info.FPS, r.FrameAt(from), r.FrameAt(to)
+	if fps == 0 {
+		fps, first, last = untimedFPS, int(from*untimedFPS), int(to*untimedFPS)
+	}
+	if to <= from {
+		first, last = 0, info.Frames-1
+	}
+	first, last = min(max(first, 0), info.Frames-1), min(max(last, 0), info.Frames-1)
+	span, longest := last-first+1, max(info.Width, info.Height, thumbnailSide)
+	cuts := make([]video.Cut, min(span, thumbnailFrames))
+	clip := report.Clip{
+		Width: max(1, info.Width*thumbnailSide/longest), Height: max(1, info.Height*thumbnailSide/longest),
+		FPS: fps * float64(len(cuts)) / float64(span),
+	}
+	for i := range cuts {
+		clip.Frames = append(clip.Frames, make([]byte, clip.Height*clip.Width*3))
+		cuts[i] = video.Cut{Frame: first + i*span/len(cuts), Box: video.Box{W: 1, H: 1}, Width: clip.Width, Height: clip.Height, RGB: clip.Frames[i]}
+	}
+	return clip, r.Read(cuts)
+}
