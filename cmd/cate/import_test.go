@@ -2,7 +2,6 @@ package main
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,10 +25,9 @@ func TestImportAndExportCommands(t *testing.T) {
 		{[]string{"import", trunk, "-o", imported, "--2d"}, 1, "cannot be kept 2D"},
 		{[]string{"import", graph, "-o", imported}, 1, "neither a safetensors file nor"},
 	} {
-		var out strings.Builder
-		a := newApp(&out, &out, nil)
-		require.Equal(t, step.status, a.exit(a.run(t.Context(), step.args)), step.args)
-		require.Contains(t, out.String(), step.says)
+		o := runCate(t, step.args...)
+		require.Equal(t, step.status, o.status, o.stderr)
+		require.Contains(t, o.stdout+o.stderr, step.says)
 	}
 	require.FileExists(t, graph)
 }

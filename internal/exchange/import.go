@@ -71,7 +71,7 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 		return nil, errors.New("a network that convolves over time cannot be kept 2D")
 	case c.text[versionKey] != "":
 		m.Stated, err = true, applyExport(&m.File, c.text)
-	case c.text["cfg"] != "" && !from.images:
+	case strings.Contains(c.text["cfg"], "DATA:") && !from.images: // other scripts have a cfg too
 		m.Stated, err = true, applySlowFast(s, c.text["cfg"])
 	case keep2D:
 		s.Frames, s.Stride = 1, 1
