@@ -1,0 +1,146 @@
+// Exact search: every row is compared with the query, on all cores, straight from the page cache.
+
+package index
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/blas/blas32"
+
+	"cate/internal/dataset"
+)
+
+// blockRows is one core's share of the rows at a time.
+const blockRows = 1024
+
+// Reader is an index as it was when it was opened, whatever a writer does afterwards.
+type Reader struct {
+	index
+	rows []byte // the vectors file, mapped
+}
+
+// A Hit is a window that scores higher than all those it overlaps or touches.
+type Hit struct {
+	Path     string // absolute
+	From, To float64
+	Score    float32
+	Stale    bool // the file has gone, or changed in size, since it was indexed
+}
+
+// Open opens an index for searching.
+func Open(dir string) (*Reader, error) {
+	r, err := open(dir)
+	if errors.Is(err, fs.ErrNotExist) { // a writer may have compacted between our two reads
+		return open(dir)
+	}
+	return r, err
+}
+
+func open(dir string) (*Reader, error) {
+	x, err := load(dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(x.Files) == 0 {
+		return nil, fmt.Errorf("%s holds no videos yet: run `cate index`", dir)
+	}
+	vectors, err := x.openVectors(os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer vectors.Close()
+	rows, err := unix.Mmap(int(vectors.Fd()), 0, x.Rows*x.rowBytes(), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("cannot map %s: %w", vectors.Name(), err)
+	}
+	return &Reader{x, rows}, nil
+}
+
+// Close unmaps the rows.
+func (r *Reader) Close() { _ = unix.Munmap(r.rows) }
+
+// Search gives at most top hits, the best first.
+func (r *Reader) Search(ctx context.Context, query []float32, top int) ([]Hit, error) {
+	scores, times, err := r.score(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	type peak struct{ file, row int }
+	var best []peak
+	better := func(a, b peak) int { return cmp.Or(cmp.Compare(scores[b.row], scores[a.row]), a.row-b.row) }
+	for i, f := range r.Files {
+		for k := range f.Rows {
+			p := peak{i, f.First + k}
+			if (len(best) < top || better(p, best[top-1]) < 0) && isPeak(scores[f.First:][:f.Rows], times[f.First:], k) {
+				at, _ := slices.BinarySearchFunc(best, p, better)
+				best = slices.Insert(best, at, p)[:min(len(best)+1, top)]
+			}
+		}
+	}
+	hits := make([]Hit, len(best))
+	for i, p := range best {
+		f := r.Files[p.file]
+		now, err := stampOf(r.path(f))
+		hits[i] = Hit{r.path(f), times[p.row][0], times[p.row][1], scores[p.row], err != nil || now.Size != f.Stamp.Size}
+	}
+	return hits, nil
+}
+
+// isPeak reports whether window k of a video beats its neighbours in time. The earliest of equals wins.
+func isPeak(scores []float32, times [][2]float64, k int) bool {
+	for i := k - 1; i >= 0 && times[i][1] >= times[k][0]; i-- {
+		if scores[i] >= scores[k] {
+			return false
+		}
+	}
+	for i := k + 1; i < len(scores) && times[i][0] <= times[k][1]; i++ {
+		if scores[i] > scores[k] {
+			return false
+		}
+	}
+	return true
+}
+
+// score gives each row's times, and the cosine between it and the query as seen from the index's centre.
+// Features come out of a ReLU, so from the origin they all point much the same way.
+func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, times [][2]float64, err error) {
+	centre, q := vector(r.centre()), vector(make([]float32, r.Width))
+	if err := setUnit(q.Data, query); err != nil {
+		return nil, nil, err
+	}
+	blas32.Axpy(-1, centre, q)
+	qq := float64(blas32.Dot(q, q))
+	scores, times = make([]float32, r.Rows), make([][2]float64, r.Rows)
+	err = dataset.Each(ctx, (r.Rows+blockRows-1)/blockRows, nil, func(block int) error {
+		x := vector(make([]float32, r.Width))
+		for i := block * blockRows; i < min((block+1)*blockRows, r.Rows); i++ {
+			window := r.row(r.rows, i)
+			times[i] = *window.times()
+			copy(x.Data, window.features())
+			blas32.Axpy(-1, centre, x)
+			if lengths := math.Sqrt(qq * float64(blas32.Dot(x, x))); lengths > 0 {
+				scores[i] = min(1, max(-1, blas32.Dot(q, x)/float32(lengths)))
+			}
+		}
+		return nil
+	})
+	return scores, times, err
+}
+
+// centre is the mean of the windows and the origin. Counting the origin keeps it off the rows of a tiny index.
+func (r *Reader) centre() []float32 {
+	_, windows := r.Size()
+	centre := make([]float32, r.Width)
+	for i, sum := range r.Sum {
+		centre[i] = float32(sum / float64(windows+1))
+	}
+	return centre
+}
