@@ -47,12 +47,13 @@ type Trained struct {
 type training struct {
 	Options
 	TrainOptions
-	data      *Data
-	items     []dataset.Item
-	instances func([]dataset.Item, config.Clip) []loader.Instance
-	custom    []augment.Augmentation
-	init      *model.File // or nil
-	facts     model.Facts
+	data       *Data
+	items      []dataset.Item
+	instances  func([]dataset.Item, config.Clip) []loader.Instance
+	custom     []augment.Augmentation
+	init       *model.File // or nil
+	facts      model.Facts
+	testLength int // as in train.Job
 
 	// base gives the settings that Configure starts from. begun is those of the run so far, or nil.
 	base func(d *engine.Device, begun *Settings) (Settings, error)
@@ -90,9 +91,12 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 		t.notify("%s is already finished", dir)
 		result.file, err = model.Load(dir)
 	} else {
-		s := job.Settings
-		t.notify("%s: %d videos, %d steps of %d (%d at once), encoding %s, on %s in %s", job.Task.Name, len(t.items), s.Steps, s.Batch,
-			s.NormGroup/d.World.Size(), cmp.Or(strings.Join(s.Encode, " and "), "nothing"), d.Name, d.Precision())
+		s, learning := job.Settings, fmt.Sprintf("%d classes", len(t.facts.Classes))
+		if len(t.facts.Classes) == 0 {
+			learning = "encoding " + cmp.Or(strings.Join(s.Encode, " and "), "nothing")
+		}
+		t.notify("%s: %d videos, %d steps of %d (%d at once), %s, on %s in %s", job.Task.Name, len(t.items), s.Steps, s.Batch,
+			s.NormGroup/d.World.Size(), learning, d.Name, d.Precision())
 		result.file, err = train.Train(ctx, job, run)
 	}
 	if err != nil {
@@ -108,7 +112,7 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 // job applies and checks the settings. It involves no other process.
 func (t *training) job(d *engine.Device, begun *Settings) (job train.Job, err error) {
 	job = train.Job{
-		Device: d, Facts: t.facts, Workers: t.Workers, CheckpointEvery: t.CheckpointEvery, Keep: cmp.Or(t.Keep, 3),
+		Device: d, Facts: t.facts, TestLength: t.testLength, Workers: t.Workers, CheckpointEvery: t.CheckpointEvery, Keep: cmp.Or(t.Keep, 3),
 		Notify: func(message string) { t.notify("%s", message) },
 	}
 	if !t.NoCache {
@@ -160,7 +164,7 @@ func (t *training) settings(d *engine.Device, begun *Settings) (Settings, error)
 // begin settles the job with the other processes, and makes sure that it is the run's.
 func (t *training) begin(job *train.Job, run *train.Run, begun *Settings) error {
 	world := job.Device.World
-	m := &train.Manifest{Task: job.Task.Name, Videos: dataset.Fingerprint(t.items)}
+	m := &train.Manifest{Task: job.Task.Name, Videos: dataset.Fingerprint(t.items), Labels: t.labels()}
 	m.Data, _ = filepath.Abs(t.data.set.Source())
 	if t.init != nil {
 		m.Init = t.init.ID()

@@ -52,16 +52,21 @@ func openCache(source string, verified bool) *cache {
 	return c
 }
 
-func cachePath(source string, verified bool) (string, error) {
-	dir := os.Getenv("CATE_CACHE")
-	if dir == "" {
-		user, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		dir = filepath.Join(user, "cate")
+// CacheDir is where cate keeps what it can make again: $CATE_CACHE, or a folder in the user's cache.
+func CacheDir() (string, error) {
+	if dir := os.Getenv("CATE_CACHE"); dir != "" {
+		return dir, nil
 	}
-	source, err := filepath.Abs(source)
+	user, err := os.UserCacheDir()
+	return filepath.Join(user, "cate"), err
+}
+
+func cachePath(source string, verified bool) (string, error) {
+	dir, err := CacheDir()
+	if err != nil {
+		return "", err
+	}
+	source, err = filepath.Abs(source)
 	key := sha256.Sum256(fmt.Append(nil, source, verified))
 	return filepath.Join(dir, "scans", fmt.Sprintf("%x.v%d", key[:16], cacheVersion)), err
 }

@@ -21,6 +21,12 @@ type Options struct {
 	Shots  int    `json:"shots,omitempty"`  // Something-Else's 5 or 10
 }
 
+// ErrNoShots is the cause of an error for Options.Shots on a set other than Something-Else.
+var ErrNoShots = errors.New("no official few-shot splits")
+
+// Options are those that the set was opened with, defaults filled in.
+func (s *Set) Options() Options { return s.options }
+
 // Open reads the names, labels and splits of the set at path. It decodes nothing.
 func Open(path string, o Options) (*Set, error) {
 	s := &Set{source: path, options: o, labels: map[string]int{}}
@@ -95,7 +101,7 @@ func (s *Set) checkOptions() error {
 	case o.Target != "" && !slices.Contains(s.Targets, o.Target):
 		return fmt.Errorf("--target %s: %s has %s", o.Target, s.source, strings.Join(s.Targets, " and "))
 	case o.Shots != 0 && s.Layout != "something-else":
-		return fmt.Errorf("--shots %d: %s has no official few-shot splits", o.Shots, s.source)
+		return fmt.Errorf("--shots %d: %s has %w", o.Shots, s.source, ErrNoShots)
 	}
 	return nil
 }

@@ -25,8 +25,23 @@ func NewMatrix(rows, cols int) Matrix {
 // Row returns row i, sharing its memory.
 func (m Matrix) Row(i int) []float32 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
-// Select returns a copy of the given rows, in that order.
+// EmptyMatrix returns a matrix with no rows, and room to append so many without a copy.
+func EmptyMatrix(room, cols int) Matrix {
+	return Matrix{Cols: cols, Data: make([]float32, 0, room*cols)}
+}
+
+// Append adds a row.
+func (m *Matrix) Append(row []float32) { m.Rows, m.Data = m.Rows+1, append(m.Data, row...) }
+
+// Select returns the given rows, in that order. Consecutive ones share m's memory, so that a large set is held once.
 func (m Matrix) Select(rows []int) Matrix {
+	consecutive := len(rows) > 0
+	for i, row := range rows {
+		consecutive = consecutive && row == rows[0]+i
+	}
+	if consecutive {
+		return Matrix{Rows: len(rows), Cols: m.Cols, Data: m.Data[rows[0]*m.Cols:][:len(rows)*m.Cols]}
+	}
 	out := NewMatrix(len(rows), m.Cols)
 	for i, row := range rows {
 		copy(out.Row(i), m.Row(row))

@@ -98,3 +98,27 @@ func MeanSpread(values []float64) (mean, spread float64) {
 	}
 	return stat.MeanStdDev(values, nil)
 }
+
+// Mean averages the accuracies of several trials with the same classes, and each class's precision over the trials
+// that have an example of it. It sums their confusion.
+func Mean(trials []Metrics) Metrics {
+	classes := len(trials[0].Confusion)
+	mean := Metrics{Confusion: make([][]int, classes), AveragePrecision: make([]float64, classes)}
+	for _, t := range trials {
+		mean.Top1 += t.Top1 / float64(len(trials))
+		mean.Top5 += t.Top5 / float64(len(trials))
+	}
+	for class := range classes {
+		mean.Confusion[class] = make([]int, classes)
+		present := 0
+		for _, t := range trials {
+			for predicted, n := range t.Confusion[class] {
+				mean.Confusion[class][predicted] += n
+			}
+			mean.AveragePrecision[class] += t.AveragePrecision[class]
+			present += min(slices.Max(t.Confusion[class]), 1)
+		}
+		mean.AveragePrecision[class] /= float64(max(present, 1))
+	}
+	return mean
+}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/optimize"
 
 	"cate/internal/engine"
@@ -112,28 +113,18 @@ func minimise(ctx context.Context, problem *regression, progress Progress) ([]fl
 }
 
 // Probabilities returns the softmax of each row's scores: [rows, classes].
-func (c Classifier) Probabilities(ctx context.Context, dev *engine.Device, x Matrix) (Matrix, error) {
+func (c Classifier) Probabilities(x Matrix) (Matrix, error) {
 	if err := x.check(); err != nil {
 		return Matrix{}, err
 	}
 	if x.Cols != c.Weight.Cols {
 		return Matrix{}, fmt.Errorf("the classifier takes %d features, not %d", c.Weight.Cols, x.Cols)
 	}
-	space := newWorkspace(dev)
-	defer space.free()
-	weight, err := space.keep(c.Weight)
-	if err != nil {
-		return Matrix{}, err
-	}
 	out := NewMatrix(x.Rows, c.Weight.Rows)
-	for first, chunk := range x.chunks() {
-		scores, err := space.multiply(ctx, aTimesBTransposed, chunk, weight)
-		if err != nil {
-			return Matrix{}, err
-		}
-		copy(out.Data[first*out.Cols:], scores.Data)
-	}
 	for i := range out.Rows {
+		for class := range out.Cols { // on the host, so that a row's result does not depend on the rows beside it
+			out.Row(i)[class] = blas32.Implementation().Sdot(x.Cols, c.Weight.Row(class), 1, x.Row(i), 1)
+		}
 		softmax(out.Row(i), c.Bias)
 	}
 	return out, nil

@@ -49,7 +49,7 @@ func TestProbeMatchesSklearn(t *testing.T) {
 	for name, c := range readSklearn(t).Probes {
 		classifier, err := FitProbe(t.Context(), dev, c.Train, c.TrainLabels, c.Probabilities.Cols, nil)
 		require.NoError(t, err, name)
-		got, err := classifier.Probabilities(t.Context(), dev, c.Test)
+		got, err := classifier.Probabilities(c.Test)
 		require.NoError(t, err, name)
 		require.InDeltaSlice(t, c.Probabilities.Data, got.Data, 3e-4, name)
 	}

@@ -50,7 +50,7 @@ func TestProbeReachesTheMinimumAcrossChunks(t *testing.T) {
 	require.NoError(t, err)
 	require.Positive(t, passes)
 	require.Less(t, passes, 30)
-	p, err := classifier.Probabilities(t.Context(), dev, x)
+	p, err := classifier.Probabilities(x)
 	require.NoError(t, err)
 
 	// The gradient of the plain objective, with respect to the weights on standardised features, vanishes.
@@ -84,7 +84,7 @@ func TestProbeOnConstantFeaturesPredictsTheShares(t *testing.T) {
 	dev, x := openCPU(t), Matrix{4, 2, slices.Repeat([]float32{0.1, 0}, 4)}
 	classifier, err := FitProbe(t.Context(), dev, x, []int{0, 1, 1, 1}, 2, nil)
 	require.NoError(t, err)
-	p, err := classifier.Probabilities(t.Context(), dev, Matrix{1, 2, []float32{5, -5}})
+	p, err := classifier.Probabilities(Matrix{1, 2, []float32{5, -5}})
 	require.NoError(t, err)
 	require.InDeltaSlice(t, []float32{0.25, 0.75}, p.Data, 1e-5)
 }
@@ -169,7 +169,7 @@ func BenchmarkVectors(b *testing.B) {
 					passes := 0
 					classifier, err := FitProbe(b.Context(), dev, train, trainLabels, classes, func(done, _ int) { passes = done })
 					require.NoError(b, err)
-					p, err := classifier.Probabilities(b.Context(), dev, test)
+					p, err := classifier.Probabilities(test)
 					require.NoError(b, err)
 					m, err := Score(p, testLabels)
 					require.NoError(b, err)

@@ -43,6 +43,7 @@ type Facts struct {
 	Step    int      `json:"step"`              // optimiser steps taken
 	Classes []string `json:"classes,omitempty"` // the names of classifier.weight's rows
 	Origin  Origin   `json:"origin,omitzero"`
+	Parent  string   `json:"parent,omitempty"` // the evaluation that made the classifier, and the ID of the model it started from
 }
 
 // Origin says what the encoder was trained on, so that an evaluation can tell whether it has seen the answers.

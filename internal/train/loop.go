@@ -26,13 +26,14 @@ const (
 
 // Job is a run's task, data and settings, with Steps, NormGroup and FPS all decided.
 type Job struct {
-	Device    *engine.Device
-	Task      Task
-	Settings  config.Settings
-	Pipeline  *augment.Pipeline
-	Instances []loader.Instance
-	Init      engine.Tensors // weights to start from; the rest are drawn
-	Facts     model.Facts    // for the model file
+	Device     *engine.Device
+	Task       Task
+	Settings   config.Settings
+	Pipeline   *augment.Pipeline
+	Instances  []loader.Instance
+	Init       engine.Tensors // weights to start from; the rest are drawn
+	Facts      model.Facts    // for the model file
+	TestLength int            // if not 0, the finished model takes clips so many times as long as those it was trained on
 
 	Workers         int   // that decode; 0 is one for each core
 	CacheBytes      int64 // for keeping the set decoded
@@ -78,6 +79,7 @@ func Train(ctx context.Context, job Job, run *Run) (*model.File, error) {
 		return nil, err
 	}
 	f.Weights = engine.Merge(model.Part("encoder", f.Weights), model.Part("head", f.Weights), model.Part("classifier", f.Weights))
+	f.Settings.Frames *= max(job.TestLength, 1)
 	if err = log.sync(); err == nil {
 		err = run.saveModel(f)
 	}

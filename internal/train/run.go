@@ -34,10 +34,11 @@ const (
 type Manifest struct {
 	Version  int             `json:"version"`
 	Task     string          `json:"task"`
-	Data     string          `json:"data"`           // where the set was; it may move
-	Videos   string          `json:"videos"`         // the fingerprint of those trained on
-	Init     string          `json:"init,omitempty"` // the ID of the model that the run started from
-	Settings config.Settings `json:"-"`              // in config.yaml
+	Data     string          `json:"data"`             // where the set was; it may move
+	Videos   string          `json:"videos"`           // the fingerprint of those trained on
+	Labels   string          `json:"labels,omitempty"` // the fingerprint of their classes, if the task reads them
+	Init     string          `json:"init,omitempty"`   // the ID of the model that the run started from
+	Settings config.Settings `json:"-"`                // in config.yaml
 }
 
 // ReadManifest returns what the run in dir was started with, or nil if there is no run.
@@ -70,6 +71,9 @@ func (m *Manifest) Differences(now *Manifest) []string {
 	}
 	if m.Videos != now.Videos {
 		found = append(found, "data (other videos, from "+m.Data+")")
+	}
+	if m.Videos == now.Videos && m.Labels != now.Labels {
+		found = append(found, "labelling of the videos")
 	}
 	if m.Init != now.Init {
 		found = append(found, "init (another model to start from)")
@@ -148,7 +152,11 @@ func (r *Run) IsFinished() bool {
 func (r *Run) Begin(m *Manifest) error {
 	if r.HasProgress() {
 		if found := r.Stored.Differences(m); len(found) > 0 {
-			return fmt.Errorf("%s was started with another %s: choose a new folder, with --init to carry the weights over", r.Dir, strings.Join(found, ", "))
+			advice := "choose a new folder"
+			if m.Labels == "" {
+				advice += ", with --init to carry the weights over"
+			}
+			return fmt.Errorf("%s was started with another %s: %s", r.Dir, strings.Join(found, ", "), advice)
 		}
 		r.removeLeftovers()
 		return nil

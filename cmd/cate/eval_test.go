@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate"
+	"cate/internal/dataset/datasettest"
+)
+
+func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
+	data := datasettest.Write(t, "list")
+	run := pretrainTiny(t, data)
+	for _, task := range cate.EvalTasks {
+		args := append([]string{"eval", task, run, data}, map[string][]string{"finetune": {"--steps", "2"}, "few-shot": {"--shots", "2"}}[task]...)
+		result := runJSON(t, args...)
+		require.EqualValues(t, datasettest.Classes, result["test"], task)
+		require.Contains(t, result, map[bool]string{false: "top1", true: "recall"}[task == "retrieval"], task)
+		_, hasTop5 := result["top5"]
+		require.Equal(t, task == "time-shift", hasTop5, task)
+	}
+	require.Regexp(t, `^linear on .*: top-1 [\d.]+%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, runCate(t, "eval", "linear", run, data).stdout)
+	kept, err := cate.ReadEvaluations(run)
+	require.NoError(t, err)
+	require.Len(t, kept, len(cate.EvalTasks))
+
+	require.NoError(t, os.RemoveAll(filepath.Join(run, "evaluations")))
+	require.NoError(t, os.WriteFile(filepath.Join(run, "evaluations"), nil, 0o600))
+	o := runCate(t, "eval", "early", run, data)
+	require.Zero(t, o.status)
+	require.Contains(t, o.stderr, "the result is not kept")
+}
+
+func TestEvalTakesSomethingElsesOwnShots(t *testing.T) {
+	data := datasettest.Write(t, "something-else")
+	result := runJSON(t, "eval", "few-shot", pretrainTiny(t, data), data, "--shots", "10", "--windows", "1")
+	require.EqualValues(t, 10*datasettest.Classes, result["train"])
+	require.NotContains(t, result, "parts")
+}
+
+func TestEvalRefusesWrongUsageBeforeOpeningAnything(t *testing.T) {
+	for want, args := range map[string][]string{
+		"choose from linear, finetune, few-shot, early, retrieval, time-shift": {"liner"},
+		"unknown protocol":                {"linear", "--protocol", "best"},
+		"retrieval has no paper protocol": {"retrieval", "--protocol", "paper"},
+		"--epochs applies only":           {"linear", "--epochs", "3"},
+		"early saves no model":            {"early", "-o", "out"},
+	} {
+		o := runCate(t, append([]string{"eval", args[0], "absent", "absent"}, args[1:]...)...)
+		require.Equal(t, 2, o.status, o.stderr)
+		require.Contains(t, o.stderr, want)
+	}
+}
