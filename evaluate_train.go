@@ -27,6 +27,9 @@ const smallSet, smallSetBatch, smallSetSteps = 1000, 32, 1500
 
 // train runs and scores each trial in a folder of its own, and saves the first model.
 func (e *evaluator) train(ctx context.Context, trials []trial) (parts []Evaluation, err error) {
+	if run, _ := train.ReadManifest(e.Output); run != nil && e.Output != "" && len(trials) > 1 {
+		return nil, engine.Shared(fmt.Errorf("%s holds a single %s run, and this evaluation has %d: choose another folder", e.Output, run.Task, len(trials)))
+	}
 	var first *model.File
 	var scratch []string
 	for _, t := range trials {

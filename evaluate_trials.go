@@ -78,7 +78,7 @@ func (e *evaluator) variants() (all []dataset.Options) {
 			all = append(all, dataset.Options{Target: target})
 		}
 		return all
-	case anySplit && origin.Layout == set.Layout && !origin.All:
+	case anySplit && origin.Layout == set.Layout:
 		o.Split = origin.Split
 		e.note("scoring split %d alone: the model was trained on its training videos, and the other splits test on some of those", o.Split)
 	case anySplit && e.averages():
