@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
 
 	"cate/internal/engine/kernel"
 	"cate/internal/engine/trace"
@@ -98,4 +99,31 @@ func lowerColumnSum(n *trace.Node) *op {
 	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
 		kernel.AddRows(dst, in[0])
 	})}
+}
+
+// adoptPixels takes over the conversion of bytes to floats where o reads its result, which is four times their size.
+func (g *Graph) adoptPixels(o *op) {
+	for _, n := range o.whole {
+		if n.Op != compute.OpTypeMul || n.Inputs[0].Op != compute.OpTypeConvertDType {
+			continue
+		}
+		pixels := source(n.Inputs[0].Inputs[0])
+		scale, isScalar := scalarOf(n.Inputs[1])
+		if !isScalar || pixels.Shape.DType != dtypes.Uint8 {
+			continue
+		}
+		var levels [256]float32
+		for i := range levels {
+			levels[i] = float32(i) * scale
+		}
+		cols := colsOf(n)
+		g.ops[n] = &op{rows: rowsOf(n), whole: sources(pixels), prepare: func(s *shared, _ [][]float32) body {
+			bytes := s.bytes[pixels]
+			return func(t tile, dst []float32, _ [][]float32) {
+				for i, level := range bytes[t.from*cols:][:len(dst)] {
+					dst[i] = levels[level]
+				}
+			}
+		}}
+	}
 }

@@ -78,9 +78,10 @@ func (l *Loop) chunks(workers int) int {
 	return min(max(each, 1)*workers, l.rows/l.align)
 }
 
-// Run computes the loop. memory gives the values of Reads, and the places for Writes.
-func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32) {
-	s := &shared{pool: pool, workers: workers}
+// Run computes the loop. memory gives the values of Reads, and the places for Writes; bytes gives the Reads that
+// are pixels.
+func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, bytes map[*trace.Node][]byte) {
+	s := &shared{pool: pool, workers: workers, bytes: bytes}
 	defer s.release()
 	chunks := l.chunks(workers)
 	bodies, partial := make([]body, len(l.ops)), make([][]float32, len(l.ops))
@@ -94,9 +95,9 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32) {
 			partial[i] = s.floats((chunks - 1) * l.Nodes[i].Shape.Size())
 		}
 	}
-	own := make([][]float32, workers)
+	own, panels := make([][]float32, workers), make([]*kernel.Panel, workers)
 	for w := range own {
-		own[w] = s.floats(l.floats)
+		own[w], panels[w] = s.floats(l.floats), (*kernel.Panel)(s.floats(len(kernel.Panel{})))
 	}
 	s.forEach(chunks, l.rows*l.floats/l.tile, func(worker, chunk int) {
 		units := l.rows / l.align
@@ -119,7 +120,7 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32) {
 		}
 		var tiles [][]float32
 		for ; from < to; from += l.tile {
-			t := tile{from: from, to: min(from+l.tile, to), scratch: own[worker][l.scratch:]}
+			t := tile{from: from, to: min(from+l.tile, to), scratch: own[worker][l.scratch:], panel: panels[worker]}
 			for i, do := range bodies {
 				tiles = tiles[:0]
 				for _, input := range in[i] {

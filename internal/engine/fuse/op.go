@@ -12,6 +12,7 @@ import (
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 
+	"cate/internal/engine/kernel"
 	"cate/internal/engine/trace"
 )
 
@@ -46,6 +47,7 @@ type body func(t tile, dst []float32, in [][]float32)
 type tile struct {
 	from, to int
 	scratch  []float32
+	panel    *kernel.Panel
 }
 
 // Graph is a trace with the nodes picked out that loops can compute.
@@ -71,6 +73,7 @@ func Lower(t *trace.Trace) *Graph {
 	for _, n := range nodes {
 		if o := g.lower(n); o != nil && g.fits(o) {
 			g.ops[n] = o
+			g.adoptPixels(o)
 		}
 	}
 	return g
@@ -151,13 +154,20 @@ func sources(nodes ...*trace.Node) []*trace.Node {
 func colsOf(n *trace.Node) int { return n.Shape.Dim(-1) }
 func rowsOf(n *trace.Node) int { return n.Shape.Size() / colsOf(n) }
 
-// isZero reports whether n is a constant zero, however broadcast.
-func isZero(n *trace.Node) bool {
+// scalarOf returns the value of n if it is one constant, however broadcast.
+func scalarOf(n *trace.Node) (float32, bool) {
 	for n.Op == compute.OpTypeBroadcastInDim || n.Op == compute.OpTypeReshape {
 		n = n.Inputs[0]
 	}
-	flat, ok := n.Attr.([]float32)
-	return ok && len(flat) == 1 && flat[0] == 0
+	if flat, ok := n.Attr.([]float32); ok && len(flat) == 1 {
+		return flat[0], true
+	}
+	return 0, false
+}
+
+func isZero(n *trace.Node) bool {
+	v, ok := scalarOf(n)
+	return ok && v == 0
 }
 
 // always is the prepare of an operation that needs no preparation.

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"cate/internal/engine/trace"
 )
 
 // Pool keeps activations' memory from one run to the next. It lies outside Go's heap, where the collector would
@@ -65,6 +67,7 @@ func roundUp(n int) int {
 type shared struct {
 	pool    *Pool
 	workers int
+	bytes   map[*trace.Node][]byte
 	taken   [][]float32
 }
 

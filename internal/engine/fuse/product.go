@@ -87,8 +87,8 @@ func lowerDot(n *trace.Node) *op {
 	case left == 1:
 		return (&product{rows: rowsOf(x), depth: colsOf(x), cols: colsOf(n), x: x, weights: y, transposed: right}).op()
 	case right == 0:
-		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(func(_ tile, dst []float32, in [][]float32) {
-			kernel.AddOuter(dst, in[0], in[1], colsOf(x), colsOf(y))
+		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(func(t tile, dst []float32, in [][]float32) {
+			kernel.AddOuter(dst, in[0], in[1], colsOf(x), colsOf(y), t.panel)
 		})}
 	}
 	return nil
@@ -139,7 +139,7 @@ func kernelGradient(x, dy *trace.Node, w window) *op {
 		kind: sum, rows: rowsOf(dy), tiles: sources(dy), whole: sources(x), scratch: p.cols,
 		prepare: func(_ *shared, whole [][]float32) body {
 			return func(t tile, dst []float32, in [][]float32) {
-				kernel.AddOuter(dst, p.gather(t, t.scratch, whole[0]), in[0], p.cols, colsOf(dy))
+				kernel.AddOuter(dst, p.gather(t, t.scratch, whole[0]), in[0], p.cols, colsOf(dy), t.panel)
 			}
 		},
 	}

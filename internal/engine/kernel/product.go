@@ -80,9 +80,11 @@ func Product(c, a []float32, w Weights, e Epilogue) {
 	}
 }
 
+// Panel is working memory for AddOuter.
+type Panel [depth * panel]float32
+
 // AddOuter adds xᵀ·y to c [xCols, yCols], for x [rows, xCols] and y [rows, yCols].
-func AddOuter(c, x, y []float32, xCols, yCols int) {
-	var packed [depth * panel]float32
+func AddOuter(c, x, y []float32, xCols, yCols int, packed *Panel) {
 	rows := len(y) / yCols
 	_, _ = x[rows*xCols-1], c[xCols*yCols-1]
 	for from := 0; from < rows; from += depth {

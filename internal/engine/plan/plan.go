@@ -117,7 +117,7 @@ func (b *planner) addLoop() bool {
 				return err
 			}
 		}
-		loop.Run(f.pool, workers, f.floats)
+		loop.Run(f.pool, workers, f.floats, f.bytes)
 		return nil
 	}}, loop.Nodes)
 	return true

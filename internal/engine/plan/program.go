@@ -28,7 +28,10 @@ type Program struct {
 func (p *Program) Run(inputs []compute.Buffer) ([]compute.Buffer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	f := &frame{backend: p.backend, pool: &p.pool, buffers: map[*trace.Node]compute.Buffer{}, floats: map[*trace.Node][]float32{}}
+	f := &frame{
+		backend: p.backend, pool: &p.pool,
+		buffers: map[*trace.Node]compute.Buffer{}, floats: map[*trace.Node][]float32{}, bytes: map[*trace.Node][]byte{},
+	}
 	for i, n := range p.trace.Inputs {
 		f.buffers[n] = inputs[i]
 	}
@@ -82,6 +85,7 @@ type frame struct {
 	pool    *fuse.Pool
 	buffers map[*trace.Node]compute.Buffer
 	floats  map[*trace.Node][]float32
+	bytes   map[*trace.Node][]byte
 }
 
 // expose lets loops read n in place.
@@ -91,6 +95,7 @@ func (f *frame) expose(n *trace.Node) error {
 	}
 	flat, err := f.buffers[n].Data()
 	f.floats[n], _ = flat.([]float32)
+	f.bytes[n], _ = flat.([]byte)
 	return err
 }
 
