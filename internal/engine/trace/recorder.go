@@ -109,6 +109,9 @@ func (r *recorder) DotGeneral(x value, xContracting, xBatch []int, y value, yCon
 // Transpose records (AB)ᵀ, which is how GoMLX writes the gradient of a weight, as BᵀAᵀ.
 func (r *recorder) Transpose(x value, permutation ...int) (value, error) {
 	n := x.(*Node)
+	if slices.IsSorted(permutation) {
+		return x, nil
+	}
 	if dot, ok := n.Attr.(Dot); ok && slices.Equal(permutation, []int{1, 0}) && len(dot.Batch[0]) == 0 &&
 		n.Inputs[0].Shape.Rank() == 2 && n.Inputs[1].Shape.Rank() == 2 {
 		return r.DotGeneral(n.Inputs[1], dot.Contracting[1], nil, n.Inputs[0], dot.Contracting[0], nil, dot.Config)
