@@ -25,6 +25,7 @@ type Function struct {
 	device *Device
 	name   string
 	build  func(g *graph.Graph, in Nodes) Nodes
+	fixed  Arrays
 
 	mu       sync.Mutex
 	compiled map[string]*compiled
@@ -43,9 +44,17 @@ func (d *Device) Jit(name string, build func(g *graph.Graph, in Nodes) Nodes) *F
 	return f
 }
 
+// Bind fixes some inputs for all calls, so that what follows from them alone is computed once. It comes before the
+// first call, and every output must depend on some other input.
+func (f *Function) Bind(fixed Arrays) *Function {
+	f.fixed = fixed
+	return f
+}
+
 // Call runs the function. The caller frees the outputs, and still owns the inputs.
 func (f *Function) Call(in Arrays) (Arrays, error) {
-	names := slices.Sorted(maps.Keys(in))
+	names := slices.Concat(slices.Sorted(maps.Keys(f.fixed)), slices.Sorted(maps.Keys(in)))
+	in = Merge(f.fixed, in)
 	buffers, inputs := make([]compute.Buffer, len(names)), make([]shapes.Shape, len(names))
 	for i, name := range names {
 		buffers[i], inputs[i] = in[name].buffer, in[name].shape
@@ -90,7 +99,7 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if err != nil {
 		return nil, err
 	}
-	o := plan.Options{Backend: f.device.backend, Workers: f.device.workers, Sum: f.device.World.Sum}
+	o := plan.Options{Backend: f.device.backend, Workers: f.device.workers, Fixed: len(f.fixed), Sum: f.device.World.Sum}
 	if c.program, err = plan.Compile(t, o); err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	e := &FrozenEncoder{Batch: 1 << (bits.Len64(uint64(fit)) - 1), device: d, clip: s.Clip, weights: weights}
 	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
-	})
+	}).Bind(weights)
 	return e, nil
 }
 
@@ -77,7 +77,7 @@ func (e *FrozenEncoder) Upload(pixels []byte) (*engine.Array, error) {
 
 // Encode gives the features of clips that are on the device.
 func (e *FrozenEncoder) Encode(clips *engine.Array) (engine.Tensor, error) {
-	out, err := e.function.Call(engine.Merge(e.weights, engine.Arrays{"pixels": clips}))
+	out, err := e.function.Call(engine.Arrays{"pixels": clips})
 	if err != nil {
 		return engine.Tensor{}, err
 	}

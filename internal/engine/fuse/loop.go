@@ -50,7 +50,7 @@ func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node
 		case byRow:
 			widest = max(widest, n.Shape.Size()/l.rows)
 		case sum:
-			l.sums += n.Shape.Size()
+			l.sums += o.sums
 		case scatter:
 			for step := l.align; l.align%o.pixels != 0; {
 				l.align += step
@@ -65,7 +65,7 @@ func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node
 			l.scratch += n.Shape.Size() / l.rows * l.tile
 		}
 	}
-	l.floats = l.scratch + scratch*l.tile + kernel.Slack
+	l.floats = l.scratch + scratch*(l.tile+2) + kernel.Slack // a window may need a row on either side
 	return l
 }
 
@@ -92,7 +92,7 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 		}
 		bodies[i] = o.prepare(s, whole)
 		if o.kind == sum {
-			partial[i] = s.floats((chunks - 1) * l.Nodes[i].Shape.Size())
+			partial[i] = s.floats(chunks * o.sums)
 		}
 	}
 	own, panels := make([][]float32, workers), make([]*kernel.Panel, workers)
@@ -104,14 +104,13 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 		from, to := units*chunk/chunks*l.align, units*(chunk+1)/chunks*l.align
 		dst, in := make([]rowsAt, len(l.ops)), make([][]rowsAt, len(l.ops))
 		for i, n := range l.Nodes {
-			dst[i] = l.locate(n, memory, own[worker])
-			if l.ops[i].kind != byRow {
-				dst[i] = rowsAt{data: memory[n]}
-			}
-			if size := len(memory[n]); l.ops[i].kind == sum {
-				if chunk > 0 {
-					dst[i].data = partial[i][(chunk-1)*size:][:size]
-				}
+			switch o := l.ops[i]; o.kind {
+			case byRow:
+				dst[i] = l.locate(n, memory, own[worker])
+			case scatter:
+				dst[i].data = memory[n]
+			case sum:
+				dst[i].data = partial[i][chunk*o.sums:][:o.sums]
 				clear(dst[i].data)
 			}
 			for _, input := range l.ops[i].tiles {
@@ -130,8 +129,11 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 			}
 		}
 	})
-	for i, parts := range partial {
-		s.addParts(memory[l.Nodes[i]], parts)
+	for i, o := range l.ops {
+		if o.kind == sum {
+			s.addParts(partial[i][:o.sums], partial[i][o.sums:])
+			o.finish(memory[l.Nodes[i]], partial[i][:o.sums])
+		}
 	}
 }
 

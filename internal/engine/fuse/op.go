@@ -22,7 +22,7 @@ type kind int
 const (
 	byRow   kind = iota // a tile of rows in, the same rows out
 	sum                 // every tile adds to one small result
-	scatter             // a tile adds to the images that its rows belong to
+	scatter             // a tile writes to the images that its rows belong to
 )
 
 // op is a node as a Loop computes it.
@@ -32,10 +32,14 @@ type op struct {
 	tiles   []*trace.Node // inputs that are read a tile at a time, so may come from the same loop
 	whole   []*trace.Node // inputs that must be complete before the loop starts
 	scratch int           // floats of working memory per row
-	pixels  int           // rows per image, for a scatter
+	pixels  int           // for a scatter, the rows that write to the same places
 
 	// prepare is called before each run of the loop, with the values of whole.
 	prepare func(s *shared, whole [][]float32) body
+
+	// A sum may be taken in another form, of so many floats, which finish turns into the result.
+	sums   int
+	finish func(result, sums []float32)
 
 	product *product // set where more may be folded into the epilogue
 }
@@ -72,6 +76,9 @@ func Lower(t *trace.Trace) *Graph {
 	}
 	for _, n := range nodes {
 		if o := g.lower(n); o != nil && g.fits(o) {
+			if o.kind == sum && o.finish == nil {
+				o.sums, o.finish = n.Shape.Size(), func(result, sums []float32) { copy(result, sums) }
+			}
 			g.ops[n] = o
 			g.adoptPixels(o)
 		}

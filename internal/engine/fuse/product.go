@@ -55,9 +55,9 @@ func (p *product) op() *op {
 				e.Addend = in[len(in)-1]
 			}
 			if p.patches != nil {
-				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), weights, e)
+				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), p.depth, weights, e)
 			} else {
-				kernel.Product(dst, in[0], weights, e)
+				kernel.Product(dst, in[0], p.depth, weights, e)
 			}
 		}
 	}
@@ -88,7 +88,7 @@ func lowerDot(n *trace.Node) *op {
 		return (&product{rows: rowsOf(x), depth: colsOf(x), cols: colsOf(n), x: x, weights: y, transposed: right}).op()
 	case right == 0:
 		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(func(t tile, dst []float32, in [][]float32) {
-			kernel.AddOuter(dst, in[0], in[1], colsOf(x), colsOf(y), t.panel)
+			kernel.AddOuter(dst, in[0], colsOf(x), in[1], colsOf(y), t.panel)
 		})}
 	}
 	return nil
@@ -114,7 +114,11 @@ func lowerConvolution(n *trace.Node) *op {
 	case ofKernel && strides == unit && spread == unit:
 		return kernelGradient(x, k, newWindow(x, k, [2]int(n.Shape.Dimensions), dilation, w.Paddings))
 	case !ofKernel && spread == unit && dilation == unit:
-		p := &product{rows: rowsOf(n), cols: colsOf(n), x: x, weights: k, patches: newWindow(x, n, size, strides, w.Paddings).patches()}
+		win := newWindow(x, n, size, strides, w.Paddings)
+		if b, suits := win.bands(x.Shape.Dim(0), colsOf(n)); suits {
+			return b.convolution(x, k, ofInput)
+		}
+		p := &product{rows: rowsOf(n), cols: colsOf(n), x: x, weights: k, patches: win.patches()}
 		p.depth = p.patches.cols
 		if ofInput {
 			p.transposed = size[0] * size[1]
@@ -134,12 +138,15 @@ func isFlipped(k *trace.Node) bool {
 
 // kernelGradient is patches(x)ᵀ·dy.
 func kernelGradient(x, dy *trace.Node, w window) *op {
+	if b, suits := w.bands(x.Shape.Dim(0), colsOf(dy)); suits {
+		return b.kernelGradient(x, dy)
+	}
 	p := w.patches()
 	return &op{
 		kind: sum, rows: rowsOf(dy), tiles: sources(dy), whole: sources(x), scratch: p.cols,
 		prepare: func(_ *shared, whole [][]float32) body {
 			return func(t tile, dst []float32, in [][]float32) {
-				kernel.AddOuter(dst, p.gather(t, t.scratch, whole[0]), in[0], p.cols, colsOf(dy), t.panel)
+				kernel.AddOuter(dst, p.gather(t, t.scratch, whole[0]), p.cols, in[0], colsOf(dy), t.panel)
 			}
 		},
 	}
@@ -154,7 +161,7 @@ func stridedInputGradient(dy, k *trace.Node, p *patches) *op {
 			weights := s.pack(whole[0], colsOf(dy), p.cols, 1)
 			return func(t tile, dst []float32, in [][]float32) {
 				patches := t.scratch[:(t.to-t.from)*p.cols]
-				kernel.Product(patches, in[0], weights, kernel.Epilogue{})
+				kernel.Product(patches, in[0], colsOf(dy), weights, kernel.Epilogue{})
 				p.scatterAdd(t, dst, patches)
 			}
 		},

@@ -20,3 +20,29 @@ func AddRows(dst, x []float32) { addRows(&dst[0], &x[0], len(x)/len(dst), len(ds
 
 // ReLU sets dst to max(a, 0). A NaN stays a NaN.
 func ReLU(dst, a []float32) { relu(&dst[0], &a[:len(dst)][0], &a[0], 1, len(dst)) }
+
+// Combine sets dst to a weighted sum of stretches of src that start stride apart. At most five weights may be other
+// than zero, and dst's length must be a multiple of 8.
+func Combine(dst, src, weights []float32, stride int) {
+	var t terms
+	n := 0
+	for i, w := range weights {
+		if w != 0 {
+			t.src[n], t.weight[n] = &src[i*stride:][:len(dst)][0], w
+			n++
+		}
+	}
+	if n == 0 {
+		clear(dst)
+		return
+	}
+	for ; n < len(t.src); n++ {
+		t.src[n] = t.src[0]
+	}
+	combine(&dst[0], &t, len(dst))
+}
+
+type terms struct {
+	src    [5]*float32
+	weight [5]float32
+}

@@ -2,6 +2,7 @@
 // An operation turns a (Y0) and b (Y1) into its result (Y0); Y2 is zero.
 
 #include "textflag.h"
+#include "go_asm.h"
 
 #define ELEMENTWISE(OP) \
 	MOVQ dst+0(FP), DI; MOVQ a+8(FP), SI; MOVQ b+16(FP), DX; MOVQ rows+24(FP), BX; MOVQ cols+32(FP), CX; \
@@ -80,5 +81,31 @@ narrow:
 	JMP  narrow
 
 end:
+	VZEROUPPER
+	RET
+
+#define TERM(i, pointer, weight) MOVQ (terms_src+8*i)(SI), pointer; VBROADCASTSS (terms_weight+4*i)(SI), weight
+
+TEXT ·combine(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), DI
+	MOVQ t+8(FP), SI
+	MOVQ n+16(FP), CX
+	TERM(0, R8, Y8)
+	TERM(1, R9, Y9)
+	TERM(2, R10, Y10)
+	TERM(3, R11, Y11)
+	TERM(4, R12, Y12)
+	XORQ AX, AX
+
+eight:
+	VMULPS      (R8)(AX*4), Y8, Y0
+	VFMADD231PS (R9)(AX*4), Y9, Y0
+	VFMADD231PS (R10)(AX*4), Y10, Y0
+	VFMADD231PS (R11)(AX*4), Y11, Y0
+	VFMADD231PS (R12)(AX*4), Y12, Y0
+	VMOVUPS     Y0, (DI)(AX*4)
+	ADDQ        $8, AX
+	CMPQ        AX, CX
+	JB          eight
 	VZEROUPPER
 	RET

@@ -43,3 +43,6 @@ func maxPoolGradient(dy, image *float32, taps *int32, pixels, count, channels in
 
 //go:noescape
 func addRows(dst, x *float32, rows, cols int)
+
+//go:noescape
+func combine(dst *float32, t *terms, n int)

@@ -21,3 +21,5 @@ func maxPoolGradient(dy, image *float32, taps *int32, pixels, count, channels in
 }
 
 func addRows(dst, x *float32, rows, cols int) { panic("unavailable") }
+
+func combine(dst *float32, t *terms, n int) { panic("unavailable") }

@@ -62,13 +62,14 @@ type Epilogue struct {
 	ReLU   bool
 }
 
-// Product sets c [rows, w.Cols] to a·w, for a [rows, w.Rows], and applies the epilogue.
-func Product(c, a []float32, w Weights, e Epilogue) {
+// Product sets c [rows, w.Cols] to a·w, and applies the epilogue. The rows of a [rows, w.Rows] start stride apart,
+// and may overlap.
+func Product(c, a []float32, stride int, w Weights, e Epilogue) {
 	rows, parts := len(c)/w.Cols, (w.Rows+depth-1)/depth
-	_ = a[rows*w.Rows-1]
+	_ = a[(rows-1)*stride+w.Rows-1]
 	for part := range parts {
 		from, to := w.Rows*part/parts, w.Rows*(part+1)/parts
-		b := block{aRow: 4 * w.Rows, aStep: 4, k: to - from, floor: noFloor}
+		b := block{aRow: 4 * stride, aStep: 4, k: to - from, floor: noFloor}
 		if e.ReLU && part == parts-1 {
 			b.floor = 0
 		}
@@ -83,18 +84,18 @@ func Product(c, a []float32, w Weights, e Epilogue) {
 // Panel is working memory for AddOuter.
 type Panel [depth * panel]float32
 
-// AddOuter adds xᵀ·y to c [xCols, yCols], for x [rows, xCols] and y [rows, yCols].
-func AddOuter(c, x, y []float32, xCols, yCols int, packed *Panel) {
-	rows := len(y) / yCols
-	_, _ = x[rows*xCols-1], c[xCols*yCols-1]
+// AddOuter adds xᵀ·y to c [xCols, yCols], for y [rows, yCols] and x [rows, xCols], whose rows start stride apart.
+func AddOuter(c, x []float32, stride int, y []float32, yCols int, packed *Panel) {
+	rows, xCols := len(y)/yCols, len(c)/yCols
+	_ = x[(rows-1)*stride+xCols-1]
 	for from := 0; from < rows; from += depth {
-		b := block{aRow: 4, aStep: 4 * xCols, k: min(depth, rows-from), floor: noFloor, b: &y[from*yCols]}
+		b := block{aRow: 4, aStep: 4 * stride, k: min(depth, rows-from), floor: noFloor, b: &y[from*yCols]}
 		for first := 0; first < yCols; first += panel {
 			if yCols != panel {
 				packPanel(packed[:], y[from*yCols:], b.k, yCols, first)
 				b.b = &packed[0]
 			}
-			b.run(c, x[from*xCols:], Epilogue{Addend: c}, xCols, yCols, first)
+			b.run(c, x[from*stride:], Epilogue{Addend: c}, xCols, yCols, first)
 		}
 	}
 }

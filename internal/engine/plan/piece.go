@@ -12,7 +12,7 @@ import (
 )
 
 func (b *planner) isBackends(n *trace.Node) bool {
-	return n != nil && !b.loops.Owns(n) && n.Op != compute.OpTypeAllReduce
+	return n != nil && !b.loops.Owns(n) && n.Op != compute.OpTypeAllReduce && n.Op != compute.OpTypeParameter
 }
 
 // isRepeated reports whether n is computed again in each piece that uses it, being dearer to store than its input.

@@ -17,6 +17,7 @@ import (
 type Options struct {
 	Backend compute.Backend
 	Workers int                   // cores for fused loops; 0 leaves everything to the backend
+	Fixed   int                   // how many of the first inputs are the same in every run
 	Sum     func([]float32) error // replaces values with their sum over all processes
 }
 
@@ -48,13 +49,15 @@ func Compile(t *trace.Trace, o Options) (*Program, error) {
 	}
 	b.nodes = trace.Reachable(t.Outputs, b.loops.Inputs)
 	for _, n := range b.nodes {
-		b.done[n] = n.Op == compute.OpTypeParameter
 		for _, in := range b.loops.Inputs(n) {
 			b.users[in] = append(b.users[in], n)
 		}
 	}
 	for _, out := range t.Outputs {
 		b.users[out] = append(b.users[out], nil)
+	}
+	if err := b.addInputs(); err != nil {
+		return nil, err
 	}
 	// Whatever is ready goes first to the backend, then to loops, and only then to the other processes, so that
 	// each round trip carries all that it can.
@@ -75,6 +78,18 @@ func Compile(t *trace.Trace, o Options) (*Program, error) {
 	return b.p, nil
 }
 
+// addInputs first plans what follows from the fixed inputs alone, which only the first run computes.
+func (b *planner) addInputs() (err error) {
+	for i, n := range b.p.trace.Inputs {
+		if i == b.Fixed && i > 0 {
+			_, err = b.addPiece()
+			b.p.once, b.p.steps = b.p.steps, nil
+		}
+		b.done[n] = true
+	}
+	return err
+}
+
 func (b *planner) add(s *step, computed []*trace.Node) {
 	b.p.steps = append(b.p.steps, s)
 	for _, n := range computed {
@@ -86,6 +101,11 @@ func (b *planner) markLastUses() {
 	kept := map[*trace.Node]bool{}
 	for _, n := range slices.Concat(b.p.trace.Inputs, b.p.trace.Outputs) {
 		kept[n] = true
+	}
+	for _, s := range b.p.once {
+		for _, n := range s.writes {
+			kept[n] = true
+		}
 	}
 	for _, s := range slices.Backward(b.p.steps) {
 		for _, n := range slices.Concat(s.reads, s.writes) {

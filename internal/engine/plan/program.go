@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -17,11 +18,12 @@ import (
 type Program struct {
 	trace       *trace.Trace
 	backend     compute.Backend
-	steps       []*step
+	once, steps []*step
 	executables []compute.Executable
 
-	mu   sync.Mutex
-	pool fuse.Pool
+	mu    sync.Mutex
+	pool  fuse.Pool
+	fixed map[*trace.Node]compute.Buffer // what once wrote
 }
 
 // Run computes the outputs, which belong to the caller, as the inputs still do.
@@ -35,18 +37,16 @@ func (p *Program) Run(inputs []compute.Buffer) ([]compute.Buffer, error) {
 	for i, n := range p.trace.Inputs {
 		f.buffers[n] = inputs[i]
 	}
-	for i, s := range p.steps {
-		var err error
-		if panicked := exceptions.TryCatch[error](func() { err = s.run(f) }); panicked != nil {
-			err = panicked
-		}
-		if err != nil {
-			for _, s := range p.steps[:i+1] {
-				f.free(s.writes)
-			}
+	if p.fixed == nil {
+		if err := f.run(p.once); err != nil {
 			return nil, err
 		}
-		f.free(s.lastUse)
+		p.fixed = maps.Clone(f.buffers)
+		maps.DeleteFunc(p.fixed, func(n *trace.Node, _ compute.Buffer) bool { return n.Op == compute.OpTypeParameter })
+	}
+	maps.Copy(f.buffers, p.fixed)
+	if err := f.run(p.steps); err != nil {
+		return nil, err
 	}
 	outputs := make([]compute.Buffer, len(p.trace.Outputs))
 	for i, n := range p.trace.Outputs {
@@ -61,6 +61,9 @@ func (p *Program) Free() {
 	defer p.mu.Unlock()
 	for _, e := range p.executables {
 		e.Finalize()
+	}
+	for _, buffer := range p.fixed {
+		_ = buffer.Finalize()
 	}
 	p.pool.Release()
 }
@@ -86,6 +89,23 @@ type frame struct {
 	buffers map[*trace.Node]compute.Buffer
 	floats  map[*trace.Node][]float32
 	bytes   map[*trace.Node][]byte
+}
+
+func (f *frame) run(steps []*step) error {
+	for i, s := range steps {
+		var err error
+		if panicked := exceptions.TryCatch[error](func() { err = s.run(f) }); panicked != nil {
+			err = panicked
+		}
+		if err != nil {
+			for _, s := range steps[:i+1] {
+				f.free(s.writes)
+			}
+			return err
+		}
+		f.free(s.lastUse)
+	}
+	return nil
 }
 
 // expose lets loops read n in place.
