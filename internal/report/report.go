@@ -7,8 +7,9 @@ package report
 // Report describes one run, or several side by side.
 type Report struct {
 	Title   string
-	Summary string // a sentence or two under the title, such as which videos were scored
-	Runs    []Run  // classes' gains and losses are measured from the first run that has AveragePrecision
+	Summary string   // a sentence or two under the title, such as which videos were scored
+	Notes   []string // what a reader should know of how the page was made
+	Runs    []Run    // classes' gains and losses are measured from the first run that has AveragePrecision
 	Tables  []Table
 }
 

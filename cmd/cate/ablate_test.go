@@ -1,0 +1,70 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate"
+	"cate/internal/dataset/datasettest"
+)
+
+func TestAblateDoesNothingTwice(t *testing.T) {
+	data, other, dir := datasettest.Write(t, "folder"), datasettest.Write(t, "list"), t.TempDir()
+	study := func(name string, flags ...string) (table cate.Ablation, stderr string) {
+		o := runCate(t, slices.Concat([]string{"ablate", name, data, "-o", dir, "--eval", other, "--json"}, tiny, flags)...)
+		require.Zero(t, o.status, o.stderr)
+		require.NoError(t, json.Unmarshal([]byte(o.stdout), &table))
+		require.JSONEq(t, o.stdout, readText(t, filepath.Join(dir, name, "table.json")))
+		return table, o.stderr
+	}
+	first, stderr := study("images", "--seeds", "2", "--seed", "7")
+	require.Contains(t, stderr, "pretrain 3/3")
+	require.Equal(t, []uint64{7, 8}, first.Seeds)
+	score := first.Rows[1].Scores[0]
+	require.Nil(t, score.Paper)
+	require.InDelta(t, (score.Values[0]+score.Values[1])/2, score.Mean, 1e-9)
+
+	// The link is to the row's run, and the score is what eval gives.
+	link := filepath.Join(dir, "images", "crop-seed8")
+	require.Regexp(t, `(?s)encode: \[crop\].*seed: 8`, readText(t, filepath.Join(link, "config.yaml")))
+	require.InDelta(t, score.Values[1], runJSON(t, "eval", "linear", link, other)["top1"], 1e-9)
+
+	// Another study trains only the row that is new.
+	early, _ := study("early", "--seeds", "1", "--seed", "7")
+	require.Equal(t, first.Rows[0].Runs[:1], early.Rows[0].Runs)
+	runs, err := os.ReadDir(filepath.Join(dir, "runs"))
+	require.NoError(t, err)
+	require.Len(t, runs, 5)
+
+	// With a model that cannot be read, only kept scores can give the table; and new labels need new scores.
+	require.NoError(t, os.WriteFile(filepath.Join(link, "model.safetensors"), nil, 0o666))
+	again, stderr := study("images", "--seeds", "2", "--seed", "7")
+	require.Equal(t, first, again)
+	require.NotContains(t, stderr, "pretrain")
+	require.NoError(t, os.WriteFile(filepath.Join(other, "test.csv"), []byte("path,label\nvideos/1.mp4,left\n"), 0o666))
+	o := runCate(t, slices.Concat([]string{"ablate", "images", data, "-o", dir, "--eval", other, "--seeds", "1", "--seed", "8"}, tiny)...)
+	require.Equal(t, 1, o.status)
+	require.Contains(t, o.stderr, "model.safetensors")
+}
+
+func TestAblateFindsMistakesBeforeItTrains(t *testing.T) {
+	data, dir := datasettest.Write(t, "folder"), filepath.Join(t.TempDir(), "out")
+	for want, args := range map[string][]string{
+		`unknown study "head"`:    {"head"},
+		"seeds must be":           {"heads", "--seeds", "0"},
+		"unknown protocol":        {"heads", "--protocol", "fast"},
+		"cannot read encodings":   {"composition", "--head", "mlp"},
+		"while time-shift is off": {"composition", "--time-shift=false"},
+		"it has no labels":        {"heads", "--eval", filepath.Join(data, "left")},
+	} {
+		o := runCate(t, slices.Concat([]string{"ablate", args[0], data, "-o", dir}, args[1:])...)
+		require.NotZero(t, o.status)
+		require.Contains(t, o.stderr, want)
+		require.NoDirExists(t, dir)
+	}
+}

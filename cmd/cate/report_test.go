@@ -1,0 +1,68 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate/internal/dataset/datasettest"
+)
+
+func readText(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestReport(t *testing.T) {
+	data, out := datasettest.Write(t, "folder"), filepath.Join(t.TempDir(), "report.html")
+	require.NoError(t, os.Rename(filepath.Join(data, "left"), filepath.Join(data, "<script>")))
+	run := pretrainTiny(t, data, "--jitter", "1", "--blur", "0.5", "--checkpoint-every", "1")
+	page := func(sections []string, flags ...string) string {
+		t.Helper()
+		runJSON(t, append([]string{"report", run, "-o", out}, flags...)...)
+		text := readText(t, out)
+		var found []string
+		for _, id := range []string{"results", "training", "confusion", "tsne", "retrieval", "pairs", "settings"} {
+			if strings.Contains(text, `<section id="`+id+`"`) {
+				found = append(found, id)
+			}
+		}
+		require.Equal(t, sections, found)
+		return text
+	}
+	all, withoutVideos := strings.Fields("results training confusion tsne retrieval pairs settings"), strings.Fields("results training settings")
+
+	top1 := runJSON(t, "eval", "linear", run, data)["top1"]
+	text := page(all)
+	require.Contains(t, text, fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
+	require.Contains(t, text, fmt.Sprintf("<th>linear on %s: top-1</th><td>%.1f</td>", filepath.Base(data), top1))
+	require.Contains(t, text, "&lt;script&gt;")
+	require.NotContains(t, text, "<script>")
+	require.NotContains(t, text, filepath.Dir(data))
+	require.Contains(t, page(all, "--max-videos", "6"), "9 of 15 videos are used")
+	require.Contains(t, page(strings.Fields("results training retrieval pairs settings"), "--data", filepath.Join(data, "right")), "no labelled videos")
+
+	for want, args := range map[string][]string{
+		`no class "up"`:       {run, "-o", out, "--classes", "right,up"},
+		"must end in .html":   {run, "-o", filepath.Join(run, "config.yaml")},
+		"is not a run folder": {data, "-o", out},
+		"absent":              {run, "-o", out, "--data", "absent"},
+	} {
+		o := runCate(t, append([]string{"report"}, args...)...)
+		require.NotZero(t, o.status)
+		require.Contains(t, o.stderr, want)
+	}
+
+	require.NoError(t, os.Remove(filepath.Join(run, "model.safetensors")))
+	require.Contains(t, page(all), "is unfinished")
+	require.NoError(t, os.RemoveAll(data))
+	require.Contains(t, page(withoutVideos), "are gone")
+	require.NoError(t, os.RemoveAll(filepath.Join(run, "checkpoints")))
+	require.Contains(t, page(withoutVideos), "no checkpoint yet")
+}

@@ -1,0 +1,99 @@
+package ablate
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate/internal/config"
+)
+
+func variants(t *testing.T, name string, base config.Settings) (Study, []Variant) {
+	t.Helper()
+	study, err := Find(name)
+	require.NoError(t, err)
+	all, err := study.Variants(base)
+	require.NoError(t, err)
+	return study, all
+}
+
+func TestRowsWithOneFigureInThePaperAreOneRun(t *testing.T) {
+	base, err := config.Preset("ssv1")
+	require.NoError(t, err)
+	settings := map[string]string{}
+	for _, name := range []string{"heads", "parameterisation", "composition", "layers"} {
+		study, all := variants(t, name, base)
+		for i, v := range all {
+			figure := fmt.Sprint(study.Figures[0].Top1[i], study.Figures[0].Top5[i])
+			if earlier, ok := settings[figure]; ok && v.Name != "8-layers" { // which ties with time, without dropout
+				require.Equal(t, earlier, string(v.Settings.YAML()), "%s of %s", v.Name, name)
+			}
+			settings[figure] = string(v.Settings.YAML())
+		}
+	}
+	require.Len(t, settings, 13)
+}
+
+func TestEpochsScaleWithTheRun(t *testing.T) {
+	paper, err := config.Preset("kinetics")
+	require.NoError(t, err)
+	for want, base := range map[string]config.Settings{"200-epochs 500-epochs 800-epochs": paper, "400-steps 1000-steps 1600-steps": config.Small()} {
+		_, all := variants(t, "epochs", base)
+		require.Equal(t, want, fmt.Sprint(all[0].Name, " ", all[1].Name, " ", all[2].Name))
+		require.Equal(t, 4*max(all[0].Settings.Epochs, all[0].Settings.Steps), max(all[2].Settings.Epochs, all[2].Settings.Steps))
+	}
+	study, _ := variants(t, "epochs", paper)
+	paper.Epochs = 1
+	_, err = study.Variants(paper)
+	require.ErrorContains(t, err, "at least 2 epochs")
+}
+
+func TestTableQuotesThePaperOnlyForItsSets(t *testing.T) {
+	study, all := variants(t, "early", config.Small())
+	table := study.NewTable(all, "k400", "kinetics")
+	table.Seeds = []uint64{0, 1}
+	for _, test := range []Test{{Data: "ucf", Layout: "ucf101", Task: "early"}, {Data: "mine", Layout: "folder", Task: "early"}} {
+		for i, value := range []float64{10, 20, 14, 20} {
+			table.Add(i%2, test, "top1", value)
+		}
+	}
+	require.Contains(t, table.String(), `
+early on ucf
+         top-1         paper
+  none    12.0 ± 2.8    73.7
+  time    20.0 ± 0.0    75.5
+
+early on mine
+         top-1
+  none    12.0 ± 2.8
+`)
+	elsewhere := study.NewTable(all, "mine", "folder")
+	elsewhere.Add(0, Test{Layout: "ucf101", Task: "early"}, "top1", 1)
+	require.NotContains(t, elsewhere.String(), "paper")
+}
+
+// Each column of figures must be in the paper in the same order, a row to a line.
+func TestFiguresAreThePapers(t *testing.T) {
+	paper, err := os.ReadFile("../../../shared/paper.txt")
+	if err != nil {
+		t.Skip("the paper is not in ../shared")
+	}
+	for _, study := range Studies {
+		for _, f := range study.Figures {
+			require.Len(t, f.Top1, len(study.Rows))
+			var rows []string
+			for i, top1 := range f.Top1 {
+				row := regexp.QuoteMeta(fmt.Sprint(top1)) + `(\.?0)?\b`
+				if f.Top5 != nil {
+					row += "\t" + regexp.QuoteMeta(fmt.Sprintf("%.1f", f.Top5[i]))
+				}
+				rows = append(rows, row)
+			}
+			require.True(t, regexp.MustCompile(strings.Join(rows, `.*\n?.*\s`)).Match(paper), "%s: %v", study.Name, f)
+		}
+	}
+}
