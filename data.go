@@ -4,6 +4,7 @@ package cate
 
 import (
 	"context"
+	"errors"
 
 	"cate/internal/dataset"
 	"cate/internal/prepare"
@@ -46,6 +47,13 @@ func OpenData(ctx context.Context, path string, d DataOptions, o Options) (*Data
 	return &Data{set, d}, nil
 }
 
+func (d *Data) check() error {
+	if d == nil || d.set == nil {
+		return Usage(errors.New("there is no data: OpenData gives it"))
+	}
+	return nil
+}
+
 // Summary describes a set.
 type Summary struct {
 	Layout     string         `json:"layout"`
@@ -73,6 +81,9 @@ type File struct {
 
 // Summary counts the set, and lists its files and their problems.
 func (d *Data) Summary() Summary {
+	if d.check() != nil {
+		return Summary{}
+	}
 	s := Summary{
 		Layout: d.set.Layout, Videos: len(d.set.Items), Classes: len(d.set.Classes),
 		Splits: map[string]int{}, Notes: d.set.Notes, Problems: append([]Problem{}, d.set.Problems...),
@@ -108,6 +119,9 @@ type Prepared struct {
 // Prepare re-encodes the set into dir for fast random access, with the same labels and splits. If shortSide is not
 // 0, larger videos are scaled down to it.
 func (d *Data) Prepare(ctx context.Context, dir string, shortSide int, o Options) (Prepared, error) {
+	if err := d.check(); err != nil {
+		return Prepared{}, err
+	}
 	r, err := prepare.Run(ctx, d.set, dir, prepare.Options{ShortSide: shortSide, Progress: o.stage("preparing")})
 	for _, p := range r.Problems {
 		o.report(p)

@@ -37,6 +37,9 @@ type PretrainOptions struct {
 // Pretrain learns an encoder from data, ignoring its labels, and leaves it in the folder run. Called again, it
 // resumes. When ctx ends, it saves a checkpoint and returns an error that is a [context.Canceled].
 func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*Trained, error) {
+	if err := data.check(); err != nil {
+		return nil, err
+	}
 	items := data.set.Pretraining(o.All)
 	if len(items) == 0 {
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", data.set.Source())

@@ -3,6 +3,8 @@
 package cate
 
 import (
+	"cmp"
+
 	"cate/internal/dataset"
 	"cate/internal/report"
 	"cate/internal/video"
@@ -11,11 +13,11 @@ import (
 const (
 	thumbnailSide   = 192 // pixels, at most
 	thumbnailFrames = 24  // at most
-	untimedFPS      = 30  // the pace of frames that have no clock
+	untimedFPS      = 30  // for want of any clock
 )
 
 // thumbnail cuts the stretch between two times, in seconds, out of a video, to play at its true speed.
-// It takes the whole video if to is not after from. Of the item it needs only the path.
+// It takes the whole video if to is not after from. Frames with no clock of their own go by it.Info.FPS.
 func thumbnail(it dataset.Item, from, to float64) (report.Clip, error) {
 	r, err := it.Open()
 	if err != nil {
@@ -25,7 +27,8 @@ func thumbnail(it dataset.Item, from, to float64) (report.Clip, error) {
 	info := r.Info()
 	fps, first, last := info.FPS, r.FrameAt(from), r.FrameAt(to)
 	if fps == 0 {
-		fps, first, last = untimedFPS, int(from*untimedFPS), int(to*untimedFPS)
+		fps = cmp.Or(it.Info.FPS, untimedFPS)
+		first, last = int(from*fps), int(to*fps)
 	}
 	if to <= from {
 		first, last = 0, info.Frames-1

@@ -39,6 +39,9 @@ func ticksPerSecond(clip config.Clip) float64 { return cmp.Or(clip.FPS, nominalF
 // clipTicks is how long a clip lasts.
 func clipTicks(clip config.Clip) int { return (clip.Frames-1)*clip.Stride + 1 }
 
+// ClipSeconds is how long a window lasts.
+func ClipSeconds(clip config.Clip) float64 { return float64(clipTicks(clip)) / ticksPerSecond(clip) }
+
 // clocked reports whether a video's ticks are times. Otherwise it advances one frame a tick.
 func clocked(info video.Info, clip config.Clip) bool { return info.FPS > 0 && clip.FPS > 0 }
 

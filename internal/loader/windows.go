@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"image"
 	"iter"
+	"reflect"
 	"slices"
 
 	"cate/internal/augment"
@@ -145,12 +146,33 @@ func (o WindowOptions) testView(source augment.Source, w Window) target {
 	return target{augment.View{Source: source, Start: w.Start, Stride: o.Clip.Stride, Box: box}, w.Pixels}
 }
 
+// frameSize is the size that all the frames must have.
+func frameSize(frames []image.Image) (size image.Point, err error) {
+	if len(frames) == 0 {
+		return size, errors.New("a video needs at least one frame")
+	}
+	for i, frame := range frames {
+		if v := reflect.ValueOf(frame); frame == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+			return size, fmt.Errorf("frame %d is nil", i)
+		}
+		switch s := frame.Bounds().Size(); {
+		case frame.Bounds().Empty():
+			return size, fmt.Errorf("frame %d is empty", i)
+		case i == 0:
+			size = s
+		case s != size:
+			return size, fmt.Errorf("frame %d is %d×%d, but frame 0 is %d×%d", i, s.X, s.Y, size.X, size.Y)
+		}
+	}
+	return size, nil
+}
+
 // FrameWindows is Windows for one video that is held in memory, a frame for each tick.
 func FrameWindows(frames []image.Image, o WindowOptions, yield func(Window) error) error {
-	if len(frames) == 0 || slices.Contains(frames, nil) {
-		return errors.New("a video needs at least one frame, and none may be nil")
+	size, err := frameSize(frames)
+	if err != nil {
+		return err
 	}
-	size := frames[0].Bounds().Size()
 	source, windows, err := o.plan(0, video.Info{Frames: len(frames), Width: size.X, Height: size.Y})
 	if err != nil {
 		return err

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"cate/internal/dataset/datasettest"
+)
+
+func TestIndexThenSearch(t *testing.T) {
+	data := datasettest.Write(t, "folder")
+	run, index := pretrainTiny(t, data), filepath.Join(t.TempDir(), "index")
+	counts := func(data string, flags ...string) []any {
+		r := runJSON(t, append([]string{"index", run, data, "-o", index}, flags...)...)
+		return []any{r["added"], r["updated"], r["unchanged"], r["removed"], r["videos"], r["hop"]}
+	}
+	require.Equal(t, []any{5., 0., 0., 0., 5., .5}, counts(filepath.Join(data, "left"), "--hop", "0.5"))
+	require.Equal(t, []any{5., 0., 0., 0., 10., .5}, counts(filepath.Join(data, "down")))
+	require.NoError(t, os.Rename(filepath.Join(data, "left/0.mp4"), filepath.Join(data, "left/1.mp4")))
+	require.Equal(t, []any{5., 1., 8., 0., 15., .5}, counts(data), "the first collection still holds left/0.mp4")
+	require.Equal(t, []any{0., 0., 14., 1., 14., .5}, counts(data, "--prune"))
+
+	t.Chdir(data)
+	span := []string{"search", run, index, "down/2.mp4", "--from", "1", "--to", "1.17", "--top", "3"}
+	hits := runJSON(t, span...)["hits"].([]any)
+	require.Len(t, hits, 3)
+	best := hits[0].(map[string]any)
+	require.True(t, strings.HasSuffix(best["path"].(string), "down/2.mp4"), best)
+	require.InDelta(t, 1, best["start"], 1e-9)
+	require.InDelta(t, 1, best["score"], 1e-3)
+
+	require.Contains(t, runCate(t, append(span, "-o", "hits.html")...).stdout, "1.000      1.00      1.17  down/2.mp4\n")
+	page, err := os.ReadFile("hits.html")
+	require.NoError(t, err)
+	require.Equal(t, 4, strings.Count(string(page), "data:image/jpeg"))
+
+	other := pretrainTiny(t, data, "--seed", "1")
+	for _, c := range []struct {
+		status int
+		want   string
+		args   []string
+	}{
+		{1, "another model", []string{"search", other, index, "down/2.mp4"}},
+		{1, "another model", []string{"index", other, data, "-o", index}},
+		{1, "hop of 0.5 seconds, not 1", []string{"index", run, data, "-o", index, "--hop", "1"}},
+		{1, "not an index", []string{"search", run, data, "down/2.mp4"}},
+		{1, "not within its 2.00 seconds", []string{"search", run, index, "down/2.mp4", "--from", "9"}},
+		{2, "from 2 to 1", []string{"search", run, index, "down/2.mp4", "--from", "2", "--to", "1"}},
+		{2, "must end in .html", []string{"search", run, index, "down/2.mp4", "-o", "down/2.mp4"}},
+	} {
+		o := runCate(t, c.args...)
+		require.Equal(t, c.status, o.status, o.stderr)
+		require.Contains(t, o.stderr, c.want)
+	}
+}
