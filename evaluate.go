@@ -56,6 +56,10 @@ func (o EvalOptions) Check(task string) error {
 
 // Evaluate runs one of [EvalTasks] on data. Where it trains, the same call again resumes.
 func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOptions) (*Evaluation, error) {
+	if err := m.holdFor(data); err != nil {
+		return nil, err
+	}
+	defer m.release()
 	if err := o.Check(task); err != nil {
 		return nil, err
 	}

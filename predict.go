@@ -31,7 +31,6 @@ type Guess struct {
 	Probability float32 `json:"probability"`
 }
 
-
 var errNoClassifier = errors.New("the model has no classifier: make one with `cate eval linear MODEL LABELLED-DATA -o classifier.safetensors`")
 
 // Predict yields predictions in the set's order, from a model that [Model.Evaluate] saved. It ignores the set's own
