@@ -129,7 +129,10 @@ func TestBadInputGivesErrors(t *testing.T) {
 			s.Encode = []string{custom[0].Name}
 			return shrink(s)
 		}
-		return errorOf(cate.Pretrain(ctx, data, t.TempDir(), o))
+		run := t.TempDir()
+		_, err := cate.Pretrain(ctx, data, run, o)
+		require.NoFileExists(t, filepath.Join(run, "model.safetensors"))
+		return err
 	}
 	draw, apply := func(_ *rand.Rand, tau []float32) { tau[0] = float32(nan) }, func(cate.Clip, []float32) {}
 	mine := cate.Augmentation{Name: "mine", Width: 1, Draw: draw, Apply: apply}
@@ -164,7 +167,10 @@ func TestBadInputGivesErrors(t *testing.T) {
 		{"needs a name, a width", pretrain(cate.Augmentation{Name: "mine", Width: -1, Draw: draw, Apply: apply})},
 		{`named "crop"`, pretrain(cate.Augmentation{Name: "crop", Width: 1, Draw: draw, Apply: apply})},
 		{`named "mine"`, pretrain(mine, mine)},
-		{"NaN", pretrain(mine)},
+		{`"mine": it drew [NaN]`, pretrain(mine)},
+		{"index out of range", pretrain(cate.Augmentation{
+			Name: "mine", Width: 1, Draw: func(*rand.Rand, []float32) {}, Apply: func(c cate.Clip, _ []float32) { c.Pixels[len(c.Pixels)]++ },
+		})},
 	} {
 		require.ErrorContains(t, c.err, c.want, "case %d", i)
 	}

@@ -16,13 +16,24 @@ import (
 )
 
 type (
-	// Settings decide a model's shape and how it is trained. docs/settings.md describes each.
+	// Settings decide a model's shape and how it is trained. Each setting of docs/settings.md is a field:
+	//
+	//	clip          Frames, Stride, Size, FPS, Aspect
+	//	encoder       Width, Blocks, Temporal, Mean, Std
+	//	head          Kind, Hidden, Heads, Layers, Out, MaxShift, Encode, Dropout
+	//	augmentation  TimeShift, CropArea, Jitter, Blur
+	//	training      Epochs, Steps, Batch, NormGroup, LR, WarmupEpochs, WeightDecay, Temperature, Seed
+	//
+	// Set(name, value) changes one as its flag does, YAML() writes them all, and Features() is an embedding's length.
 	Settings = config.Settings
-	// Metrics are the measures of one training step, as in a run's metrics.jsonl.
+	// Metrics are the measures of one training step, as in a run's metrics.jsonl: Step (from 1) of Steps, Epoch,
+	// Rate, Loss and its Chance level, Accuracy, ClipsPerSecond, InputWait and Time. The pointers Information, Spread
+	// and Probe are nil where they are not measured. Shares are percentages.
 	Metrics = train.Metrics
 	// Problem is what is wrong with one file: its Path, the Reason, and whether it was Skipped.
 	Problem = dataset.Problem
-	// World is a group of processes that work together, as under MPI.
+	// World is a group of processes that work together, as the cate command's do under MPI. A program of one's own
+	// leaves it nil.
 	World = engine.World
 )
 

@@ -15,15 +15,6 @@ import (
 	"cate/internal/train"
 )
 
-type (
-	// Augmentation is a transformation of one's own. Draw fills τ, which has Width numbers, for each view, and
-	// Apply changes the view accordingly. When Name is in Settings.Encode, the head is told how two views' τ differ.
-	// Both functions are called from many goroutines.
-	Augmentation = augment.Custom
-	// Clip is a view that an [Augmentation] edits: Pixels is RGB [Frames, Size, Size, 3].
-	Clip = augment.Clip
-)
-
 // PretrainOptions say how to pretrain. The zero value picks settings that suit the data and the device.
 type PretrainOptions struct {
 	Options
@@ -54,8 +45,10 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 		},
 		facts: model.Facts{Origin: model.Origin{Layout: data.set.Layout, Split: max(data.options.Split, 1), All: o.All}},
 	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	for _, a := range o.Augmentations {
-		t.custom = append(t.custom, a)
+		t.custom = append(t.custom, a.guarded(fail))
 	}
 	if o.Init != "" {
 		var err error
@@ -90,5 +83,9 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 		return nil, err
 	}
 	defer d.Close()
-	return t.run(ctx, d, run)
+	trained, err := t.run(ctx, d, run)
+	if cause := context.Cause(ctx); errors.Is(cause, errAugmentation) {
+		return nil, cause
+	}
+	return trained, err
 }
