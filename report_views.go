@@ -18,7 +18,7 @@ import (
 	"cate/internal/report"
 )
 
-const reportPairs = 6
+const reportPairs = 4
 
 // viewPairs draws pairs as the model's pretraining did, less any augmentations of the caller's own.
 func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []report.Pair, err error) {
@@ -84,5 +84,5 @@ func describeTau(p *augment.Pipeline, tau [2][]float32, moves bool) (fields []re
 	if moves {
 		fields = append(fields, report.Field{Name: "time", Value: fmt.Sprintf("%+.0f frames", delta("time")...)})
 	}
-	return append(fields, report.Field{Name: "crop", Value: fmt.Sprintf("x %+.2f, y %+.2f, h %+.2f, w %+.2f", delta("crop")...)})
+	return append(fields, report.Field{Name: "crop", Value: fmt.Sprintf("x\u00a0%+.2f, y\u00a0%+.2f, h\u00a0%+.2f, w\u00a0%+.2f", delta("crop")...)})
 }
