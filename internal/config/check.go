@@ -4,35 +4,21 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
 // Check returns the first thing that is wrong with the settings.
 func (s Settings) Check() error {
-	err := cmp.Or(
-		within("frames", 1, 1024, s.Frames), within("stride", 1, 10000, s.Stride), within("size", 8, 2048, s.Size),
-		within("fps", 0, 100000, s.FPS), oneOf("aspect", s.Aspect, AspectPixels, AspectFrame),
-		within("width", 1, 512, s.Width), list("blocks", 4, 1, 100, s.Blocks),
-		list("mean", 3, -1000, 1000, s.Mean), list("std", 3, 1e-4, 1000, s.Std),
-		oneOf("head", s.Kind, Transformer, Linear, MLP, TransformerMLP),
-		within("hidden", 1, 8192, s.Hidden), within("heads", 1, s.Hidden, s.Heads), within("layers", 1, 64, s.Layers),
-		within("out", 1, 8192, s.Out), within("max-shift", 1, 100000, s.MaxShift),
-		list("crop-area", 2, 0.001, 1, s.CropArea), within("jitter", 0, 2.5, s.Jitter), within("blur", 0, 1, s.Blur),
-		within("epochs", 0, 1e9, s.Epochs), within("steps", 0, 1e9, s.Steps), within("batch", 1, 65536, s.Batch),
-		within("norm-group", 0, s.Batch, s.NormGroup), within("lr", 0, 1e30, s.LR), within("warmup-epochs", 0, 1e9, s.WarmupEpochs),
-		within("weight-decay", 0, 1, s.WeightDecay), within("temperature", 1e-3, 100, s.Temperature),
-	)
-	for name, rate := range s.Dropout {
-		err = cmp.Or(err, within("dropout of "+name, 0, 0.99, rate))
+	faults := s.outOfRange()
+	for f := range s.Fields() {
+		if err := faults[f.Name]; err != nil {
+			return err
+		}
 	}
 	switch {
-	case err != nil:
-		return err
-	case s.CropArea[0] > s.CropArea[1]:
-		return errors.New("crop-area must give the least area first")
 	case s.Hidden%s.Heads != 0:
 		return fmt.Errorf("hidden (%d) must be a multiple of heads (%d)", s.Hidden, s.Heads)
 	case s.Epochs == 0 && s.Steps == 0:
@@ -45,25 +31,52 @@ func (s Settings) Check() error {
 	return nil
 }
 
-func within[N int | float64](name string, low, high N, values ...N) error {
+// outOfRange has, by name, what is wrong with each setting whatever the others are.
+func (s Settings) outOfRange() map[string]error {
+	faults := map[string]error{
+		"frames": within(1, 1024, s.Frames), "stride": within(1, 10000, s.Stride), "size": within(8, 2048, s.Size),
+		"fps": within(0, 100000, s.FPS), "aspect": oneOf(s.Aspect, AspectPixels, AspectFrame),
+		"width": within(1, 512, s.Width), "blocks": list(4, 1, 100, s.Blocks),
+		"mean": list(3, -1000, 1000, s.Mean), "std": list(3, 1e-4, 1000, s.Std),
+		"head":   oneOf(s.Kind, Transformer, Linear, MLP, TransformerMLP),
+		"hidden": within(1, 8192, s.Hidden), "heads": within(1, 8192, s.Heads), "layers": within(1, 64, s.Layers),
+		"out": within(1, 8192, s.Out), "max-shift": within(1, 100000, s.MaxShift),
+		"dropout":   within(0, 0.99, slices.Collect(maps.Values(s.Dropout))...),
+		"crop-area": list(2, 0.001, 1, s.CropArea), "jitter": within(0, 2.5, s.Jitter), "blur": within(0, 1, s.Blur),
+		"epochs": within(0, 1e9, s.Epochs), "steps": within(0, 1e9, s.Steps), "batch": within(1, 65536, s.Batch),
+		"norm-group": within(0, 65536, s.NormGroup), "lr": within(0, 1e30, s.LR), "warmup-epochs": within(0, 1e9, s.WarmupEpochs),
+		"weight-decay": within(0, 1, s.WeightDecay), "temperature": within(1e-3, 100, s.Temperature),
+	}
+	if faults["crop-area"] == nil && s.CropArea[0] > s.CropArea[1] {
+		faults["crop-area"] = errors.New("must give the least area first")
+	}
+	for name, err := range faults {
+		if err != nil {
+			faults[name] = fmt.Errorf("%s %w", name, err)
+		}
+	}
+	return faults
+}
+
+func within[N int | float64](low, high N, values ...N) error {
 	for _, v := range values {
 		if !(v >= low && v <= high) { // NaN fails both
-			return fmt.Errorf("%s must be from %v to %v, not %v", name, low, high, v)
+			return fmt.Errorf("must be from %v to %v, not %v", low, high, v)
 		}
 	}
 	return nil
 }
 
-func list[N int | float64](name string, length int, low, high N, values []N) error {
+func list[N int | float64](length int, low, high N, values []N) error {
 	if len(values) != length {
-		return fmt.Errorf("%s takes %d numbers, not %d", name, length, len(values))
+		return fmt.Errorf("takes %d numbers, not the %d of %v: commas separate them, and decimals take a point", length, len(values), values)
 	}
-	return within(name, low, high, values...)
+	return within(low, high, values...)
 }
 
-func oneOf[S ~string](name string, value S, allowed ...S) error {
+func oneOf[S ~string](value S, allowed ...S) error {
 	if !slices.Contains(allowed, value) {
-		return fmt.Errorf("%s must be one of %q, not %q", name, allowed, value)
+		return fmt.Errorf("must be one of %q, not %q", allowed, value)
 	}
 	return nil
 }

@@ -1,17 +1,17 @@
-// Settings as text: YAML files, and single values from flags.
+// Settings one at a time, by name, with their values as text.
 
 package config
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"iter"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-	"go.yaml.in/yaml/v3"
 )
 
 // Field is one setting of a Settings.
@@ -68,103 +68,103 @@ func (f Field) String() string {
 
 // Set changes one setting to a value as a flag gives it: "0.3", "crop,time", "crop=0.1,time=0.1" or "none".
 func (s *Settings) Set(name, value string) error {
-	return s.set(name, &yaml.Node{Kind: yaml.ScalarNode, Value: value})
-}
-
-func (s *Settings) set(name string, value *yaml.Node) error {
-	fields := slices.Collect(s.Fields())
-	f := slices.MinFunc(fields, func(a, b Field) int {
-		return levenshtein.ComputeDistance(a.Name, name) - levenshtein.ComputeDistance(b.Name, name)
-	})
-	if f.Name != name {
-		return fmt.Errorf("unknown setting %q: did you mean %q?", name, f.Name)
+	f, err := s.field(name)
+	if err != nil {
+		return err
 	}
-	given, parsed, kind := value.Value, reflect.New(f.value.Type()), f.value.Kind()
-	if value.Kind == yaml.ScalarNode && (kind == reflect.Slice || kind == reflect.Map) {
-		value = splitList(given, kind == reflect.Map)
-	}
-	fraction := value.ShortTag() == "!!float" && f.Kind() == "integer" // which YAML would round
-	if value.ShortTag() == "!!null" || fraction || value.Decode(parsed.Interface()) != nil {
-		return fmt.Errorf("%s takes %s, not %q", name, map[string]string{
+	batch, parsed := s.Batch, reflect.New(f.value.Type()).Elem()
+	if !parse(parsed, strings.TrimSpace(value)) {
+		return fmt.Errorf("%s takes %s, not %q", f.Name, map[string]string{
 			"integer": "a whole number", "number": "a number such as 0.5", "boolean": "true or false", "name": "a name",
-			"list": "a list with commas", "rates": "rates such as crop=0.1",
-		}[f.Kind()], given)
+			"list": "a list such as " + example(f.Name), "rates": "rates such as crop=0.1",
+		}[f.Kind()], value)
 	}
-	f.value.Set(parsed.Elem())
-	switch {
-	case name == "encode" && slices.Equal(s.Encode, []string{"none"}):
-		s.Encode = nil
-	case name == "epochs" && s.Epochs > 0:
+	f.value.Set(parsed)
+	if f.Name == "epochs" && s.Epochs > 0 {
 		s.Steps = 0 // or a preset's steps would win
 	}
+	if s.Batch != batch {
+		s.NormGroup = 0 // it was chosen for the other batch
+	}
 	return nil
 }
 
-func splitList(text string, pairs bool) *yaml.Node {
-	list := &yaml.Node{Kind: yaml.SequenceNode}
-	if pairs {
-		list.Kind = yaml.MappingNode
-	}
-	for _, word := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' || pairs && r == '=' }) {
-		if text != "none" {
-			list.Content = append(list.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: word})
-		}
-	}
-	if pairs && len(list.Content)%2 == 1 {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: text}
-	}
-	return list
+func example(name string) string {
+	s := Small()
+	f, _ := s.field(name)
+	return f.String()
 }
 
-// Apply changes the settings that a YAML document names. Errors start with source and the line.
-func (s *Settings) Apply(source string, text []byte) error {
-	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil {
-		return fmt.Errorf("%s: %s", source, strings.TrimPrefix(err.Error(), "yaml: "))
+// field finds a setting, whatever the case of its name and whatever stands between the words.
+func (s *Settings) field(name string) (Field, error) {
+	letters := strings.NewReplacer("-", "", "_", "", " ", "")
+	wanted := letters.Replace(strings.ToLower(name))
+	distance := func(f Field) int { return levenshtein.ComputeDistance(letters.Replace(f.Name), wanted) }
+	f := slices.MinFunc(slices.Collect(s.Fields()), func(a, b Field) int { return distance(a) - distance(b) })
+	if advice, ok := elsewhere[wanted]; ok {
+		return f, fmt.Errorf("unknown setting %q: %s", name, advice)
+	} else if distance(f) > 0 {
+		return f, fmt.Errorf("unknown setting %.80q: did you mean %q?", name, f.Name)
 	}
-	if len(document.Content) == 0 {
+	return f, nil
+}
+
+// elsewhere has the names that people try, for which the nearest in spelling would be bad advice.
+var elsewhere = map[string]string{
+	"learningrate": `did you mean "lr"?`, "batchsize": `did you mean "batch"?`,
+	"preset": "give the flag --preset", "init": "give the flag --init", "device": "give the flag --device",
+	"precision": "give the flag --precision", "workers": "give the flag --workers", "keep": "give the flag --keep",
+	"microbatch": "give the flag --micro-batch", "checkpointevery": "give the flag --checkpoint-every",
+}
+
+// parse fills v from text. Numbers are decimal: YAML's own reading would take 064 for 52, and 2.5 for 2.
+func parse(v reflect.Value, text string) bool {
+	var err error
+	switch to := v.Addr().Interface().(type) {
+	case *int:
+		*to, err = strconv.Atoi(text)
+	case *uint64:
+		*to, err = strconv.ParseUint(text, 10, 64)
+	case *float64:
+		*to, err = strconv.ParseFloat(text, 64)
+	case *bool:
+		text = strings.ToLower(text)
+		*to, err = strconv.ParseBool(cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[text], text))
+	case *string:
+		*to = text
+	case *Aspect, *HeadKind:
+		v.SetString(strings.ToLower(text))
+	case *Rates:
+		return text != "" && parseRates(to, words(text, "="))
+	default:
+		for _, item := range words(text, "") {
+			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+			if !parse(v.Index(v.Len()-1), item) {
+				return false
+			}
+		}
+	}
+	return err == nil && text != ""
+}
+
+func parseRates(to *Rates, words []string) bool {
+	*to = Rates{}
+	for pair := range slices.Chunk(words, 2) {
+		rate, err := strconv.ParseFloat(pair[len(pair)-1], 64)
+		if len(pair) < 2 || err != nil {
+			return false
+		}
+		(*to)[pair[0]] = rate
+	}
+	return true
+}
+
+// words splits a list at commas, spaces and any further separators. The list "none" is empty.
+func words(text, separators string) []string {
+	if strings.EqualFold(text, "none") {
 		return nil
 	}
-	entries := document.Content[0]
-	if entries.Kind != yaml.MappingNode {
-		return fmt.Errorf("%s:%d: expected lines such as `batch: 64`", source, entries.Line)
-	}
-	seen, steps := map[string]bool{}, 0
-	for entry := range slices.Chunk(entries.Content, 2) {
-		name := entry[0].Value
-		err := s.set(name, entry[1])
-		if seen[name] {
-			err = errors.New(name + " is set twice")
-		}
-		if err != nil {
-			return fmt.Errorf("%s:%d: %w", source, entry[0].Line, err)
-		}
-		if seen[name] = true; name == "steps" {
-			steps = s.Steps
-		}
-	}
-	if steps > 0 { // steps wins over epochs, in either order
-		s.Steps = steps
-	}
-	return nil
-}
-
-// YAML is the document that Apply turns any settings into these with.
-func (s Settings) YAML() []byte {
-	text, _ := yaml.Marshal(s) // plain values always marshal
-	return text
-}
-
-// Parse reads settings that a run or a model stored. A setting that is absent has the paper's value.
-func Parse(source string, text []byte) (Settings, error) {
-	s := paper()
-	if err := s.Apply(source, text); err != nil {
-		return s, err
-	}
-	if err := s.Check(); err != nil {
-		return s, fmt.Errorf("%s: %w", source, err)
-	}
-	return s, nil
+	return strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(", "+separators, r) })
 }
 
 // Differences describes each setting that is not the same in both, as "name (old, not new)".
