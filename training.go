@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"sync/atomic"
 
 	"cate/internal/augment"
 	"cate/internal/config"
@@ -71,8 +70,12 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 	var begun *Settings
 	if run.HasProgress() {
 		begun = &run.Stored.Settings
+		t.items, err = run.Reconcile(t.roster(), func(message string) { t.notify("%s", message) })
 	}
-	job, err := t.job(d, begun)
+	var job train.Job
+	if err == nil {
+		job, err = t.job(d, begun)
+	}
 	if err := engine.Together(d.World, err); err != nil {
 		return nil, err
 	}
@@ -81,15 +84,15 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 	}
 
 	result := &Trained{Model: filepath.Join(dir, model.FileName), Videos: len(t.items), Settings: job.Settings}
-	var failed atomic.Int64
+	result.Skipped = t.data.skipped()
 	job.OnProblem = func(p Problem) {
 		if t.report(p); p.Skipped {
-			failed.Add(1)
+			result.Skipped++
 		}
 	}
 	if run.IsFinished() {
 		t.notify("%s is already finished", dir)
-		result.file, err = model.Load(dir)
+		result.file, err = run.Model(t.testLength)
 	} else {
 		s, learning := job.Settings, fmt.Sprintf("%d classes", len(t.facts.Classes))
 		if len(t.facts.Classes) == 0 {
@@ -102,11 +105,14 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 	if err != nil {
 		return nil, err
 	}
-	result.Skipped = t.data.skipped() + int(failed.Load())
 	if all, _ := train.ReadMetrics(dir); len(all) > 0 { // the model is there, whatever has become of these
 		result.Last = all[len(all)-1]
 	}
 	return result, nil
+}
+
+func (t *training) roster() train.Roster {
+	return train.Roster{Set: t.data.set, Items: t.items, Labelled: len(t.facts.Classes) > 0}
 }
 
 // job applies and checks the settings. It involves no other process.
@@ -164,18 +170,23 @@ func (t *training) settings(d *engine.Device, begun *Settings) (Settings, error)
 // begin settles the job with the other processes, and makes sure that it is the run's.
 func (t *training) begin(job *train.Job, run *train.Run, begun *Settings) error {
 	world := job.Device.World
-	m := &train.Manifest{Task: job.Task.Name, Videos: dataset.Fingerprint(t.items), Labels: t.labels()}
+	m := &train.Manifest{Task: job.Task.Name, Videos: dataset.Fingerprint(t.items), Labels: t.labels(), Origin: t.facts.Origin}
 	m.Data, _ = filepath.Abs(t.data.set.Source())
 	if t.init != nil {
 		m.Init = t.init.ID()
+	} else if begun != nil { // like any other flag, it need not be given again
+		m.Init = run.Stored.Init
 	}
 	m.Settings = job.Settings
 	if err := m.Agree(world); err != nil {
+		return err
+	}
+	if err := engine.Agree(world, "precision", job.Device.Precision()); err != nil {
 		return err
 	}
 	if err := engine.Together(world, job.Settle(begun)); err != nil {
 		return err
 	}
 	m.Settings = job.Settings
-	return engine.Together(world, run.Begin(m))
+	return engine.Together(world, run.Begin(m, t.roster()))
 }

@@ -3,10 +3,10 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"strings"
 	"sync"
@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	barColumns = 21 // the percentage, the bar, and the library's spaces around them
 	barPeriod  = 200 * time.Millisecond
 	linePeriod = 10 * time.Second
 )
@@ -28,7 +29,7 @@ const (
 type console struct {
 	mu       sync.Mutex
 	w        io.Writer
-	terminal bool
+	terminal *os.File // w, if it is one
 	bar      *progressbar.ProgressBar
 
 	first, last    cate.Progress // of the stage: the first heard of, and the last shown
@@ -36,8 +37,10 @@ type console struct {
 }
 
 func newConsole(w io.Writer) *console {
-	file, ok := w.(*os.File)
-	return &console{w: w, terminal: ok && term.IsTerminal(int(file.Fd()))}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		return &console{w: w, terminal: file}
+	}
+	return &console{w: w}
 }
 
 func (c *console) notify(message string) {
@@ -55,7 +58,7 @@ func (c *console) progress(p cate.Progress) {
 		c.first, c.last, c.started, c.shown = p, p, time.Now(), time.Now()
 	}
 	period := linePeriod
-	if c.terminal {
+	if c.terminal != nil {
 		period = barPeriod
 	}
 	edge := p.Metrics != nil && (p.Done == c.first.Done || p.Done == p.Total) // training shows its first step and its last
@@ -63,28 +66,53 @@ func (c *console) progress(p cate.Progress) {
 		return
 	}
 	c.last, c.shown = p, time.Now()
-	if !c.terminal {
-		_, _ = fmt.Fprintln(c.w, c.describe(p))
+	if c.terminal == nil {
+		_, _ = fmt.Fprintln(c.w, c.describe(p, full))
 		return
 	}
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions(p.Total+1, progressbar.OptionSetWriter(c.w), progressbar.OptionSetWidth(10),
 			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
 	}
-	c.bar.Describe(c.describe(p))
+	c.bar.Describe(c.besideBar(p))
 	_ = c.bar.Set(p.Done)
 }
 
-func (c *console) describe(p cate.Progress) string {
+// besideBar describes progress in the columns that the bar leaves: a line that wraps cannot be drawn over.
+func (c *console) besideBar(p cate.Progress) string {
+	columns, _, _ := term.GetSize(int(c.terminal.Fd()))
+	room, text := max(cmp.Or(columns, 80)-barColumns, 0), c.describe(p, withChance)
+	if len(text) > room {
+		text = c.describe(p, brief)
+	}
+	return fmt.Sprintf("%-*.*s", room, room, text)
+}
+
+// detail is how many of the metrics are shown.
+type detail int
+
+const (
+	brief detail = iota
+	withChance
+	full
+)
+
+func (c *console) describe(p cate.Progress, d detail) string {
 	text := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
 	if m := p.Metrics; m != nil {
 		text += fmt.Sprintf("  loss %.2f", m.Loss)
-		if m.Chance > 0 && !c.terminal {
-			text += fmt.Sprintf(" (chance %.2f)  accuracy %.0f%%  MI bound %.2f  spread %.2f", m.Chance, m.Accuracy, *m.Information, *m.Spread)
-		} else if m.Chance > 0 {
-			text += fmt.Sprintf(" (chance %.1f)", m.Chance)
+		if m.Chance > 0 && d >= withChance {
+			text += fmt.Sprintf(" (chance %.2f)", m.Chance)
 		}
-		if text += fmt.Sprintf("  %.4g clips/s", math.Round(m.ClipsPerSecond*10)/10); !c.terminal {
+		if m.Chance > 0 && d == full {
+			text += fmt.Sprintf("  accuracy %.0f%%  MI bound %.2f  spread %.2f", m.Accuracy, *m.Information, *m.Spread)
+		}
+		if m.ClipsPerSecond < 10 {
+			text += fmt.Sprintf("  %.2f clips/s", m.ClipsPerSecond)
+		} else {
+			text += fmt.Sprintf("  %.0f clips/s", m.ClipsPerSecond)
+		}
+		if d == full {
 			text += fmt.Sprintf("  input wait %.0f%%", m.InputWait)
 		}
 	}

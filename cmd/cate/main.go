@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,27 +26,42 @@ var version = "development"
 var commands []func(*app) *cobra.Command
 
 func main() {
-	// Slurm warns of pre-emption with SIGTERM, or with SIGUSR1 if asked to. A second Ctrl-C ends the process at once.
-	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1)
-	context.AfterFunc(ctx, func() { signal.Reset(os.Interrupt) })
-
+	ctx := untilSignal()
 	world, err := mpi.Join()
-	if err != nil {
-		os.Exit(newApp(os.Stdout, os.Stderr, nil).exit(err))
-	}
 	if world == nil {
 		a := newApp(os.Stdout, os.Stderr, nil)
-		os.Exit(a.exit(a.run(ctx, os.Args[1:])))
+		if err == nil {
+			err = a.run(ctx, os.Args[1:])
+		}
+		os.Exit(a.exit(err))
 	}
 	a := newApp(os.Stdout, os.Stderr, world)
 	err = a.run(ctx, os.Args[1:])
 	if _, shared := errors.AsType[engine.SharedError](err); err != nil && !shared {
-		_, _ = fmt.Fprintf(os.Stderr, "cate: rank %d: %v\n", world.Rank(), err)
+		_, _ = fmt.Fprintf(os.Stderr, "cate: rank %d: %s\n", world.Rank(), explain(err))
 		world.Abort(status(err)) // the others may be waiting for this one
 	}
 	code := a.exit(err)
+	if codes, err := world.Exchange([]byte{byte(code)}); err == nil {
+		code = int(codes[0][0]) // the launcher reports whichever rank ends first
+	}
 	_ = world.Close()
 	os.Exit(code)
+}
+
+// untilSignal gives a context that ends when the process is asked to stop. Slurm warns of pre-emption with SIGTERM,
+// or with SIGUSR1 if asked to. A second Ctrl-C ends the process at once.
+func untilSignal() context.Context {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGUSR1}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, _ := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() {
+		signal.Reset(os.Interrupt)
+		signal.Ignore(syscall.SIGPIPE) // the same Ctrl-C has ended any tee that reads our output
+	})
+	return ctx
 }
 
 // app is what all commands share.
@@ -108,12 +124,17 @@ func (a *app) run(ctx context.Context, args []string) error {
 
 // exit shows an error, and gives the exit status.
 func (a *app) exit(err error) int {
-	if err != nil && err.Error() == context.Canceled.Error() {
-		a.notify("cate: interrupted")
-	} else if err != nil {
-		a.notify("cate: " + err.Error())
+	if err != nil {
+		a.notify("cate: " + explain(err))
 	}
 	return status(err)
+}
+
+func explain(err error) string {
+	if errors.Is(err, context.Canceled) && (err.Error() == context.Canceled.Error() || strings.HasSuffix(err.Error(), "signal received")) {
+		return "interrupted"
+	}
+	return printable(err.Error())
 }
 
 func status(err error) int {

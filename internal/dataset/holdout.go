@@ -51,7 +51,7 @@ func (s *Set) drawHoldout() (moved int) {
 		if it.Split != Train {
 			continue
 		}
-		tickets = append(tickets, ticket{lot(cmp.Or(it.Group, it.key())), i})
+		tickets = append(tickets, ticket{lot(cmp.Or(it.Group, it.Key())), i})
 		if it.Label != NoLabel {
 			total[it.Label]++
 		}
@@ -122,7 +122,7 @@ func (s *Set) uniteCopies() {
 	movable := func(it Item) bool { return it.Group == "" && it.Label != NoLabel }
 	first := make(map[uint64]int, len(s.Items))
 	for i, it := range s.Items {
-		if j, ok := first[it.digest]; movable(it) && (!ok || it.key() < s.Items[j].key()) {
+		if j, ok := first[it.digest]; movable(it) && (!ok || it.Key() < s.Items[j].Key()) {
 			first[it.digest] = i
 		}
 	}

@@ -57,8 +57,8 @@ type Item struct {
 	sprite  int
 }
 
-// key is the item's name in the one spelling that survives moving the set, also to another system.
-func (it Item) key() string {
+// Key is the item's name in the one spelling that survives moving the set, also to another system.
+func (it Item) Key() string {
 	return path.Clean(strings.ReplaceAll(cmp.Or(it.inside, it.Name), `\`, "/"))
 }
 
@@ -163,7 +163,7 @@ func Fingerprint(items []Item) string {
 	hash := sha256.New()
 	var line []byte
 	for _, it := range items {
-		line = fmt.Appendf(line[:0], "%s\x00%d\n", it.key(), it.Info.Frames)
+		line = fmt.Appendf(line[:0], "%s\x00%d\n", it.Key(), it.Info.Frames)
 		hash.Write(line)
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])

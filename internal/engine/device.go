@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/gomlx/compute"
@@ -102,6 +103,10 @@ func HostMemory() int64 {
 	total := memory.TotalMemory()
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, limit)
+	}
+	var addressSpace syscall.Rlimit // ulimit -v, which some schedulers set
+	if syscall.Getrlimit(syscall.RLIMIT_AS, &addressSpace) == nil {
+		total = min(total, addressSpace.Cur)
 	}
 	return int64(total)
 }

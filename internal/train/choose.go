@@ -55,12 +55,12 @@ func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) 
 func (job *Job) Settle(begun *config.Settings) error {
 	s, n, ranks := &job.Settings, len(job.Instances), job.Device.World.Size()
 	if least := max(job.Task.Views, ranks); n < least {
-		return fmt.Errorf("training needs at least %d usable videos, and there are %d", least, n)
+		return fmt.Errorf("training needs at least %d videos, or stretches of ten seconds, to tell apart, and has only %d", least, n)
 	}
 	if s.Batch > n {
 		s.NormGroup = min(s.NormGroup, n/ranks*ranks)
-		if s.Batch = n - n%cmp.Or(s.NormGroup, ranks); begun != nil && begun.Batch <= n {
-			s.Batch = begun.Batch
+		if s.Batch = n - n%cmp.Or(s.NormGroup, ranks); begun != nil && n-begun.Batch < begun.NormGroup {
+			s.Batch = begun.Batch // which was cut to fit, perhaps for another number of processes
 		}
 		job.Notify(fmt.Sprintf("there are only %d videos to train on, so the batch is %d", n, s.Batch))
 	}
@@ -71,8 +71,14 @@ func (job *Job) Settle(begun *config.Settings) error {
 	if err != nil {
 		return err
 	}
-	if s.NormGroup == 0 && begun != nil {
+	if begun != nil && s.NormGroup == 0 {
 		s.NormGroup = begun.NormGroup
+	} else if begun != nil && s.NormGroup > begun.NormGroup {
+		s.NormGroup = begun.NormGroup
+		job.Notify(fmt.Sprintf("keeping the run's norm-group of %d videos, since another would change its result", s.NormGroup))
+	} else if begun != nil && s.NormGroup < begun.NormGroup && s.Batch == begun.Batch {
+		return fmt.Errorf("the run was started with a norm-group of %d videos, and a smaller one (%d) would change its result: "+
+			"keep --micro-batch times processes at %[1]d, or choose a new folder, with --init and a checkpoint", begun.NormGroup, s.NormGroup)
 	}
 	for micro := min(max(room, 1), s.Batch/ranks); s.NormGroup == 0 && micro > 0; micro-- {
 		if s.Batch%(micro*ranks) == 0 {
@@ -89,7 +95,7 @@ func (job *Job) Settle(begun *config.Settings) error {
 }
 
 func outOfMemory(micro int) error {
-	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch or --size, or more processes", engine.ErrOutOfMemory, micro)
+	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch, --batch or model, or more devices", engine.ErrOutOfMemory, micro)
 }
 
 // videosThatFit is the micro-batch that every process has room for, allowing for those that share a device.
@@ -103,6 +109,10 @@ func (job *Job) videosThatFit() (int, error) {
 	mine := offer{host + d.Name, d.Memory * 7 / 10}
 	if !d.GPU { // the loader's two batches and its cache are in the same memory
 		mine = offer{host, d.Memory/2 - int64(2*job.Task.Views*s.Batch*s.Frames*s.Size*s.Size*3/d.World.Size())}
+	}
+	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
+	for _, w := range spec {
+		mine.Bytes -= 5 * 4 * int64(w.Size()) // a weight, its velocity, its gradient, and the next of the first two
 	}
 	text, _ := json.Marshal(mine)
 	texts, err := d.World.Exchange(text)

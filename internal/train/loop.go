@@ -41,7 +41,7 @@ type Job struct {
 	Keep            int   // checkpoints
 
 	OnStep    func(Metrics)
-	OnProblem func(dataset.Problem) // called from another goroutine
+	OnProblem func(dataset.Problem) // Train calls it on every process; Feed alone, from another goroutine
 	Notify    func(string)
 }
 
@@ -71,7 +71,12 @@ func Train(ctx context.Context, job Job, run *Run) (*model.File, error) {
 	}
 	defer log.close()
 	l := loop{Job: job, run: run, stepper: stepper, log: log, step: step, saved: step, savedAt: time.Now()}
-	if err := l.takeSteps(ctx); err != nil {
+	l.problems.told = map[dataset.Problem]bool{}
+	err = l.takeSteps(ctx)
+	if _, shared := errors.AsType[engine.SharedError](err); err == nil || shared || job.Device.World.Size() == 1 {
+		err = cmp.Or(err, l.problems.share(job.Device.World, job.OnProblem))
+	}
+	if err != nil {
 		return nil, l.saveBefore(err)
 	}
 	f, err := l.snapshot()
@@ -103,18 +108,21 @@ func (job Job) Feed(s *Stepper, from int) (*Feed, error) {
 
 type loop struct {
 	Job
-	run     *Run
-	stepper *Stepper
-	log     *log
-	watch   watch
-	step    int // steps taken
-	skipped int // in a row
-	saved   int // the step of the newest checkpoint
-	savedAt time.Time
+	run      *Run
+	stepper  *Stepper
+	log      *log
+	watch    watch
+	problems problems
+	step     int // steps taken
+	skipped  int // in a row
+	saved    int // the step of the newest checkpoint
+	savedAt  time.Time
 }
 
 func (l *loop) takeSteps(ctx context.Context) error {
-	feed, err := l.Feed(l.stepper, l.step)
+	job := l.Job
+	job.OnProblem = l.problems.add
+	feed, err := job.Feed(l.stepper, l.step)
 	if err != nil {
 		return err
 	}
@@ -132,13 +140,24 @@ func (l *loop) takeSteps(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if every := l.CheckpointEvery; every > 0 && l.step%every == 0 || every == 0 && time.Since(l.savedAt) > checkpointPeriod {
+		if l.isDue() {
 			if err := l.save(); err != nil {
+				return fmt.Errorf("%w; once that is mended, the same command resumes", err)
+			}
+		}
+		if world := l.Device.World; world.Size() == 1 || l.step%problemPeriod == 0 {
+			if err := l.problems.share(world, l.OnProblem); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// isDue reports whether to save now. Weights whose last step was not finite must not push out good checkpoints.
+func (l *loop) isDue() bool {
+	every := l.CheckpointEvery
+	return l.skipped == 0 && (every > 0 && l.step%every == 0 || every == 0 && time.Since(l.savedAt) > checkpointPeriod)
 }
 
 func (l *loop) takeStep(in Input, addTimes func(*Metrics)) error {
@@ -149,19 +168,21 @@ func (l *loop) takeStep(in Input, addTimes func(*Metrics)) error {
 		return outOfMemory(l.Settings.NormGroup / l.Device.World.Size())
 	case errors.Is(err, ErrNotFinite):
 		l.step++
-		if l.skipped++; l.skipped == maxSkipped {
-			return fmt.Errorf("%w in %d steps in a row: start a new run with a smaller --lr", err, maxSkipped)
+		if l.skipped++; l.skipped == maxSkipped || l.step == l.Settings.Steps { // every process has the same sums
+			return engine.Shared(fmt.Errorf("training has diverged: %w from step %d on; start again with a smaller --lr", err, l.step-l.skipped+1))
 		}
-		l.Notify(fmt.Sprintf("step %d was skipped: %v", l.step, err))
 		return nil
 	case err != nil:
 		return err
+	}
+	if l.skipped > 0 {
+		l.Notify(fmt.Sprintf("warning: %d steps up to step %d were left out, because %v", l.skipped, l.step, ErrNotFinite))
 	}
 	l.step, l.skipped = l.step+1, 0
 	m := l.measure(values, rate)
 	addTimes(&m)
 	if advice := l.watch.observe(m, l.warmup()); advice != "" {
-		l.Notify(advice)
+		l.Notify("warning: " + advice)
 	}
 	l.OnStep(m)
 	return l.log.append(m)
@@ -204,7 +225,7 @@ func (l *loop) save() error {
 
 // saveBefore keeps the steps that were taken before the error that ends the run.
 func (l *loop) saveBefore(cause error) error {
-	if l.step == 0 {
+	if l.step == 0 || errors.Is(cause, ErrNotFinite) {
 		return cause
 	}
 	if err := l.save(); err != nil {

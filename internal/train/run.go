@@ -20,6 +20,7 @@ import (
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensorboard"
 )
 
 const (
@@ -38,7 +39,8 @@ type Manifest struct {
 	Videos   string          `json:"videos"`           // the fingerprint of those trained on
 	Labels   string          `json:"labels,omitempty"` // the fingerprint of their classes, if the task reads them
 	Init     string          `json:"init,omitempty"`   // the ID of the model that the run started from
-	Settings config.Settings `json:"-"`                // in config.yaml
+	Origin   model.Origin    `json:"origin,omitzero"`
+	Settings config.Settings `json:"-"` // in config.yaml
 }
 
 // ReadManifest returns what the run in dir was started with, or nil if there is no run.
@@ -70,7 +72,13 @@ func (m *Manifest) Differences(now *Manifest) []string {
 		found = append(found, fmt.Sprintf("task (%s, not %s)", m.Task, now.Task))
 	}
 	if m.Videos != now.Videos {
-		found = append(found, "data (other videos, from "+m.Data+")")
+		found = append(found, fmt.Sprintf("data (the videos of %s are not those of %s)", m.Data, now.Data))
+	}
+	if m.Origin.All != now.Origin.All {
+		found = append(found, fmt.Sprintf("all (%t, not %t)", m.Origin.All, now.Origin.All))
+	}
+	if m.Origin.Split != now.Origin.Split {
+		found = append(found, fmt.Sprintf("split (%d, not %d)", m.Origin.Split, now.Origin.Split))
 	}
 	if m.Videos == now.Videos && m.Labels != now.Labels {
 		found = append(found, "labelling of the videos")
@@ -117,7 +125,7 @@ func OpenRun(dir string, writes bool) (r *Run, err error) {
 		}
 		r.lock = flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666))
 		if locked, err := r.lock.TryLock(); err != nil {
-			return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
+			return nil, fmt.Errorf("cannot write to the run folder: %w", err)
 		} else if !locked {
 			return nil, fmt.Errorf("%s is in use by another cate process", dir)
 		}
@@ -149,14 +157,10 @@ func (r *Run) IsFinished() bool {
 }
 
 // Begin records what a new run is started with, or makes sure that an existing one was started with the same.
-func (r *Run) Begin(m *Manifest) error {
+func (r *Run) Begin(m *Manifest, roster Roster) error {
 	if r.HasProgress() {
 		if found := r.Stored.Differences(m); len(found) > 0 {
-			advice := "choose a new folder"
-			if m.Labels == "" {
-				advice += ", with --init to carry the weights over"
-			}
-			return fmt.Errorf("%s was started with another %s: %s", r.Dir, strings.Join(found, ", "), advice)
+			return r.refuse("settings: " + strings.Join(found, ", "))
 		}
 		r.removeLeftovers()
 		return nil
@@ -165,7 +169,7 @@ func (r *Run) Begin(m *Manifest) error {
 		return nil
 	}
 	if r.Stored == nil {
-		for _, name := range []string{model.FileName, metricsFile, checkpointsDir} {
+		for _, name := range []string{model.FileName, metricsFile, rosterFile, checkpointsDir} {
 			if _, err := os.Stat(filepath.Join(r.Dir, name)); err == nil {
 				return fmt.Errorf("%s is not a run folder, but has a %s that a run would replace: choose another", r.Dir, name)
 			}
@@ -174,22 +178,62 @@ func (r *Run) Begin(m *Manifest) error {
 			return fmt.Errorf("%s has a %s of yours that a run would replace: choose another folder, or move the file", r.Dir, configFile)
 		}
 	}
+	r.removeLeftovers()
 	m.Version = runVersion
 	text, _ := json.MarshalIndent(m, "", "  ") // strings and a number always marshal
 	if err := disk.WriteBytes(filepath.Join(r.Dir, configFile), append([]byte(configHeading), m.Settings.YAML()...)); err != nil {
 		return err
 	}
-	return disk.WriteBytes(filepath.Join(r.Dir, manifestFile), append(text, '\n'))
+	if err := disk.WriteBytes(filepath.Join(r.Dir, manifestFile), append(text, '\n')); err != nil {
+		return err
+	}
+	return roster.write(r.Dir)
+}
+
+// refuse is the error for a change to a run that has progress.
+func (r *Run) refuse(what string) error {
+	refusal := fmt.Errorf("%s was started with other %s: choose a new folder", r.Dir, what)
+	if r.Stored.Labels != "" { // only pretraining has --init
+		return refusal
+	}
+	weights := r.Dir
+	if paths := r.checkpoints(); !r.IsFinished() && len(paths) > 0 {
+		weights = paths[len(paths)-1]
+	}
+	return fmt.Errorf("%w (--init %s carries the weights over)", refusal, weights)
+}
+
+// Model loads a finished run's model. testLength is its job's.
+func (r *Run) Model(testLength int) (*model.File, error) {
+	f, err := model.Load(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	trained := f.Settings
+	trained.Frames /= max(testLength, 1)
+	return f, r.checkUnedited(trained)
+}
+
+func (r *Run) checkUnedited(trained config.Settings) error {
+	if found := config.Differences(trained, r.Stored.Settings); len(found) > 0 {
+		return fmt.Errorf("%s was edited: the weights were trained with another %s", filepath.Join(r.Dir, configFile), strings.Join(found, ", "))
+	}
+	return nil
 }
 
 const configHeading = "# The settings of this run. To change them, give a copy to --config with a new folder.\n"
 
 // removeLeftovers deletes the temporary files of saves that were killed.
 func (r *Run) removeLeftovers() {
-	for _, path := range slices.Concat(r.list("", "."+model.FileName+"[0-9]*"), r.list(checkpointsDir, ".step-*")) {
-		if r.writes {
-			_ = os.Remove(path) // at worst it stays
-		}
+	if !r.writes {
+		return
+	}
+	paths := r.list(checkpointsDir, ".step-*")
+	for _, name := range []string{model.FileName, configFile, manifestFile, rosterFile, metricsFile, tensorboard.FileName} {
+		paths = append(paths, r.list("", "."+name+"[0-9]*")...)
+	}
+	for _, path := range paths {
+		_ = os.Remove(path) // at worst it stays
 	}
 }
 
@@ -217,8 +261,8 @@ func (r *Run) newestCheckpoint(warn func(string)) (*model.File, error) {
 			damage = append(damage, err)
 			continue
 		}
-		if found := config.Differences(f.Settings, r.Stored.Settings); len(found) > 0 {
-			return nil, fmt.Errorf("%s was edited: the checkpoints have another %s", filepath.Join(r.Dir, configFile), strings.Join(found, ", "))
+		if err := r.checkUnedited(f.Settings); err != nil {
+			return nil, err
 		}
 		for _, err := range damage {
 			warn(fmt.Sprintf("%v; going back to step %d", err, f.Step))

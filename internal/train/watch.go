@@ -6,6 +6,7 @@ import "fmt"
 
 const (
 	watchedSteps = 50   // that are averaged
+	leastWatched = 10   // in a short run
 	nearChance   = 0.97 // of the loss at chance
 	collapsed    = 0.01 // spread; a healthy encoder's is above 0.1
 )
@@ -21,8 +22,9 @@ func (w *watch) observe(m Metrics, warmup int) (advice string) {
 	if w.spoke || m.Spread == nil || m.Step <= warmup {
 		return ""
 	}
-	w.steps, w.loss, w.spread = w.steps+1, w.loss+m.Loss/watchedSteps, w.spread+*m.Spread/watchedSteps
-	if w.steps < watchedSteps {
+	window := min(watchedSteps, max(m.Steps/4, leastWatched))
+	w.steps, w.loss, w.spread = w.steps+1, w.loss+m.Loss/float64(window), w.spread+*m.Spread/float64(window)
+	if w.steps < window {
 		return ""
 	}
 	switch {
