@@ -188,5 +188,9 @@ func (t *training) begin(job *train.Job, run *train.Run, begun *Settings) error 
 		return err
 	}
 	m.Settings = job.Settings
-	return engine.Together(world, run.Begin(m, t.roster()))
+	task, err := t.task(job.Settings, job.Pipeline) // again, since the batch may have shrunk
+	if job.Task = task; err == nil {
+		err = run.Begin(m, t.roster())
+	}
+	return engine.Together(world, err)
 }
