@@ -36,6 +36,9 @@ type AblateOptions struct {
 // Ablate runs one of the paper's studies (docs/reproduce.md) on data, and leaves its runs and its table in dir.
 // It reuses whatever an earlier call with the same dir has done, for this study or another.
 func Ablate(ctx context.Context, name string, data *Data, dir string, o AblateOptions) (*Ablation, error) {
+	if err := data.check(); err != nil {
+		return nil, err
+	}
 	study, err := ablate.Find(name)
 	if err != nil {
 		return nil, Usage(err)

@@ -111,6 +111,7 @@ func TestAModelOrDataThatIsNotOpenGivesErrors(t *testing.T) {
 	for _, d := range []*cate.Data{nil, {}} {
 		failures = append(append(failures, withData(open, d)...),
 			errorOf(cate.Pretrain(ctx, d, dir, cate.PretrainOptions{})),
+			errorOf(cate.Ablate(ctx, "", d, dir, cate.AblateOptions{})),
 			errorOf(d.Prepare(ctx, dir, 0, cate.Options{})))
 		require.Zero(t, d.Summary())
 	}
@@ -162,6 +163,7 @@ func TestBadInputGivesErrors(t *testing.T) {
 		{"from NaN", errorOf(model.Search(ctx, "", "", cate.SearchOptions{From: nan}))},
 		{"guess", errorOf(model.Evaluate(ctx, "guess", data, cate.EvalOptions{}))},
 		{"must end in", errorOf(cate.Import("", "", cate.ImportOptions{}))},
+		{"at least one run", cate.WriteReport(ctx, nil, "", cate.ReportOptions{})},
 		{"must end in", errorOf(cate.Export("", ""))},
 		{"needs a name, a width", pretrain(cate.Augmentation{Name: "mine", Width: 1, Draw: draw})},
 		{"needs a name, a width", pretrain(cate.Augmentation{Name: "mine", Width: -1, Draw: draw, Apply: apply})},
@@ -169,7 +171,7 @@ func TestBadInputGivesErrors(t *testing.T) {
 		{`named "mine"`, pretrain(mine, mine)},
 		{`"mine": it drew [NaN]`, pretrain(mine)},
 		{"index out of range", pretrain(cate.Augmentation{
-			Name: "mine", Width: 1, Draw: func(*rand.Rand, []float32) {}, Apply: func(c cate.Clip, _ []float32) { c.Pixels[len(c.Pixels)]++ },
+			Name: "mine", Width: 1, Draw: func(*rand.Rand, []float32) {}, Apply: func(c cate.Clip, _ []float32) { c.Pixels[1<<30]++ },
 		})},
 	} {
 		require.ErrorContains(t, c.err, c.want, "case %d", i)

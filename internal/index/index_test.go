@@ -97,6 +97,20 @@ func TestHitsAreDistinctMomentsScoredFromTheCentre(t *testing.T) {
 	require.InDelta(t, ac/math.Sqrt(aa*cc), hits[2].Score, 1e-6)
 }
 
+func TestNearlyIdenticalWindowsAreToldApart(t *testing.T) {
+	dir := tempDir(t)
+	w, p := plan(t, dir, write(t, tempDir(t), map[string]string{"1.txt": "a"}))
+	windows := make([]embed.Window, 20_000)
+	for i := range windows {
+		windows[i] = embed.Window{From: float64(2 * i), To: float64(2*i + 1), Features: []float32{3, 1, 1, 1 + float32(i%2)/500}}
+	}
+	require.NoError(t, w.Add(p.Pending[0], windows))
+	require.NoError(t, w.Close())
+	hits := search(t, dir, 'a', len(windows))
+	require.InDelta(t, 1, hits[0].Score, 1e-4)
+	require.Less(t, hits[len(hits)-1].Score, float32(-0.9))
+}
+
 func TestUpdatesEqualAFreshIndex(t *testing.T) {
 	dir, videos := tempDir(t), write(t, tempDir(t), map[string]string{"1.txt": "ab", "2.txt": "cc", "3.txt": "dddd"})
 	require.Equal(t, [3]int{3, 0, 0}, update(t, dir, videos))

@@ -18,8 +18,10 @@ import (
 	"cate/internal/dataset"
 )
 
-// blockRows is one core's share of the rows at a time.
-const blockRows = 1024
+const (
+	blockRows  = 1024 // one core's share of the rows at a time
+	nearCentre = 1e-3 // a squared distance below which float32 loses too much unless the row is really centred
+)
 
 // Reader is an index as it was when it was opened, whatever a writer does afterwards.
 type Reader struct {
@@ -117,17 +119,22 @@ func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, 
 		return nil, nil, err
 	}
 	blas32.Axpy(-1, centre, q)
-	qq := float64(blas32.Dot(q, q))
+	qq, qc, cc := blas32.Dot(q, q), blas32.Dot(q, centre), blas32.Dot(centre, centre)
 	scores, times = make([]float32, r.Rows), make([][2]float64, r.Rows)
 	err = dataset.Each(ctx, (r.Rows+blockRows-1)/blockRows, nil, func(block int) error {
-		x := vector(make([]float32, r.Width))
+		centred := vector(make([]float32, r.Width))
 		for i := block * blockRows; i < min((block+1)*blockRows, r.Rows); i++ {
 			window := r.row(r.rows, i)
 			times[i] = *window.times()
-			copy(x.Data, window.features())
-			blas32.Axpy(-1, centre, x)
-			if lengths := math.Sqrt(qq * float64(blas32.Dot(x, x))); lengths > 0 {
-				scores[i] = min(1, max(-1, blas32.Dot(q, x)/float32(lengths)))
+			x := vector(window.features())
+			qx, xx := blas32.Dot(q, x)-qc, 1-2*blas32.Dot(centre, x)+cc // as if x, of length 1, had been centred
+			if xx < nearCentre {
+				blas32.Copy(x, centred)
+				blas32.Axpy(-1, centre, centred)
+				qx, xx = blas32.Dot(q, centred), blas32.Dot(centred, centred)
+			}
+			if lengths := math.Sqrt(float64(qq) * float64(xx)); lengths > 0 {
+				scores[i] = min(1, max(-1, qx/float32(lengths)))
 			}
 		}
 		return nil
