@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
-from model import Encoder, Shape
 from safetensors.torch import save_file
 from torch import Tensor, nn
+
+from model import Encoder, Shape
 
 SLOWFAST_CFG = """
 DATA: {NUM_FRAMES: 4, SAMPLING_RATE: 2, TRAIN_CROP_SIZE: 48, MEAN: [0.3, 0.4, 0.5], STD: [0.2, 0.25, 0.3]}
