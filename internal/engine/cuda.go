@@ -89,11 +89,12 @@ func (d *Device) openCUDA(index int, precision string) error {
 	if precision != "float32" {
 		d.DType = dtypes.BFloat16
 	}
-	if err := os.Setenv("XLA_FLAGS", xlaFlags()); err != nil {
+	// Batch statistics pass through small float32 products, which TF32 would round. go-xla's option turns it off for
+	// products alone, and NVIDIA's variable for convolutions too.
+	if err := errors.Join(os.Setenv("XLA_FLAGS", xlaFlags()), os.Setenv("NVIDIA_TF32_OVERRIDE", "0")); err != nil {
 		return err
 	}
 	xla.EnableAutoInstall(false)
-	// Batch statistics pass through small float32 products, which TF32 would round.
 	backend, err := xla.New(fmt.Sprintf("cuda,tf32=false,preallocate=false,memory_fraction=0.92,visible_devices=%d", index))
 	if err != nil {
 		return fmt.Errorf("%s is unusable, so mend it or pass --device cpu: %w", d.Name, err)

@@ -1,0 +1,137 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/stat"
+
+	"cate/internal/config"
+	"cate/internal/engine"
+)
+
+// compute runs a graph on the CPU.
+func compute(t *testing.T, in engine.Tensors, build func(s Scope, in engine.Nodes) engine.Nodes) engine.Tensors {
+	d, err := engine.Open(engine.Options{Device: "cpu"})
+	require.NoError(t, err)
+	defer d.Close()
+	arrays, err := d.UploadAll(in)
+	require.NoError(t, err)
+	arrays, err = d.Jit("test", func(_ *graph.Graph, in engine.Nodes) engine.Nodes { return build(NewScope(d.Ops, Local, in), in) }).Call(arrays)
+	require.NoError(t, err)
+	out, err := arrays.Download()
+	require.NoError(t, err)
+	return out
+}
+
+func noise(mean float64, rows, cols int) engine.Tensor {
+	r, t := rand.New(rand.NewPCG(uint64(rows), uint64(cols))), engine.Tensor{Dims: []int{rows, cols}}
+	for range rows * cols {
+		t.Data = append(t.Data, float32(mean+r.NormFloat64()))
+	}
+	return t
+}
+
+func TestThePapersEncoders(t *testing.T) {
+	video, err := config.Preset("kinetics")
+	require.NoError(t, err)
+	spec, err := EncoderSpec(video.Encoder)
+	require.NoError(t, err)
+	require.Equal(t, 31_634_496, spec.Parameters())
+	require.InDelta(t, 83.5e9, CostOf(video).MACs, 0.05e9)
+
+	image, err := config.Preset("clevr")
+	require.NoError(t, err)
+	spec, err = EncoderSpec(image.Encoder)
+	require.NoError(t, err)
+	require.Equal(t, 23_508_032, spec.Parameters(), "ResNet-50 without its classifier")
+}
+
+// The plain form computes the product and then its moments, here in float64.
+func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
+	const rows, in, out = 4096, 8, 16
+	for _, c := range []struct {
+		dtype           dtypes.DType
+		mean, tolerance float64
+	}{
+		{dtypes.Float32, 0, 1e-5},
+		{dtypes.Float32, 1000, 1e-4},
+		{dtypes.BFloat16, 16, 2e-3}, // beyond this, bfloat16 cannot hold the spread itself
+	} {
+		w := noise(0, in, out)
+		got := compute(t, engine.Tensors{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
+			x := graph.ConvertDType(in["x"], c.dtype)
+			m := s.momentsOfProduct(x, in["w"])
+			return engine.Nodes{"x": engine.Float32(x), "mean": m.mean, "variance": m.variance}
+		})
+		for j := range out {
+			z := make([]float64, rows)
+			for i, x := range got["x"].Data {
+				z[i/in] += float64(x) * float64(w.Data[i%in*out+j])
+			}
+			mean, variance := stat.PopMeanVariance(z, nil)
+			require.InDelta(t, mean, got["mean"].Data[j], 1e-5*(1+c.mean), c)
+			require.InEpsilon(t, variance, got["variance"].Data[j], c.tolerance, c)
+		}
+	}
+}
+
+func TestInfoNCE(t *testing.T) {
+	const videos, width = 5, 6
+	infoNCE := func(z engine.Tensor) (loss, accuracy float64) {
+		out := compute(t, engine.Tensors{"z": z}, func(_ Scope, in engine.Nodes) engine.Nodes {
+			loss, accuracy := InfoNCE(in["z"], 0.5)
+			return engine.Nodes{"loss": loss, "accuracy": accuracy}
+		})
+		return float64(out["loss"].Data[0]), float64(out["accuracy"].Data[0])
+	}
+
+	loss, _ := infoNCE(engine.Tensor{Dims: []int{2 * videos, width}, Data: slices.Repeat([]float32{3}, 2*videos*width)})
+	require.InDelta(t, Chance(videos), loss, 1e-5, "all views alike")
+
+	apart := engine.Tensor{Dims: []int{2 * videos, width}, Data: make([]float32, 2*videos*width)}
+	for i := range 2 * videos {
+		apart.Data[i*width+i%videos] = float32(1 + i)
+	}
+	loss, accuracy := infoNCE(apart)
+	require.InDelta(t, 2*math.Log(1+(2*videos-2)*math.Exp(-2)), loss, 1e-5, "partners alike, and all others orthogonal")
+	require.InDelta(t, 100, accuracy, 1e-4)
+}
+
+func TestSpreadIsZeroAtCollapse(t *testing.T) {
+	in := engine.Tensors{"collapsed": {Dims: []int{2, 2}, Data: []float32{1, 2, 2, 4}}, "opposed": {Dims: []int{2, 2}, Data: []float32{3, 0, -1, 0}}}
+	out := compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
+		return engine.Nodes{"collapsed": Spread(in["collapsed"]), "opposed": Spread(in["opposed"])}
+	})
+	require.InDelta(t, 0, out["collapsed"].Data[0], 1e-6)
+	require.InDelta(t, 1, out["opposed"].Data[0], 1e-6)
+}
+
+func TestEachHeadOfTable1(t *testing.T) {
+	const features = 10
+	h := config.Head{Hidden: 4, Heads: 2, Layers: 1, Out: 3}
+	transformer := h.Hidden + (features+1)*h.Hidden + 12*h.Hidden*h.Hidden + 13*h.Hidden + 2*h.Hidden
+	for kind, parameters := range map[config.HeadKind]int{
+		config.Linear:         features * h.Out,
+		config.MLP:            2*(features+2)*features + features*h.Out,
+		config.Transformer:    transformer + h.Hidden*h.Out,
+		config.TransformerMLP: transformer + (h.Hidden+2)*features + (features+2)*features + features*h.Out,
+	} {
+		h.Kind = kind
+		spec, err := Declare(func(s Scope, zeros func(...int) *graph.Node) *graph.Node {
+			return Project(s, h, zeros(4, features), nil)
+		})
+		require.NoError(t, err)
+		require.Equal(t, parameters, spec.Parameters(), kind)
+
+		z := compute(t, engine.Merge(spec.Init(1), engine.Tensors{"x": noise(0, 64, features)}), func(s Scope, in engine.Nodes) engine.Nodes {
+			return engine.Nodes{"variance": graph.ReduceVariance(Project(s, h, in["x"], nil), 0)}
+		})
+		require.InDeltaSlice(t, []float32{1, 1, 1}, z["variance"].Data, 0.05, "%s ends in batch norm", kind)
+	}
+}
