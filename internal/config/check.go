@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -60,7 +61,7 @@ func (s Settings) outOfRange() map[string]error {
 
 func within[N int | float64](low, high N, values ...N) error {
 	for _, v := range values {
-		if !(v >= low && v <= high) { // NaN fails both
+		if v < low || v > high || math.IsNaN(float64(v)) {
 			return fmt.Errorf("must be from %v to %v, not %v", low, high, v)
 		}
 	}

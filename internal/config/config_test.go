@@ -53,15 +53,16 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"encode:":              "a.yaml:2: encode takes a list",
 		"blur: 50":             "a.yaml:2: blur must be from 0 to 1, not 50",
 		"lr: nan":              "a.yaml:2: lr must be from",
-		"tempreature: 1":       `a.yaml:2: unknown setting "tempreature": did you mean "temperature"?`,
+		"temperatur2: 1":       `a.yaml:2: unknown setting "temperatur2": did you mean "temperature"?`,
 		"learning_rate: 1":     `did you mean "lr"?`,
 		"micro-batch: 4":       "give the flag --micro-batch",
 		"Seed: 2":              "a.yaml:2: seed is already set on line 1",
-		"batch = 4\nlr: 1":     "a.yaml: line 2: could not find expected ':'",
+		"batch = 4\nlr: 1":     "a.yaml:2: could not find expected ':'",
 	} {
 		s := Small()
 		require.ErrorContains(t, s.Apply("a.yaml", []byte("seed: 1\n"+line)), want)
 	}
+	require.EqualError(t, new(Small()).Apply("a.yaml", []byte("\r\n")), "a.yaml is empty")
 }
 
 func TestASettingClearsThoseThatFollowedFromIt(t *testing.T) {

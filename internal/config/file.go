@@ -62,12 +62,15 @@ func readEntries(source string, text []byte) (entries []entry, err error) {
 	}
 	text, _, _ = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text) // bad bytes are replaced
 	text = []byte(strings.NewReplacer("\t", " ", "\u00a0", " ").Replace(string(text)))
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fmt.Errorf("%s is empty", source)
+	}
 	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return entries, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %s", source, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, syntaxError(source, err)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.ShortTag() != "!!null" {
@@ -77,6 +80,15 @@ func readEntries(source string, text []byte) (entries []entry, err error) {
 			entries = append(entries, entry{pair[0].Value, flagForm(pair[1]), pair[0].Line})
 		}
 	}
+}
+
+// syntaxError words an error like the others. The library names no line for the first, nor for a binary file.
+func syntaxError(source string, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(cause, "line "); ok {
+		return fmt.Errorf("%s:%s", source, rest)
+	}
+	return fmt.Errorf("%s does not start with lines such as `batch: 64`, or is not plain YAML: %s", source, cause)
 }
 
 // flagForm turns [a, b] into "a,b", and {a: b} into "a=b".

@@ -71,12 +71,14 @@ func (job *Job) Settle(begun *config.Settings) error {
 	if err != nil {
 		return err
 	}
-	if begun != nil && s.NormGroup == 0 {
+	switch {
+	case begun == nil:
+	case s.NormGroup == 0:
 		s.NormGroup = begun.NormGroup
-	} else if begun != nil && s.NormGroup > begun.NormGroup {
+	case s.NormGroup > begun.NormGroup:
 		s.NormGroup = begun.NormGroup
 		job.Notify(fmt.Sprintf("keeping the run's norm-group of %d videos, since another would change its result", s.NormGroup))
-	} else if begun != nil && s.NormGroup < begun.NormGroup && s.Batch == begun.Batch {
+	case s.NormGroup < begun.NormGroup && s.Batch == begun.Batch:
 		return fmt.Errorf("the run was started with a norm-group of %d videos, and a smaller one (%d) would change its result: "+
 			"keep --micro-batch times processes at %[1]d, or choose a new folder, with --init and a checkpoint", begun.NormGroup, s.NormGroup)
 	}

@@ -91,15 +91,16 @@ func (r *Run) Reconcile(now Roster, notify func(string)) ([]dataset.Item, error)
 			return nil, fmt.Errorf("%s:%d is damaged: %w", path, len(items)+1, err)
 		}
 		it := present[e.Name]
-		if _, trains := unclaimed[e.Name]; it == nil {
+		switch _, trains := unclaimed[e.Name]; {
+		case it == nil:
 			lost = append(lost, e.Name)
 			it = &dataset.Item{Name: e.Name, Label: slices.Index(now.Set.Classes, e.Class)} // or NoLabel
 			it.Info = video.Info{Frames: e.Frames, Width: e.Width, Height: e.Height, FPS: e.FPS, Seconds: e.Seconds}
-		} else if now.enrol(*it) != e {
+		case now.enrol(*it) != e:
 			return nil, r.refuse(fmt.Sprintf("data (%s has another length, size or label; restore or remove it to go on)", e.Name))
-		} else if trains {
+		case trains:
 			unclaimed[e.Name] = false
-		} else {
+		default:
 			heldOut = append(heldOut, e.Name)
 		}
 		items = append(items, *it)

@@ -47,7 +47,7 @@ func TestKillsChangeNothing(t *testing.T) {
 		case 0: // while it starts
 			time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
 		case 1: // within a step
-			p.reaches(run, before+1+random.IntN(4))
+			p.reaches(run, before+every+1+random.IntN(3))
 			time.Sleep(time.Duration(random.IntN(10000)) * time.Microsecond)
 		case 2:
 			p.reaches(run, before+1).until(func() bool { return isSaving() || logged(run) > before+2*every })
