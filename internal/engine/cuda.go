@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -65,15 +66,26 @@ func parseGPUs(table, visible string, restricted bool) (gpus []GPU) {
 // InstallCommand gets the plugin, which nothing downloads unasked.
 const InstallCommand = "cate doctor --install-cuda"
 
-// CUDAPlugin returns the path of XLA's CUDA plugin, or "" if there is none.
-func CUDAPlugin() string { return pjrt.AvailablePlugins()["cuda"] }
+// CUDAPlugin returns the path of XLA's CUDA plugin, or "" if there is no GPU or no plugin that loads.
+func CUDAPlugin() string {
+	if len(GPUs()) == 0 {
+		return ""
+	}
+	setEnvironment()
+	defer func() { _ = recover() }() // go-xla logs why a plugin does not load, and then uses its nil handle
+	return pjrt.AvailablePlugins()["cuda"]
+}
 
 // InstallCUDAPlugin downloads the plugin and NVIDIA's libraries into the user's home folder.
 func InstallCUDAPlugin() error {
 	if len(GPUs()) == 0 {
 		return errors.New("no NVIDIA GPU was found: install its driver first, so that nvidia-smi works")
 	}
-	return installer.AutoInstallPlugin("cuda", "", true, installer.Normal)
+	err := installer.AutoInstallPlugin("cuda", "", true, installer.Normal) // which trusts any file that is there
+	if err == nil && CUDAPlugin() == "" {
+		return errors.New("the CUDA plugin does not load from ~/.local/lib/go-xla: delete that folder, unset PJRT_PLUGIN_LIBRARY_PATH and try again, on x86-64 Linux")
+	}
+	return err
 }
 
 func (d *Device) openCUDA(index int, precision string) error {
@@ -89,11 +101,6 @@ func (d *Device) openCUDA(index int, precision string) error {
 	if precision != "float32" {
 		d.DType = dtypes.BFloat16
 	}
-	// Batch statistics pass through small float32 products, which TF32 would round. go-xla's option turns it off for
-	// products alone, and NVIDIA's variable for convolutions too.
-	if err := errors.Join(os.Setenv("XLA_FLAGS", xlaFlags()), os.Setenv("NVIDIA_TF32_OVERRIDE", "0")); err != nil {
-		return err
-	}
 	xla.EnableAutoInstall(false)
 	backend, err := xla.New(fmt.Sprintf("cuda,tf32=false,preallocate=false,memory_fraction=0.92,visible_devices=%d", index))
 	if err != nil {
@@ -103,8 +110,23 @@ func (d *Device) openCUDA(index int, precision string) error {
 	return nil
 }
 
+// setEnvironment runs before the plugin is first loaded, which even a search for it does, and never again, since
+// go-xla then adds the place of NVIDIA's libraries to XLA_FLAGS.
+var setEnvironment = sync.OnceFunc(func() {
+	for name, value := range map[string]string{
+		"XLA_FLAGS":            xlaFlags(),
+		"TF_CPP_MIN_LOG_LEVEL": cmp.Or(os.Getenv("TF_CPP_MIN_LOG_LEVEL"), "3"),
+		"CUDA_DEVICE_ORDER":    "PCI_BUS_ID", // nvidia-smi's order; CUDA's own puts the fastest card first
+		// Batch statistics pass through small float32 products, which TF32 would round. go-xla's option turns it off
+		// for products alone, and NVIDIA's variable for convolutions too.
+		"NVIDIA_TF32_OVERRIDE": "0",
+	} {
+		_ = os.Setenv(name, value) // fails only for a name or a value that no environment can hold
+	}
+})
+
 // xlaFlags puts ours before the user's, which therefore win.
-var xlaFlags = sync.OnceValue(func() string {
+func xlaFlags() string {
 	flags := []string{"--xla_gpu_enable_triton_gemm=false"} // Triton's tiling aborts on the Gram matrix's gradient
 	// XLA cannot keep whole programs on disk through go-xla, but it can keep its timings of candidate kernels.
 	if cache, err := os.UserCacheDir(); err == nil && !strings.ContainsAny(cache, " \t") {
@@ -113,4 +135,4 @@ var xlaFlags = sync.OnceValue(func() string {
 		}
 	}
 	return strings.Join(append(flags, os.Getenv("XLA_FLAGS")), " ")
-})
+}

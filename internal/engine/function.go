@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -28,7 +29,7 @@ type Function struct {
 	fixed  Arrays
 
 	mu       sync.Mutex
-	compiled map[string]*compiled
+	compiled map[string]*compiled // nil once freed
 }
 
 type compiled struct {
@@ -80,6 +81,9 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.compiled == nil {
+		return nil, errors.New("called after it was freed")
+	}
 	if c := f.compiled[key.String()]; c != nil {
 		return c, nil
 	}
@@ -114,7 +118,7 @@ func (f *Function) Free() {
 	for _, c := range f.compiled {
 		c.program.Free()
 	}
-	clear(f.compiled)
+	f.compiled = nil
 	f.device.functions.Delete(f)
 }
 

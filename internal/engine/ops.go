@@ -41,7 +41,7 @@ func MatMul(x, w *graph.Node) *graph.Node {
 	return graph.Dot(x, graph.ConvertDType(w, x.DType())).WithAccumulatorDType(dtypes.InvalidDType).Product()
 }
 
-// ReLU's gradient reads its output, so that its input need not be kept.
+// ReLU is max(x, 0). Its gradient reads its output, so that its input need not be kept.
 func ReLU(x *graph.Node) *graph.Node {
 	zero := graph.ScalarZero(x.Graph(), x.DType())
 	return WithGradient(x,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/gomlx/gomlx/core/autodiff"
@@ -110,17 +111,51 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 
 func TestOutputsOutliveInputsAndEachOther(t *testing.T) {
 	d := openCPU(t)
-	x, err := d.Upload([]float32{1, 2}, 2)
-	require.NoError(t, err)
-	out, err := d.Jit("copies", func(_ *graph.Graph, in Nodes) Nodes {
-		return Nodes{"a": in["x"], "b": in["x"], "c": graph.Neg(in["x"]), "d": graph.Neg(in["x"]), "e": graph.Reshape(in["x"], 1, 2)}
-	}).Call(Arrays{"x": x})
-	require.NoError(t, err)
-	x.Free()
-	for name, want := range map[string][]float32{"a": {1, 2}, "b": {1, 2}, "c": {-1, -2}, "d": {-1, -2}, "e": {1, 2}} {
-		got, err := out[name].Download()
+	for _, n := range []int{2, 1 << 20} { // the backend keeps large buffers apart from small ones
+		x, err := d.Upload(slices.Repeat([]float32{1}, n), n)
 		require.NoError(t, err)
-		require.Equal(t, want, got.Data)
-		out[name].Free()
+		out, err := d.Jit("copies", func(_ *graph.Graph, in Nodes) Nodes {
+			x := in["x"]
+			return Nodes{"a": x, "b": x, "c": graph.Neg(x), "d": graph.Neg(x), "e": graph.Reshape(x, 1, n), "f": graph.Reshape(graph.Neg(x), 1, n)}
+		}).Call(Arrays{"x": x})
+		require.NoError(t, err)
+		x.Free()
+		for i, want := range []float32{1, 1, -1, -1, 1, -1} {
+			_, err := d.Upload(make([]float32, n), n) // takes what has just been freed
+			require.NoError(t, err)
+			name := string(rune('a' + i))
+			got, err := out[name].Download()
+			require.NoError(t, err)
+			require.True(t, slices.Equal(slices.Repeat([]float32{want}, n), got.Data), name)
+			out[name].Free()
+		}
 	}
+}
+
+func TestUseAfterFreeOrCloseIsAnError(t *testing.T) {
+	d, rng := openCPU(t), rand.New(rand.NewPCG(0, 0))
+	tensors := Tensors{"x": random(rng, 8, 64, 64, 8), "kernel": random(rng, 3, 3, 8, 8)}
+	in, err := d.UploadAll(tensors)
+	require.NoError(t, err)
+	build := func(_ *graph.Graph, in Nodes) Nodes { return Nodes{"y": d.Conv(in["x"], in["kernel"], 1)} }
+	freed, f := d.Jit("freed", build), d.Jit("f", build)
+	freed.Free()
+	_, err = freed.Call(in)
+	require.EqualError(t, err, "freed: called after it was freed")
+
+	out, err := f.Call(in)
+	require.NoError(t, err)
+	in.Free()
+	in.Free()
+	_, err = f.Call(in)
+	require.Error(t, err)
+
+	d.Close()
+	_, err = out.Download()
+	require.Error(t, err)
+	_, err = d.UploadAll(tensors)
+	require.Error(t, err)
+	_, err = d.Jit("late", build).Call(in)
+	require.Error(t, err)
+	out.Free()
 }

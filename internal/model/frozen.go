@@ -3,6 +3,7 @@
 package model
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 
@@ -48,7 +49,11 @@ func (e *FrozenEncoder) ClipBytes() int { return e.clip.Frames * e.clip.Size * e
 // Features takes any number of clips [N, T, S, S, 3] and gives [N, F]. So that few shapes are ever compiled, a GPU
 // always gets Batch clips, padded, and a CPU gets powers of two.
 func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) {
-	for size := e.ClipBytes(); len(pixels) > 0; {
+	size := e.ClipBytes()
+	if len(pixels)%size != 0 {
+		return nil, fmt.Errorf("%d bytes are not whole clips of %d", len(pixels), size)
+	}
+	for len(pixels) > 0 {
 		n := min(len(pixels)/size, e.Batch)
 		if !e.device.GPU {
 			n = 1 << (bits.Len(uint(n)) - 1)

@@ -7,6 +7,7 @@
 package fuse
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -90,6 +91,9 @@ func (g *Graph) lower(n *trace.Node) *op {
 	if n.Shape.DType != dtypes.Float32 || slices.ContainsFunc(n.Inputs, notFloat32) && n.Op != compute.OpTypeWhere {
 		return nil
 	}
+	if isHuge(n) || slices.ContainsFunc(n.Inputs, isHuge) {
+		return nil
+	}
 	switch n.Op {
 	case compute.OpTypeConvGeneral:
 		return lowerConvolution(n)
@@ -141,6 +145,11 @@ func (g *Graph) isTall(n *trace.Node) bool {
 }
 
 func notFloat32(n *trace.Node) bool { return n.Shape.DType != dtypes.Float32 }
+
+// isHuge reports whether n is images that the kernels' 32-bit offsets cannot span.
+func isHuge(n *trace.Node) bool {
+	return n.Shape.Rank() == 4 && n.Shape.Size() > n.Shape.Dim(0)*math.MaxInt32
+}
 
 // source looks through reshapes, which move no data.
 func source(n *trace.Node) *trace.Node {

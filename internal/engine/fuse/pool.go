@@ -84,9 +84,16 @@ func (s *shared) release() {
 }
 
 // forEach calls do for 0 to n-1, on all workers if the floats to be touched are worth waking them for.
+// A worker's panic is raised here, once no worker is using the loop's memory.
 func (s *shared) forEach(n, floats int, do func(worker, i int)) {
 	var next atomic.Int64
+	var fault atomic.Pointer[any]
 	work := func(worker int) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				fault.Store(&cause)
+			}
+		}()
 		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
 			do(worker, i)
 		}
@@ -97,4 +104,7 @@ func (s *shared) forEach(n, floats int, do func(worker, i int)) {
 	}
 	work(0)
 	others.Wait()
+	if cause := fault.Load(); cause != nil {
+		panic(*cause)
+	}
 }
