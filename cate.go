@@ -21,7 +21,7 @@ type (
 	//	clip          Frames, Stride, Size, FPS, Aspect
 	//	encoder       Width, Blocks, Temporal, Mean, Std
 	//	head          Kind, Hidden, Heads, Layers, Out, MaxShift, Encode, Dropout
-	//	augmentation  TimeShift, CropArea, Jitter, Blur
+	//	augmentation  Views, TimeShift, CropArea, Jitter, Blur
 	//	training      Epochs, Steps, Batch, NormGroup, LR, WarmupEpochs, WeightDecay, Temperature, Seed
 	//
 	// Set(name, value) changes one as its flag does, YAML() writes them all, and Features() is an embedding's length.

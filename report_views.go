@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -23,8 +24,7 @@ const reportPairs = 4
 // viewPairs draws pairs as the model's pretraining did, less any augmentations of the caller's own.
 func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []report.Pair, err error) {
 	s := m.Settings()
-	s.Encode, s.Dropout = nil, nil // they may name such an augmentation, and change no view
-	pipeline, err := augment.New(s)
+	pipeline, _, err := augment.BuiltIn(s)
 	if err != nil {
 		return nil, err
 	}
@@ -32,9 +32,7 @@ func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []re
 	if err != nil {
 		return nil, err
 	}
-	paint := m.device.Jit("paint", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		return engine.Nodes{"views": pipeline.Paint(model.Unit(in["pixels"]), in["tau"])}
-	})
+	paint := m.painter(pipeline)
 	defer paint.Free()
 	for _, pair := range pairs {
 		pixels, err := m.paint(paint, pair)
@@ -45,9 +43,16 @@ func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []re
 		first := report.Clip{Width: s.Size, Height: s.Size, FPS: cmp.Or(s.FPS, untimedFPS) / float64(s.Stride), Frames: frames[:s.Frames]}
 		second := first
 		second.Frames = frames[s.Frames:]
-		shown = append(shown, report.Pair{First: first, Second: second, Tau: describeTau(pipeline, pair.Tau, s.Frames > 1)})
+		shown = append(shown, report.Pair{First: first, Second: second, Tau: describeTau(pipeline, pair, s.Frames > 1)})
 	}
 	return shown, nil
+}
+
+// painter compiles the function that paint takes.
+func (m *Model) painter(p *augment.Pipeline) *engine.Function {
+	return m.device.Jit("paint", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		return engine.Nodes{"views": p.Paint(model.Unit(in["pixels"]), in["tau"])}
+	})
 }
 
 // paint gives both views after the operations that run on the device: RGB [2, T, S, S, 3].
@@ -73,16 +78,30 @@ func (m *Model) paint(f *engine.Function, pair loader.Pair) (pixels []byte, err 
 	return pixels, err
 }
 
-// describeTau puts τj − τi into words, for the operations that can be encoded.
-func describeTau(p *augment.Pipeline, tau [2][]float32, moves bool) (fields []report.Field) {
-	delta := func(name string) (d []any) {
-		for i, to := p.Span(name); i < to; i++ {
-			d = append(d, tau[1][i]-tau[0][i])
+// describeTau puts what the head can be told about a pair into words.
+func describeTau(p *augment.Pipeline, pair loader.Pair, moves bool) (fields []report.Field) {
+	amounts := func(name, format string, count int) {
+		if from, to := p.Span(name); from < to {
+			var values []any
+			for _, d := range pair.Delta[from : from+count] {
+				values = append(values, d)
+			}
+			fields = append(fields, report.Field{Name: name, Value: fmt.Sprintf(format, values...)})
 		}
-		return d
 	}
 	if moves {
-		fields = append(fields, report.Field{Name: "time", Value: fmt.Sprintf("%+.0f frames", delta("time")...)})
+		amounts("time", "%+.0f frames", 1)
 	}
-	return append(fields, report.Field{Name: "crop", Value: fmt.Sprintf("x\u00a0%+.2f, y\u00a0%+.2f, h\u00a0%+.2f, w\u00a0%+.2f", delta("crop")...)})
+	amounts("crop", "x\u00a0%+.2f, y\u00a0%+.2f, h\u00a0%+.2f, w\u00a0%+.2f", 4)
+	if at, to := p.Span("speed"); at < to {
+		fields = append(fields, report.Field{Name: "speed", Value: fmt.Sprintf("×%.3g", math.Exp2(float64(pair.Delta[at])))})
+	}
+	for _, name := range []string{"reverse", "flip"} {
+		if at, to := p.Span(name); at < to {
+			which := []string{"neither", "the first", "the second", "both"}[int(pair.Tau[0][at]+2*pair.Tau[1][at])]
+			fields = append(fields, report.Field{Name: name, Value: which})
+		}
+	}
+	amounts("colour", "brightness\u00a0%+.2f, contrast\u00a0%+.2f, saturation\u00a0%+.2f, hue\u00a0%+.2f", 4)
+	return fields
 }

@@ -21,7 +21,7 @@ func benchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench step|files|embed [DATA]",
 		Short: "Measure clips a second on this machine",
-		Long: `Measure clips a second. A batch of B videos, 16 unless --batch is given, is 2B clips.
+		Long: `Measure clips a second. A batch of B videos, 16 unless --batch is given, is 2B clips, or --views times B.
 
   step    whole training steps, on random clips that are already on the device
   files   training from the videos of DATA, with every augmentation and no cache

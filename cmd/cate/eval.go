@@ -52,7 +52,7 @@ Settings such as --epochs and --lr apply to finetune and to --protocol paper.`,
 	f.IntVar(&o.Draws, "draws", 0, "few-shot: how many times to draw the training videos (default 5)")
 	complete(cmd, "protocol", "cached", "paper")
 	set, device, training := dataFlags(cmd), a.deviceFlags(cmd), trainFlags(cmd)
-	for name := range strings.FieldsSeq("width blocks temporal mean std head hidden heads layers out max-shift encode dropout time-shift temperature") {
+	for name := range strings.FieldsSeq("width blocks temporal mean std head hidden heads layers out max-shift encode dropout views time-shift temperature") {
 		_ = f.MarkHidden(name) // the model has settled these
 	}
 

@@ -61,7 +61,7 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 		`unknown device "tpu"`:               {"pretrain", data, "-o", run, "--device", "tpu"},
 		`unknown preset "big"`:               {"pretrain", data, "-o", run, "--preset", "big"},
 		"crop-area must give the least area": {"pretrain", data, "-o", run, "--crop-area", "0.9,0.2"},
-		`"speed"`:                            {"pretrain", data, "-o", run, "--encode", "speed"},
+		`"tempo"`:                            {"pretrain", data, "-o", run, "--encode", "tempo"},
 	} {
 		o := runCate(t, args...)
 		require.Equal(t, 2, o.status, o.stderr)

@@ -16,6 +16,7 @@ import (
 type operation struct {
 	name  string
 	width int // of its τ; 0 when the settings turn it off
+	aside int // numbers at the end of τ that are not amounts, so that their difference means nothing
 
 	// draw draws τ into zeros. It sees the view as the operations before it have cut it.
 	draw func(r *rand.Rand, v *View, tau []float32)
@@ -26,6 +27,9 @@ type operation struct {
 	cut   func(v *View, tau []float32)         // before decoding: chooses frames and region
 	edit  func(c Clip, tau []float32)          // after decoding, on the host
 	paint func(x, tau *graph.Node) *graph.Node // on the device: x [N, 3, H, T, W] in [0, 1], tau [N, width]
+
+	// reflect, for a reflection, corrects other operations' parts of τj − τi when the first view is reflected.
+	reflect func(first, second View, delta func(operation string) []float32)
 
 	// encodings are the choices of e. The head reads those that the settings name.
 	encodings []Encoding

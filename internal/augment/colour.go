@@ -1,11 +1,13 @@
 // Colour jitter. τ is the change in brightness, contrast, saturation and hue (0 is none), then the turn, 0 to 3, at
-// which each is applied.
+// which each is applied. The head is told the changes, and not the turns.
 
 package augment
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -21,12 +23,15 @@ const (
 )
 
 func colour(s config.Settings) (operation, error) {
-	if s.Jitter == 0 {
-		return operation{name: "colour"}, nil
+	encodings := []Encoding{{Name: "colour", Token: linear("colour")}}
+	if s.Jitter == 0 && slices.Contains(s.Encode, "colour") {
+		return operation{}, errors.New("colour cannot be encoded while jitter is 0: the views' colours do not differ")
+	} else if s.Jitter == 0 {
+		return operation{name: "colour", encodings: encodings}, nil
 	}
 	gain, hue := jitterGain*s.Jitter, jitterHue*s.Jitter
 	return operation{
-		name: "colour", width: 8,
+		name: "colour", width: 8, aside: 4, encodings: encodings,
 		draw: func(r *rand.Rand, _ *View, tau []float32) {
 			if r.Float64() >= jitterChance {
 				return

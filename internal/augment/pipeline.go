@@ -17,6 +17,7 @@ import (
 type Pipeline struct {
 	stages    []stage
 	encodings []Encoding
+	offered   []string // the names of all encodings, chosen or not
 	seed      uint64
 	stride    int
 }
@@ -47,10 +48,13 @@ func New(s config.Settings, custom ...Augmentation) (*Pipeline, error) {
 		if err != nil {
 			return nil, err
 		}
-		if slices.Contains(names, op.name) || slices.Contains(p.encodable(), op.name) {
+		if slices.Contains(names, op.name) || slices.Contains(p.offered, op.name) {
 			return nil, fmt.Errorf("two augmentations are named %q", op.name)
 		}
 		names = append(names, op.name)
+		for _, e := range op.encodings {
+			p.offered = append(p.offered, e.Name)
+		}
 		if op.width > 0 {
 			p.stages = append(p.stages, stage{op, p.Width(), p.Width() + op.width})
 		}
@@ -61,28 +65,38 @@ func New(s config.Settings, custom ...Augmentation) (*Pipeline, error) {
 	return p, nil
 }
 
-// encodable names every encoding on offer.
-func (p *Pipeline) encodable() (names []string) {
-	for _, st := range p.stages {
-		for _, e := range st.encodings {
-			names = append(names, e.Name)
+// BuiltIn is New for the settings of a stored model. It leaves out the encodings that came with custom operations,
+// and names them.
+func BuiltIn(s config.Settings) (p *Pipeline, custom []string, err error) {
+	encode := s.Encode
+	s.Encode, s.Dropout = nil, nil
+	if p, err = New(s); err != nil {
+		return nil, nil, err
+	}
+	for _, name := range encode {
+		if slices.Contains(p.offered, name) {
+			s.Encode = append(s.Encode, name)
+		} else {
+			custom = append(custom, name)
 		}
 	}
-	return names
+	p, err = New(s)
+	return p, custom, err
 }
 
 // choose picks the operations that are predictive. The model learns to be invariant to the others.
 func (p *Pipeline) choose(encode []string, dropout config.Rates) error {
-	known := p.encodable()
 	for _, name := range slices.Concat(encode, slices.Sorted(maps.Keys(dropout))) {
-		if !slices.Contains(known, name) {
-			return fmt.Errorf("unknown encoding %q in encode or dropout: choose from %s", name, strings.Join(known, ", "))
+		if !slices.Contains(p.offered, name) {
+			return fmt.Errorf("unknown encoding %q in encode or dropout: choose from %s", name, strings.Join(p.offered, ", "))
 		}
 	}
 	for _, st := range p.stages {
 		for _, e := range st.encodings {
 			if slices.Contains(encode, e.Name) {
-				token := func(head Embedder, delta *graph.Node) *graph.Node { return e.Token(head, st.columns(delta)) }
+				token := func(head Embedder, delta *graph.Node) *graph.Node {
+					return e.Token(head, graph.SliceAxis(delta, 1, graph.AxisRange(st.from, st.to-st.aside)))
+				}
 				p.encodings = append(p.encodings, Encoding{e.Name, dropout[e.Name], token})
 			}
 		}

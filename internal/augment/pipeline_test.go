@@ -154,10 +154,14 @@ func TestEncodings(t *testing.T) {
 
 func TestNewNamesWhatIsWrong(t *testing.T) {
 	for want, change := range map[string]func(*config.Settings){
-		`unknown encoding "tim" in encode or dropout: choose from crop, arrow, time`: func(s *config.Settings) { s.Encode = []string{"tim"} },
-		`unknown encoding "corp"`: func(s *config.Settings) { s.Dropout = config.Rates{"corp": 0.1} },
-		"while time-shift is off": func(s *config.Settings) { s.TimeShift = false },
-		"crop-area is [0.9 0.5]":  func(s *config.Settings) { s.CropArea = []float64{0.9, 0.5} },
+		`unknown encoding "tim" in encode or dropout: choose from crop, speed, arrow, time, reverse, flip, colour`: func(s *config.Settings) { s.Encode = []string{"tim"} },
+		`unknown encoding "corp"`:              func(s *config.Settings) { s.Dropout = config.Rates{"corp": 0.1} },
+		"while jitter is 0":                    func(s *config.Settings) { s.Encode = []string{"colour"} },
+		"speed cannot be encoded with clips":   func(s *config.Settings) { s.Encode, s.Frames = []string{"speed"}, 1 },
+		"reverse cannot be encoded with clips": func(s *config.Settings) { s.Encode, s.Frames = []string{"reverse"}, 1 },
+		"depends on its speed":                 func(s *config.Settings) { s.Encode, s.TimeShift = []string{"speed"}, false },
+		"while time-shift is off":              func(s *config.Settings) { s.TimeShift = false },
+		"crop-area is [0.9 0.5]":               func(s *config.Settings) { s.CropArea = []float64{0.9, 0.5} },
 	} {
 		s := config.Small()
 		change(&s)
@@ -168,4 +172,39 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 		_, err := New(config.Small(), custom)
 		require.ErrorContains(t, err, want)
 	}
+}
+
+func TestSpeedReverseFlipAndColourEachGiveAToken(t *testing.T) {
+	p := pipeline(t, func(s *config.Settings) { s.Jitter, s.Encode = 1, []string{"speed", "reverse", "flip", "colour"} })
+	delta := []float32{9, 9, 9, 9, -1, 9, 1, 0, 1, 2, 3, 4, 9, 9, 9, 9, 9}
+	got := compile(t, p, []float32{0}, []int{1}, delta, func(_, delta *graph.Node) *graph.Node {
+		var tokens []*graph.Node
+		for _, e := range p.Encodings() {
+			tokens = append(tokens, e.Token(echo{}, delta))
+		}
+		return graph.Concatenate(tokens, 1)
+	})()
+	require.Equal(t, []float32{-1, 1 * 2, 0 * 2, 1, 2, 3, 4}, got)
+}
+
+func TestSpeedNeverMakesAClipLoop(t *testing.T) {
+	p := pipeline(t, func(s *config.Settings) { s.Stride, s.Encode = 3, []string{"speed"} })
+	for ticks, want := range map[int][]int{42: {2, 3}, 43: {2, 3, 6}} {
+		strides := map[int]bool{}
+		for slot := range 100 {
+			v := p.Draw(Source{Width: 1, Height: 1, Ticks: ticks}, 0, slot, 0)
+			require.Less(t, v.Start+7*v.Stride, ticks)
+			strides[v.Stride] = true
+		}
+		require.Equal(t, want, slices.Sorted(maps.Keys(strides)))
+	}
+}
+
+func TestBuiltInLeavesOutCustomEncodings(t *testing.T) {
+	s := config.Small()
+	s.Encode, s.Dropout = []string{"noise", "flip"}, config.Rates{"noise": 0.1}
+	p, custom, err := BuiltIn(s)
+	require.NoError(t, err)
+	require.Equal(t, []string{"noise"}, custom)
+	require.Len(t, part(p, "flip", p.Draw(landscape, 0, 0, 0).Tau), 1)
 }

@@ -1,5 +1,5 @@
 // Package bench times the three jobs of bench/bench.py, its PyTorch peer. A clip is one view, so a batch of B
-// videos is 2B clips. Every call waits for the device.
+// videos is 2B clips with the usual two views. Every call waits for the device.
 package bench
 
 import (
@@ -124,7 +124,7 @@ func Embed(ctx context.Context, job train.Job, t Timing) (Result, error) {
 		return Result{}, err
 	}
 	defer e.Free()
-	pixels := make([]byte, 2*job.Settings.Batch*e.ClipBytes())
+	pixels := make([]byte, job.Settings.Views*job.Settings.Batch*e.ClipBytes())
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
 	clips, err := e.Upload(pixels)
 	if err != nil {
@@ -153,7 +153,7 @@ func (t Timing) measure(ctx context.Context, job train.Job, passes int, call fun
 		}
 		if enough[0] > 0 {
 			r.Steps, r.StepSeconds = i, time.Since(start).Seconds()/float64(i)
-			r.ClipsPerSecond = float64(2*job.Settings.Batch) / r.StepSeconds
+			r.ClipsPerSecond = float64(job.Settings.Views*job.Settings.Batch) / r.StepSeconds
 			r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(model.CostOf(job.Settings).MACs) / 1e9
 			return r, nil
 		}

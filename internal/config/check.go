@@ -43,6 +43,7 @@ func (s Settings) outOfRange() map[string]error {
 		"hidden": within(1, 8192, s.Hidden), "heads": within(1, 8192, s.Heads), "layers": within(1, 64, s.Layers),
 		"out": within(1, 8192, s.Out), "max-shift": within(1, 100000, s.MaxShift),
 		"dropout":   within(0, 0.99, slices.Collect(maps.Values(s.Dropout))...),
+		"views":     within(2, 8, s.Views),
 		"crop-area": list(2, 0.001, 1, s.CropArea), "jitter": within(0, 2.5, s.Jitter), "blur": within(0, 1, s.Blur),
 		"epochs": within(0, 1e9, s.Epochs), "steps": within(0, 1e9, s.Steps), "batch": within(1, 65536, s.Batch),
 		"norm-group": within(0, 65536, s.NormGroup), "lr": within(0, 1e30, s.LR), "warmup-epochs": within(0, 1e9, s.WarmupEpochs),

@@ -38,7 +38,7 @@ func paper() Settings {
 			Kind: Transformer, Hidden: 768, Heads: 12, Layers: 4, Out: 256, MaxShift: 240,
 			Dropout: Rates{"crop": 0.1},
 		},
-		Augmentation: Augmentation{TimeShift: true, CropArea: []float64{0.16, 0.81}, Jitter: 1, Blur: 0.5},
+		Augmentation: Augmentation{Views: 2, TimeShift: true, CropArea: []float64{0.16, 0.81}, Jitter: 1, Blur: 0.5},
 		Training:     Training{Epochs: 500, Batch: 1024, LR: 0.15, WarmupEpochs: 10, WeightDecay: 1e-4, Temperature: 0.1},
 	}
 }

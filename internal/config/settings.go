@@ -62,7 +62,7 @@ type Head struct {
 	Layers   int      `yaml:"layers"       help:"transformer layers"`
 	Out      int      `yaml:"out"          help:"length of a projection"`
 	MaxShift int      `yaml:"max-shift"    help:"longest time shift with an embedding of its own, in ticks"`
-	Encode   []string `yaml:"encode,flow"  help:"augmentations that the head is told about: none, or any of crop, time, arrow"`
+	Encode   []string `yaml:"encode,flow"  help:"augmentations that the head is told about: none, or any of crop, time, arrow, speed, reverse, flip, colour"`
 	Dropout  Rates    `yaml:"dropout,flow" help:"dropout on each encoding, such as crop=0.1,time=0.1"`
 }
 
@@ -88,6 +88,7 @@ func (k HeadKind) HasMLP() bool { return k == MLP || k == TransformerMLP }
 
 // Augmentation says how views of one video differ.
 type Augmentation struct {
+	Views     int       `yaml:"views" help:"views of each video; with more than 2, every ordered pair of them is contrasted"`
 	TimeShift bool      `yaml:"time-shift"     help:"draw each view's start on its own (false: plain SimCLR)"`
 	CropArea  []float64 `yaml:"crop-area,flow" help:"least and greatest share of the frame in a crop"`
 	Jitter    float64   `yaml:"jitter"         help:"strength of colour jitter; 1 is SimCLR's, 0 also turns off greyscale"`

@@ -114,11 +114,11 @@ func collect(t *testing.T, instances []Instance, o Options, from, to int) [][]dr
 		for b, err := range l.Batches(t.Context(), from, to) {
 			require.NoError(t, err)
 			require.Equal(t, step, b.Step)
-			each := len(b.Row) / max(1, o.MicroBatches)
+			each, deltas := len(b.Row)/max(1, o.MicroBatches), len(b.Delta)/len(b.Row)
 			for i, row := range b.Row {
 				require.Nil(t, steps[step-from][row].Pixels, "a row is given twice")
 				steps[step-from][row] = drawn{
-					i / each, int(b.Label[i]), slices.Clone(b.Tau[i*w:][:w]), slices.Clone(b.Delta[i*w:][:w]),
+					i / each, int(b.Label[i]), slices.Clone(b.Tau[i*w:][:w]), slices.Clone(b.Delta[i*deltas:][:deltas]),
 					slices.Clone(b.Pixels(i / each)[i%each*size:][:size]),
 				}
 			}

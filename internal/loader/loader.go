@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Settings     config.Settings
 	Pipeline     *augment.Pipeline
-	Views        int // of each video: 2 for pretraining, 1 for supervised training
+	Views        int // of each video: 2 or more for pretraining, 1 for supervised training
 	MicroBatches int // 0 is 1
 	Rank, Ranks  int // 0 ranks is 1
 	Workers      int // 0 is one for each core
@@ -33,7 +33,7 @@ type Options struct {
 type Batch struct {
 	Step  int
 	Tau   []float32 // [n, Width]
-	Delta []float32 // [n, Width]: τ less the τ of the same video's first view
+	Delta []float32 // [n, Anchors·Width]: the difference in τ from each of the same video's anchor views
 	Row   []int32   // [n]: view·Batch + slot, the clip's row in the global batch
 	Label []int32   // [n]
 
@@ -143,7 +143,7 @@ func (l *Loader) samples(fromStep, toStep, depth int) iter.Seq[*sample] {
 func (l *Loader) newBatch() *Batch {
 	n, width, size := l.o.Views*l.videos, l.o.Pipeline.Width(), clipBytes(l.o.Settings.Clip)
 	return &Batch{
-		Tau: make([]float32, n*width), Delta: make([]float32, n*width),
+		Tau: make([]float32, n*width), Delta: make([]float32, n*augment.Anchors(l.o.Views)*width),
 		Row: make([]int32, n), Label: make([]int32, n),
 		pixels: make([]byte, n*size), microBytes: n / l.o.MicroBatches * size,
 	}
@@ -171,13 +171,17 @@ func (l *Loader) load(d *decoder, s *sample) error {
 // fill draws the views of an instance, decodes them together, and writes them to the sample's places in its batch.
 func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem {
 	b, clip, width := s.batch, l.o.Settings.Clip, l.o.Pipeline.Width()
-	targets := make([]target, l.o.Views)
+	targets, anchors := make([]target, l.o.Views), augment.Anchors(l.o.Views)
 	for view := range targets {
-		v, at := l.o.Pipeline.Draw(instance.Source, s.step, s.slot, view), l.position(s.step, s.slot, view)
-		targets[view] = target{v, b.pixels[at*clipBytes(clip):][:clipBytes(clip):clipBytes(clip)]}
+		targets[view].View = l.o.Pipeline.Draw(instance.Source, s.step, s.slot, view)
+	}
+	for view, t := range targets {
+		at := l.position(s.step, s.slot, view)
+		targets[view].pixels = b.pixels[at*clipBytes(clip):][:clipBytes(clip):clipBytes(clip)]
 		b.Row[at], b.Label[at] = int32(view*l.o.Settings.Batch+s.slot), int32(instance.Item.Label)
-		for k, tau := range v.Tau {
-			b.Tau[at*width+k], b.Delta[at*width+k] = tau, tau-targets[0].Tau[k]
+		copy(b.Tau[at*width:], t.Tau)
+		for i, anchor := range targets[:anchors] {
+			copy(b.Delta[(at*anchors+i)*width:], l.o.Pipeline.Delta(anchor.View, t.View))
 		}
 	}
 	return d.augment(instance.Item, clip, l.o.Pipeline, targets)

@@ -1,39 +1,73 @@
-// Sample pairs of views, for people to look at.
+// Pairs of views outside training: for people to look at, and for evaluations to measure.
 
 package loader
 
 import (
 	"context"
+	"iter"
 
 	"cate/internal/augment"
 	"cate/internal/config"
+	"cate/internal/dataset"
 )
 
 // A Pair is two views of one video, as they are before Pipeline.Paint.
 type Pair struct {
 	Name  string // of the item
+	Round int
 	Clips [2]augment.Clip
 	Tau   [2][]float32
+	Delta []float32 // what the head is told
+
+	Problem *dataset.Problem // or nil; if it is Skipped, the clips are of no use
+
+	instance Instance
+	slot     int
 }
 
-// Pairs draws up to count pairs as pretraining does, passing over videos that cannot be read.
-func Pairs(ctx context.Context, instances []Instance, s config.Settings, p *augment.Pipeline, count int) ([]Pair, error) {
-	var (
-		pairs []Pair
-		files decoder
-	)
-	for slot, i := range augment.Rand(s.Seed, "pairs").Perm(len(instances)) {
-		if len(pairs) >= count || ctx.Err() != nil {
-			break
-		}
-		pair, targets := Pair{Name: instances[i].Item.Name}, make([]target, 2)
-		for view := range targets {
-			t := target{p.Draw(instances[i].Source, 0, slot, view), make([]byte, clipBytes(s.Clip))}
-			targets[view], pair.Clips[view], pair.Tau[view] = t, t.clip(s.Clip), t.Tau
-		}
-		if !failed(files.augment(instances[i].Item, s.Clip, p, targets)) {
-			pairs = append(pairs, pair)
+// PairOptions say which pairs to draw. A round has one from each instance, in a random order that all rounds share.
+type PairOptions struct {
+	Settings           config.Settings
+	Pipeline           *augment.Pipeline
+	FromRound, ToRound int
+	PerRound           int // at most
+	Workers            int // 0 is one for each core
+}
+
+// DrawPairs yields pairs as pretraining draws them, decoding ahead in parallel. An error ends the sequence.
+func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Seq2[*Pair, error] {
+	order := augment.Rand(o.Settings.Seed, "pairs").Perm(len(instances))
+	jobs := func(yield func(*Pair) bool) {
+		for round := o.FromRound; round < o.ToRound; round++ {
+			for slot, i := range order[:min(o.PerRound, len(order))] {
+				if !yield(&Pair{Name: instances[i].Item.Name, Round: round, instance: instances[i], slot: slot}) {
+					return
+				}
+			}
 		}
 	}
-	return pairs, context.Cause(ctx)
+	var files decoder
+	clip, workers := o.Settings.Clip, workerCount(o.Workers)
+	return inOrder(ctx, jobs, workers, 2*workers, func(pair *Pair) {
+		targets := make([]target, 2)
+		for view := range targets {
+			t := target{o.Pipeline.Draw(pair.instance.Source, pair.Round, pair.slot, view), make([]byte, clipBytes(clip))}
+			targets[view], pair.Clips[view], pair.Tau[view] = t, t.clip(clip), t.Tau
+		}
+		pair.Delta = o.Pipeline.Delta(targets[0].View, targets[1].View)
+		pair.Problem = files.augment(pair.instance.Item, clip, o.Pipeline, targets)
+	})
+}
+
+// Pairs draws up to count pairs, passing over videos that cannot be read.
+func Pairs(ctx context.Context, instances []Instance, s config.Settings, p *augment.Pipeline, count int) (pairs []Pair, err error) {
+	for pair, err := range DrawPairs(ctx, instances, PairOptions{Settings: s, Pipeline: p, ToRound: 1, PerRound: len(instances), Workers: 1}) {
+		if err != nil || len(pairs) >= count {
+			return pairs, err
+		}
+		if !failed(pair.Problem) {
+			pairs = append(pairs, *pair)
+		}
+	}
+	return pairs, nil
 }

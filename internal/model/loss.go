@@ -9,6 +9,7 @@ import (
 	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"cate/internal/augment"
 	"cate/internal/engine"
 )
 
@@ -22,6 +23,27 @@ func InfoNCE(z *graph.Node, temperature float64) (loss, accuracy *graph.Node) {
 	partner := graph.ModScalar(graph.AddScalar(graph.Iota(g, shapes.Make(dtypes.Int32, n), 0), n/2), n)
 	loss, accuracy = CrossEntropy(logits, partner)
 	return graph.MulScalar(loss, 2), accuracy
+}
+
+// Contrast is the mean InfoNCE of the ordered pairs of views. z [anchors·views·N, D] has g(f(vj); e(τj − τi)) for each
+// anchor i and, within it, each view j; all of an anchor's pairs share its identity projections, where j is i. A pair
+// sees no third view, so negatives come from other videos, and chance is the same for any number of views.
+func Contrast(z *graph.Node, views int, temperature float64) (loss, accuracy *graph.Node) {
+	anchors := augment.Anchors(views)
+	if anchors == 1 {
+		return InfoNCE(z, temperature)
+	}
+	blocks := graph.Split(z, 0, anchors*views)
+	loss = graph.ScalarZero(z.Graph(), dtypes.Float32)
+	accuracy = loss
+	for n, block := range blocks {
+		if i, j := n/views, n%views; i != j {
+			l, a := InfoNCE(graph.Concatenate([]*graph.Node{blocks[i*views+i], block}, 0), temperature)
+			loss, accuracy = graph.Add(loss, l), graph.Add(accuracy, a)
+		}
+	}
+	pairs := anchors * (views - 1)
+	return graph.DivScalar(loss, pairs), graph.DivScalar(accuracy, pairs)
 }
 
 // Chance is InfoNCE's value for a batch of so many videos, when nothing has been learnt.

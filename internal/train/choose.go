@@ -54,7 +54,7 @@ func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) 
 // A run that has begun keeps what it was given then.
 func (job *Job) Settle(begun *config.Settings) error {
 	s, n, ranks := &job.Settings, len(job.Instances), job.Device.World.Size()
-	if least := max(job.Task.Views, ranks); n < least {
+	if least := max(min(job.Task.Views, 2), ranks); n < least {
 		return fmt.Errorf("training needs at least %d videos, or stretches of ten seconds, to tell apart, and has only %d", least, n)
 	}
 	if s.Batch > n {

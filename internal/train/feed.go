@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"cate/internal/augment"
@@ -90,7 +91,7 @@ func (f *Feed) Close() {
 
 func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error) {
 	n := len(b.Row)
-	tensors := engine.Tensors{"delta": {Dims: []int{n, s.pipeline.Width()}, Data: b.Delta}}
+	tensors := engine.Tensors{"delta": {Dims: []int{n, len(b.Delta) / n}, Data: b.Delta}}
 	if s.task.masks != nil {
 		tensors = engine.Merge(tensors, engine.Prefixed(maskOf, s.task.masks(b.Step)))
 	}
@@ -128,7 +129,7 @@ func (s *Stepper) RandomInput() (in Input, free func(), err error) {
 		b.Row = append(b.Row, int32(s.device.World.Rank()*n+i))
 		b.Tau = append(b.Tau, s.pipeline.Draw(augment.Source{Width: 340, Height: 256, Ticks: 300}, 0, i, 0).Tau...)
 	}
-	b.Delta = b.Tau
+	b.Delta = slices.Repeat(b.Tau, augment.Anchors(s.task.Views))
 	pixels := make([]byte, n/s.micro*c.Frames*c.Size*c.Size*3)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
 	clips, err := s.uploadClips(pixels, b.Tau, 0)

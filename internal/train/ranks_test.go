@@ -44,23 +44,23 @@ func asRanks(t *testing.T, counts ...int) *mpi.World {
 
 // Sums in another order round differently. With about one seed in five that puts some ReLU's input on the other
 // side of zero, and a gradient of this tiny model is then off by far more than the tolerance.
-const noiseSeed = '3'
+var noiseSeeds = map[int]byte{2: '3', 3: '4'} // by the number of views
 
 // shareOfNoise is this process's part of a global batch that is the same however many processes there are.
 func shareOfNoise(t *testing.T, s *Stepper) Input {
 	c, world := s.settings, s.device.World
 	own, b, pixels := c.NormGroup/world.Size(), &loader.Batch{}, make([][]byte, s.micro)
 	for micro := range s.micro {
-		for i := range 2 * own {
+		for i := range c.Views * own {
 			view, slot := i/own, micro*c.NormGroup+world.Rank()*own+i%own
 			source := augment.Source{Width: 40, Height: 30, Ticks: 100}
-			first, tau := s.pipeline.Draw(source, 0, slot, 0).Tau, s.pipeline.Draw(source, 0, slot, view).Tau
-			for k := range tau {
-				b.Delta = append(b.Delta, tau[k]-first[k])
+			v := s.pipeline.Draw(source, 0, slot, view)
+			for anchor := range augment.Anchors(c.Views) {
+				b.Delta = append(b.Delta, s.pipeline.Delta(s.pipeline.Draw(source, 0, slot, anchor), v)...)
 			}
-			b.Row, b.Label, b.Tau = append(b.Row, int32(view*c.Batch+slot)), append(b.Label, int32(slot%2)), append(b.Tau, tau...)
+			b.Row, b.Label, b.Tau = append(b.Row, int32(view*c.Batch+slot)), append(b.Label, int32(slot%2)), append(b.Tau, v.Tau...)
 			clip := make([]byte, c.Frames*c.Size*c.Size*3)
-			_, _ = rand.NewChaCha8([32]byte{byte(view), byte(slot), noiseSeed}).Read(clip)
+			_, _ = rand.NewChaCha8([32]byte{byte(view), byte(slot), noiseSeeds[c.Views]}).Read(clip)
 			pixels[micro] = append(pixels[micro], clip...)
 		}
 	}
@@ -89,7 +89,8 @@ func TestRanksGiveTheGradientsOfOneProcess(t *testing.T) {
 	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"})) // whose gains are not zero, so that every weight has a gradient
 	c := g.settings
 	c.Batch, c.Size, c.Jitter, c.Dropout = 8, 16, 1, config.Rates{"crop": 0.1}
-	for _, c.NormGroup = range []int{8, 4} {
+	for _, shape := range [][2]int{{8, 2}, {4, 2}, {4, 3}} {
+		c.NormGroup, c.Views = shape[0], shape[1]
 		sums := func(w engine.World) engine.Tensors {
 			s := pretrainer(t, engine.Options{Device: "cpu", World: w}, c, engine.Under("init.", g.Tensors))
 			out := g.download(s.sums(shareOfNoise(t, s)))
@@ -109,7 +110,7 @@ func TestRanksGiveTheGradientsOfOneProcess(t *testing.T) {
 			for name, w := range want {
 				worst = max(worst, distance(t, engine.Tensors{name: w}, got))
 			}
-			fmt.Printf("groups of %d differ by at most %.1e\n", c.NormGroup, worst)
+			fmt.Printf("groups of %d, with %d views, differ by at most %.1e\n", c.NormGroup, c.Views, worst)
 		}
 	}
 }

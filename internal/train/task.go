@@ -3,6 +3,8 @@
 package train
 
 import (
+	"slices"
+
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -23,22 +25,31 @@ type Task struct {
 	masks     func(step int) engine.Tensors // random inputs for the whole batch, if any
 }
 
-// rows is the global batch, first views then second views.
+// rows is the global batch, first views, then second views, and so on.
 type rows struct {
 	features *graph.Node  // [N, F]
-	delta    *graph.Node  // [N, len(τ)]: τj − τi
+	delta    *graph.Node  // [N, anchors·len(τ)]: τj − τi, for each anchor view i
 	labels   *graph.Node  // int32 [N], negative where there is none
 	masks    engine.Nodes // from Task.masks
+}
+
+// byAnchor repeats the batch for each anchor view i, giving f(vj) and τj − τi, both with anchors·N rows.
+func (b rows) byAnchor(anchors int) (features, delta *graph.Node) {
+	if anchors == 1 {
+		return b.features, b.delta
+	}
+	return graph.Concatenate(slices.Repeat([]*graph.Node{b.features}, anchors), 0), graph.Concatenate(graph.Split(b.delta, 1, anchors), 0)
 }
 
 // Pretraining is the paper's method. If the videos have classes, a linear probe learns them on the side, from
 // features that pass no gradient back.
 func Pretraining(s config.Settings, p *augment.Pipeline, classes int) Task {
 	return Task{
-		Name: "pretrain", Views: 2, Norm: model.Global,
+		Name: "pretrain", Views: s.Views, Norm: model.Global,
 		loss: func(scope model.Scope, b rows) (*graph.Node, engine.Nodes) {
-			tokens := model.Tokens(scope, s.Head, p.Encodings(), b.delta, b.masks)
-			loss, accuracy := model.InfoNCE(model.Project(scope, s.Head, b.features, tokens), s.Temperature)
+			features, delta := b.byAnchor(augment.Anchors(s.Views))
+			tokens := model.Tokens(scope, s.Head, p.Encodings(), delta, b.masks)
+			loss, accuracy := model.Contrast(model.Project(scope, s.Head, features, tokens), s.Views, s.Temperature)
 			metrics := engine.Nodes{"loss": loss, "accuracy": accuracy, "spread": model.Spread(b.features)}
 			if classes < 2 {
 				return loss, metrics
@@ -66,18 +77,18 @@ const (
 
 // dropoutMasks are drawn on the host, so that they depend on the seed and the step alone, like every other draw.
 func dropoutMasks(s config.Settings, encodings []augment.Encoding, step int) engine.Tensors {
-	masks := engine.Tensors{}
+	masks, projections := engine.Tensors{}, augment.Anchors(s.Views)*s.Views*s.Batch
 	for _, e := range encodings {
 		if e.Dropout == 0 {
 			continue
 		}
-		r, mask := augment.Rand(s.Seed, "dropout "+e.Name, step), make([]float32, 2*s.Batch*s.Hidden)
+		r, mask := augment.Rand(s.Seed, "dropout "+e.Name, step), make([]float32, projections*s.Hidden)
 		for i := range mask {
 			if r.Float64() >= e.Dropout {
 				mask[i] = float32(1 / (1 - e.Dropout))
 			}
 		}
-		masks[e.Name] = engine.Tensor{Dims: []int{2 * s.Batch, s.Hidden}, Data: mask}
+		masks[e.Name] = engine.Tensor{Dims: []int{projections, s.Hidden}, Data: mask}
 	}
 	return masks
 }
@@ -104,8 +115,9 @@ func LinearProtocol(s config.Settings, classes int) Task {
 // Spec lists the weights that the task needs, the encoder's among them.
 func (t Task) Spec(s config.Settings, p *augment.Pipeline) (model.Spec, error) {
 	return model.Declare(func(scope model.Scope, zeros func(...int) *graph.Node) *graph.Node {
-		features := model.Encode(scope, s.Encoder, zeros(4, 1, 32, 32, 3))
-		loss, _ := t.loss(scope, rows{features: features, delta: zeros(4, p.Width()), labels: graph.ConvertDType(zeros(4), dtypes.Int32)})
+		n := 2 * max(t.Views, 2)
+		features, delta := model.Encode(scope, s.Encoder, zeros(n, 1, 32, 32, 3)), zeros(n, augment.Anchors(t.Views)*p.Width())
+		loss, _ := t.loss(scope, rows{features: features, delta: delta, labels: graph.ConvertDType(zeros(n), dtypes.Int32)})
 		return loss
 	})
 }

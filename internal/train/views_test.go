@@ -1,0 +1,99 @@
+package train
+
+import (
+	"math"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
+
+	"cate/internal/augment"
+	"cate/internal/config"
+	"cate/internal/engine"
+	"cate/internal/model"
+)
+
+// The plain form lists each projection that some pair needs, and then sums the loss anchor by anchor, in float64.
+func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
+	const views, videos = 3, 4
+	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"}))
+	c, p, width := g.settings, g.pipeline, g.pipeline.Width()
+	c.Views, c.Batch, c.Dropout = views, videos, config.Rates{"crop": 0.5}
+	masked, err := augment.New(c)
+	require.NoError(t, err)
+	task, features := Pretraining(c, masked, 0), g.Tensors["features"]
+	draw := func(view, slot int) augment.View {
+		return p.Draw(augment.Source{Width: 4, Height: 3, Ticks: 40}, 0, slot, view)
+	}
+
+	deltas := engine.Tensor{Dims: []int{views * videos, views * width}}
+	for row := range views * videos {
+		for i := range views {
+			deltas.Data = append(deltas.Data, p.Delta(draw(i, row%videos), draw(row/videos, row%videos))...)
+		}
+	}
+	listed := engine.Tensor{Dims: []int{views * views * videos, c.Features()}}
+	told := engine.Tensor{Dims: []int{views * views * videos, width}}
+	for n := range views * views * videos {
+		i, j, slot := n/videos/views, n/videos%views, n%videos
+		listed.Data = append(listed.Data, rowsOf(features, j*videos+slot, views*videos).Data...)
+		for k := range width {
+			told.Data = append(told.Data, draw(j, slot).Tau[k]-draw(i, slot).Tau[k])
+		}
+	}
+	in := engine.Merge(engine.Under("init.", g.Tensors), engine.Prefixed(maskOf, task.masks(0)),
+		engine.Tensors{"features": features, "deltas": deltas, "listed": listed, "told": told})
+	out := g.download(g.device.Jit("both", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		scope, masks := model.NewScope(g.device.Ops, model.Local, in), engine.Under(maskOf, in)
+		_, metrics := task.loss(scope, rows{features: in["features"], delta: in["deltas"], masks: masks})
+		metrics["z"] = model.Project(scope, c.Head, in["listed"], model.Tokens(scope, c.Head, p.Encodings(), in["told"], masks))
+		return metrics
+	}).Call(g.upload(in)))
+
+	unit := func(i, j, slot int) (z []float64) {
+		for _, v := range rowsOf(out["z"], (i*views+j)*videos+slot, views*views*videos).Data {
+			z = append(z, float64(v))
+		}
+		floats.Scale(1/floats.Norm(z, 2), z)
+		return z
+	}
+	var loss, right float64
+	for n := range views * views * videos {
+		i, j, slot := n/videos/views, n/videos%views, n%videos
+		for _, ends := range [][2]int{{i, j}, {j, i}} {
+			if i == j {
+				continue
+			}
+			anchor := unit(i, ends[0], slot)
+			logits := []float64{floats.Dot(anchor, unit(i, ends[1], slot))}
+			for other := range videos {
+				if other != slot {
+					logits = append(logits, floats.Dot(anchor, unit(i, i, other)), floats.Dot(anchor, unit(i, j, other)))
+				}
+			}
+			floats.Scale(1/c.Temperature, logits)
+			loss, right = loss+floats.LogSumExp(logits)-logits[0], right+1-math.Min(1, float64(floats.MaxIdx(logits)))
+		}
+	}
+	const pairs = views * (views - 1) * videos
+	require.InEpsilon(t, loss/pairs, out["loss"].Data[0], 1e-4)
+	require.InDelta(t, 100*right/(2*pairs), out["accuracy"].Data[0], 1e-3)
+}
+
+// With the encoder's statistics frozen, nothing but rounding may depend on how the batch is cut.
+func TestMicroBatchesKeepThreeViewsInTheirRows(t *testing.T) {
+	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"}))
+	c := g.settings
+	c.Views, c.Size = 3, 16
+	sums := func(group int) engine.Tensors {
+		c.NormGroup = group
+		task := Pretraining(c, g.pipeline, 0)
+		task.Norm = model.Frozen
+		s, err := NewStepper(g.device, task, c, g.pipeline, engine.Under("final.", g.Tensors))
+		require.NoError(t, err)
+		out := g.download(s.sums(shareOfNoise(t, s)))
+		return engine.Merge(engine.Under(sumOf, out), engine.Tensors{"loss": out[metricOf+"loss"]})
+	}
+	require.Less(t, distance(t, sums(6), sums(2)), 1e-3)
+}
