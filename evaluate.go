@@ -15,7 +15,7 @@ import (
 )
 
 // EvalTasks are the tasks that [Model.Evaluate] knows. docs/evaluation.md describes each.
-var EvalTasks = []string{"linear", "finetune", "few-shot", "early", "retrieval", "time-shift"}
+var EvalTasks = []string{"linear", "finetune", "few-shot", "early", "retrieval", "time-shift", "equivariance"}
 
 // EvalOptions say how to evaluate. The zero value is right for every task.
 type EvalOptions struct {
@@ -25,7 +25,7 @@ type EvalOptions struct {
 	Windows  int    // evenly spaced in each video; 0 is eight
 	Shots    int    // few-shot's training videos for each class; 0 is five, or what Something-Else was opened with
 	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
-	Seed     uint64 // of the draws, of time-shift's pairs, and of training
+	Seed     uint64 // of the draws, of pairs of clips, and of training
 	Output   string // a .safetensors file or a folder, in which linear and finetune save the model with its classifier
 
 	TrainOptions // used only where [EvalOptions.Trains]
@@ -33,6 +33,8 @@ type EvalOptions struct {
 
 // Trains reports whether the task runs the training loop, rather than working on features that are computed once.
 func (o EvalOptions) Trains(task string) bool { return task == "finetune" || o.Protocol == "paper" }
+
+func needsNoLabels(task string) bool { return task == "time-shift" || task == "equivariance" }
 
 // Check returns an [ErrUsage] if the task is unknown or the options do not suit it.
 func (o EvalOptions) Check(task string) error {
@@ -42,7 +44,7 @@ func (o EvalOptions) Check(task string) error {
 		err = fmt.Errorf("unknown task %q: choose from %s", task, strings.Join(EvalTasks, ", "))
 	case !slices.Contains([]string{"", "cached", "paper"}, o.Protocol):
 		err = fmt.Errorf("unknown protocol %q: choose cached or paper", o.Protocol)
-	case o.Protocol == "paper" && (task == "retrieval" || task == "time-shift"), o.Protocol == "cached" && task == "finetune":
+	case o.Protocol == "paper" && (task == "retrieval" || needsNoLabels(task)), o.Protocol == "cached" && task == "finetune":
 		err = fmt.Errorf("%s has no %s protocol", task, o.Protocol)
 	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > 1000:
 		err = errors.New("windows, shots and draws cannot be negative, nor windows and draws above 1000")
@@ -77,6 +79,8 @@ func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOpt
 		run = e.retrieve
 	case task == "time-shift":
 		run = e.timeShift
+	case task == "equivariance":
+		run = e.equivariance
 	case o.Trains(task):
 		run = e.train
 	}

@@ -33,6 +33,9 @@ type Evaluation struct {
 	Commonest *float64           `json:"commonest,omitempty"` // time-shift: Top1 of always guessing the commonest bucket
 	Recall    map[string]float64 `json:"recall,omitempty"`    // retrieval: by the number of neighbours
 
+	Equivariance []Equivariance `json:"equivariance,omitempty"` // by transformation
+	MatchBatch   int            `json:"match_batch,omitempty"`  // equivariance: videos among which the head finds a partner
+
 	// Counts of videos. Where there are Parts, each is the greatest among them.
 	Train      int `json:"train"`      // learnt from
 	Test       int `json:"test"`       // scored

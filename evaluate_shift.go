@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"cate/internal/augment"
@@ -30,27 +31,32 @@ func (e *evaluator) unlabelledSplit(set *dataset.Set) (dataset.Evaluation, error
 			return dataset.Evaluation{Train: train, Test: test, Split: split, Unusable: labelled.Unusable}, nil
 		}
 	}
+	drawn := dataset.Evaluation{Split: dataset.Val}
+	if drawn.Train, drawn.Test = holdOutFifth(set.Items, augment.Rand(e.Seed, "time-shift holdout")); len(drawn.Train) == 0 {
+		return dataset.Evaluation{}, fmt.Errorf("cannot evaluate on %s: it has no second video or group to hold out", set.Source())
+	}
+	e.note("the set has no split, so a fifth of it is held out from the probe; a model that was pretrained on this set has seen those videos")
+	return drawn, nil
+}
+
+// holdOutFifth draws whole groups, and gives both sides in a random order. With a single group, none is kept.
+func holdOutFifth(items []dataset.Item, r *rand.Rand) (kept, held []dataset.Item) {
 	groups := map[string][]dataset.Item{}
 	var names []string
-	for _, it := range set.Items {
+	for _, it := range items {
 		name := cmp.Or(it.Group, it.Name)
 		if groups[name] = append(groups[name], it); len(groups[name]) == 1 {
 			names = append(names, name)
 		}
 	}
-	if len(names) < 2 {
-		return dataset.Evaluation{}, fmt.Errorf("cannot evaluate on %s: it has no second video or group to hold out", set.Source())
-	}
-	e.note("the set has no split, so a fifth of it is held out from the probe; a model that was pretrained on this set has seen those videos")
-	drawn := dataset.Evaluation{Split: dataset.Val}
-	for place, i := range augment.Rand(e.Seed, "time-shift holdout").Perm(len(names)) {
+	for place, i := range r.Perm(len(names)) {
 		if place%5 == 0 {
-			drawn.Test = append(drawn.Test, groups[names[i]]...)
+			held = append(held, groups[names[i]]...)
 		} else {
-			drawn.Train = append(drawn.Train, groups[names[i]]...)
+			kept = append(kept, groups[names[i]]...)
 		}
 	}
-	return drawn, nil
+	return kept, held
 }
 
 func (e *evaluator) timeShift(ctx context.Context, trials []trial) ([]Evaluation, error) {

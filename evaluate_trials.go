@@ -41,7 +41,7 @@ func (e *evaluator) trials(ctx context.Context) (trials []trial, err error) {
 		if t.data, err = e.reopen(ctx, o); err != nil {
 			return nil, err
 		}
-		if e.task == "time-shift" {
+		if needsNoLabels(e.task) {
 			t.Evaluation, err = e.unlabelledSplit(t.data.set)
 		} else {
 			t.Evaluation, err = t.data.set.Evaluation()

@@ -167,6 +167,12 @@ func (run reportedRun) addResults(name string, e Evaluation) {
 	add("top-1", e.Top1, e.Spread)
 	add("top-5", e.Top5, nil)
 	add("always guessing the commonest", e.Commonest, nil)
+	for _, found := range e.Equivariance {
+		add(found.Name+", variance explained", new(100*found.R2), nil)
+		if found.True != nil {
+			add(found.Name+", points of match gained from the true τ", new(found.True.Accuracy-found.Shuffled.Accuracy), nil)
+		}
+	}
 	for _, rank := range eval.RecallRanks {
 		if recall, ok := e.Recall[fmt.Sprint(rank)]; ok {
 			add(fmt.Sprint("recall at ", rank), &recall, nil)

@@ -25,12 +25,13 @@ func evalCommand(a *app) *cobra.Command {
 		Short: "Measure a model on a labelled set, or make a classifier",
 		Long: `Measure MODEL on the videos of DATA that pretraining does not see. TASK is one of:
 
-  linear      a linear classifier on the frozen encoder
-  finetune    the encoder and a classifier, trained together; the same command again resumes
-  few-shot    linear, from a few videos of each class (--shots, 5 by default)
-  early       linear, from the first frame alone
-  retrieval   how often a video's nearest neighbours share its class
-  time-shift  how well two clips' features tell the time between them; needs no labels
+  linear        a linear classifier on the frozen encoder
+  finetune      the encoder and a classifier, trained together; the same command again resumes
+  few-shot      linear, from a few videos of each class (--shots, 5 by default)
+  early         linear, from the first frame alone
+  retrieval     how often a video's nearest neighbours share its class
+  time-shift    how well two clips' features tell the time between them; needs no labels
+  equivariance  how well features tell each transformation, and whether the head uses it; needs no labels
 
 Settings such as --epochs and --lr apply to finetune and to --protocol paper.`,
 		Example: `  cate eval linear run videos/
@@ -121,6 +122,9 @@ func evaluationText(e *cate.Evaluation) string {
 		title += " (" + e.Name + ")"
 	}
 	lines := []string{title + ": " + figuresText(e)}
+	if e.Task == "equivariance" {
+		lines = append([]string{title + ":"}, equivarianceLines(e)...)
+	}
 	for _, part := range e.Parts {
 		lines = append(lines, "  "+part.Name+": "+figuresText(&part))
 	}
@@ -141,6 +145,21 @@ func evaluationText(e *cate.Evaluation) string {
 		lines = append(lines, "The classifier is "+e.Model)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func equivarianceLines(e *cate.Evaluation) (lines []string) {
+	for _, found := range e.Equivariance {
+		line := fmt.Sprintf("  %-8s R² %5.2f (floor %.2f)", found.Name, found.R2, found.Floor)
+		if found.True != nil {
+			line += fmt.Sprintf("; the head matches %.1f%% with the true τ and %.1f%% with a shuffled one (loss %.2f and %.2f)",
+				found.True.Accuracy, found.Shuffled.Accuracy, found.True.Loss, found.Shuffled.Loss)
+		}
+		lines = append(lines, line)
+	}
+	if e.MatchBatch > 0 {
+		lines = append(lines, fmt.Sprintf("The head chooses among %d videos, so chance is %.1f%%.", e.MatchBatch, 100/float64(2*e.MatchBatch-1)))
+	}
+	return lines
 }
 
 func figuresText(e *cate.Evaluation) (text string) {

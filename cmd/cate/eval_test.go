@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"testing"
@@ -18,11 +19,12 @@ func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
 		args := append([]string{"eval", task, run, data}, map[string][]string{"finetune": {"--steps", "2"}, "few-shot": {"--shots", "2"}}[task]...)
 		result := runJSON(t, args...)
 		require.EqualValues(t, datasettest.Classes, result["test"], task)
-		require.Contains(t, result, map[bool]string{false: "top1", true: "recall"}[task == "retrieval"], task)
+		require.Contains(t, result, cmp.Or(map[string]string{"retrieval": "recall", "equivariance": task}[task], "top1"), task)
 		_, hasTop5 := result["top5"]
 		require.Equal(t, task == "time-shift", hasTop5, task)
 	}
 	require.Regexp(t, `^linear on .*: top-1 [\d.]+%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, runCate(t, "eval", "linear", run, data).stdout)
+	require.Regexp(t, `\n  time +R² +-?[\d.]+ \(floor .*with a shuffled one`, runCate(t, "eval", "equivariance", run, data).stdout)
 	kept, err := cate.ReadEvaluations(run)
 	require.NoError(t, err)
 	require.Len(t, kept, len(cate.EvalTasks))

@@ -26,6 +26,7 @@ type Pipeline struct {
 type stage struct {
 	operation
 	from, to int
+	encoded  bool
 }
 
 func (s stage) columns(tau *graph.Node) *graph.Node {
@@ -56,7 +57,7 @@ func New(s config.Settings, custom ...Augmentation) (*Pipeline, error) {
 			p.offered = append(p.offered, e.Name)
 		}
 		if op.width > 0 {
-			p.stages = append(p.stages, stage{op, p.Width(), p.Width() + op.width})
+			p.stages = append(p.stages, stage{operation: op, from: p.Width(), to: p.Width() + op.width})
 		}
 	}
 	if err := p.choose(s.Encode, s.Dropout); err != nil {
@@ -91,9 +92,10 @@ func (p *Pipeline) choose(encode []string, dropout config.Rates) error {
 			return fmt.Errorf("unknown encoding %q in encode or dropout: choose from %s", name, strings.Join(p.offered, ", "))
 		}
 	}
-	for _, st := range p.stages {
+	for i, st := range p.stages {
 		for _, e := range st.encodings {
 			if slices.Contains(encode, e.Name) {
+				p.stages[i].encoded = true
 				token := func(head Embedder, delta *graph.Node) *graph.Node {
 					return e.Token(head, graph.SliceAxis(delta, 1, graph.AxisRange(st.from, st.to-st.aside)))
 				}
@@ -120,6 +122,23 @@ func (p *Pipeline) Span(name string) (from, to int) {
 		}
 	}
 	return 0, 0
+}
+
+// A Transformation is an operation in which two views can differ.
+type Transformation struct {
+	Name     string
+	From, To int // where its amounts lie in τ
+	Encoded  bool
+}
+
+// Transformations lists them in their order.
+func (p *Pipeline) Transformations() (all []Transformation) {
+	for _, st := range p.stages {
+		if !st.shared {
+			all = append(all, Transformation{st.name, st.from, st.to - st.aside, st.encoded})
+		}
+	}
+	return all
 }
 
 // Encodings returns the chosen encodings, in the order of the head's tokens.
