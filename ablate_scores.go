@@ -27,6 +27,9 @@ func (o AblateOptions) tests(ctx context.Context, study ablate.Study, data *Data
 	}
 	for i := 0; i < len(sets); i++ {
 		d := sets[i]
+		if err := d.check(); err != nil {
+			return nil, err
+		}
 		if d.set.Layout == "clevr" && d.options.Target == "" { // the paper scores both targets
 			for _, target := range d.set.Targets {
 				labelled, err := OpenData(ctx, d.set.Source(), DataOptions{Target: target}, o.Options)

@@ -162,6 +162,7 @@ func TestBadInputGivesErrors(t *testing.T) {
 		{"not an index", errorOf(model.Search(ctx, t.TempDir(), exampleVideo, cate.SearchOptions{}))},
 		{"from NaN", errorOf(model.Search(ctx, "", "", cate.SearchOptions{From: nan}))},
 		{"guess", errorOf(model.Evaluate(ctx, "guess", data, cate.EvalOptions{}))},
+		{"no data", errorOf(cate.Ablate(ctx, "heads", data, t.TempDir(), cate.AblateOptions{Eval: []*cate.Data{nil}}))},
 		{"must end in", errorOf(cate.Import("", "", cate.ImportOptions{}))},
 		{"at least one run", cate.WriteReport(ctx, nil, "", cate.ReportOptions{})},
 		{"must end in", errorOf(cate.Export("", ""))},

@@ -5,6 +5,7 @@ package cate
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"cate/internal/dataset"
 	"cate/internal/prepare"
@@ -16,6 +17,7 @@ type DataOptions struct {
 	Target string // one of the set's labels, such as CLEVR's count or distance
 	Shots  int    // Something-Else's 5 or 10
 	Verify bool   // decode every frame, to find damage that reading the headers does not
+	Whole  bool   // every video will be used, whatever its split, so a holdout is not announced
 }
 
 // Data is a set of videos with any labels and splits, whose files have been checked.
@@ -28,13 +30,16 @@ type Data struct {
 // named through Notify and in [Data.Summary].
 func OpenData(ctx context.Context, path string, d DataOptions, o Options) (*Data, error) {
 	set, err := dataset.Open(path, dataset.Options{Split: d.Split, Target: d.Target, Shots: d.Shots})
-	if err != nil {
+	if _, wrong := errors.AsType[dataset.OptionError](err); wrong {
+		return nil, Usage(err)
+	} else if err != nil {
 		return nil, err
 	}
 	if err := set.Scan(ctx, dataset.ScanOptions{Verify: d.Verify, Progress: o.stage("scanning")}); err != nil {
 		return nil, err
 	}
-	for _, note := range set.Notes {
+	data := &Data{set, d}
+	for _, note := range data.notes() {
 		o.notify("%s", note)
 	}
 	const shown = 20
@@ -44,7 +49,14 @@ func OpenData(ctx context.Context, path string, d DataOptions, o Options) (*Data
 	if more := len(set.Problems) - shown; more > 0 {
 		o.notify("and %d more files with problems: `cate inspect` names them all", more)
 	}
-	return &Data{set, d}, nil
+	return data, nil
+}
+
+func (d *Data) notes() []string {
+	if holdout := d.set.HoldoutNote(); holdout != "" && !d.options.Whole {
+		return slices.Concat(d.set.Notes, []string{holdout})
+	}
+	return d.set.Notes
 }
 
 func (d *Data) check() error {
@@ -52,6 +64,15 @@ func (d *Data) check() error {
 		return Usage(errors.New("there is no data: OpenData gives it"))
 	}
 	return nil
+}
+
+// checkUsable is check for work that needs at least one video.
+func (d *Data) checkUsable() error {
+	err := d.check()
+	if err == nil && len(d.set.Items) == 0 {
+		return errNoneRead
+	}
+	return err
 }
 
 // Summary describes a set.
@@ -86,7 +107,7 @@ func (d *Data) Summary() Summary {
 	}
 	s := Summary{
 		Layout: d.set.Layout, Videos: len(d.set.Items), Classes: len(d.set.Classes),
-		Splits: map[string]int{}, Notes: d.set.Notes, Problems: append([]Problem{}, d.set.Problems...),
+		Splits: map[string]int{}, Notes: d.notes(), Problems: append([]Problem{}, d.set.Problems...),
 	}
 	for _, it := range d.set.Items {
 		s.Frames, s.Seconds = s.Frames+it.Info.Frames, s.Seconds+it.Info.Seconds
@@ -119,7 +140,7 @@ type Prepared struct {
 // Prepare re-encodes the set into dir for fast random access, with the same labels and splits. If shortSide is not
 // 0, larger videos are scaled down to it.
 func (d *Data) Prepare(ctx context.Context, dir string, shortSide int, o Options) (Prepared, error) {
-	if err := d.check(); err != nil {
+	if err := d.checkUsable(); err != nil {
 		return Prepared{}, err
 	}
 	r, err := prepare.Run(ctx, d.set, dir, prepare.Options{ShortSide: shortSide, Progress: o.stage("preparing")})

@@ -72,7 +72,7 @@ func (m *Model) hold() error {
 
 // holdFor is hold for a method that takes a set.
 func (m *Model) holdFor(data *Data) error {
-	if err := data.check(); err != nil {
+	if err := data.checkUsable(); err != nil {
 		return err
 	}
 	return m.hold()

@@ -37,6 +37,7 @@ type ReportOptions struct {
 // reportedRun is a run folder, and its part of the page.
 type reportedRun struct {
 	*report.Run
+	dir      string
 	manifest *train.Manifest
 	weights  string // the model or the newest checkpoint, or nothing
 	saved    []Evaluation
@@ -63,7 +64,7 @@ func WriteReport(ctx context.Context, runs []string, file string, o ReportOption
 			return err
 		}
 	}
-	if err := writable(filepath.Dir(file)); err != nil { // before the long part
+	if err := disk.CheckWritable(file); err != nil { // before the long part
 		return err
 	}
 	if err := r.addVideos(ctx); err != nil {
@@ -99,7 +100,7 @@ func runNames(dirs []string) (names []string) {
 }
 
 func (r *reporter) readRun(dir string, part *report.Run) (err error) {
-	run := reportedRun{Run: part, weights: newestWeights(dir)}
+	run := reportedRun{Run: part, dir: dir, weights: newestWeights(dir)}
 	if info, err := os.Stat(dir); err != nil {
 		return err
 	} else if info.IsDir() {
@@ -136,9 +137,11 @@ func (r *reporter) addEvaluations() {
 	sets := map[string]string{} // by the name on the page
 	for _, run := range r.runs {
 		for _, e := range run.saved {
-			set := filepath.Base(e.Data)
-			if sets[set] = cmp.Or(sets[set], e.Data); sets[set] != e.Data {
-				set = e.Data
+			var set string
+			for _, set = range tails(e.Data) {
+				if sets[set] = cmp.Or(sets[set], e.Data); sets[set] == e.Data {
+					break
+				}
 			}
 			details := slices.DeleteFunc([]string{e.Name, e.Protocol + " protocol", fmt.Sprint(e.Shots, " shots"), fmt.Sprint(e.Windows, " windows")},
 				func(d string) bool { return slices.Contains(usualDetails, d) })
@@ -152,6 +155,16 @@ func (r *reporter) addEvaluations() {
 			}
 		}
 	}
+}
+
+// tails are the ends of a path, from its last name to the whole.
+func tails(path string) (ends []string) {
+	for i := len(path) - 1; i >= 0; i-- {
+		if i == 0 || os.IsPathSeparator(path[i-1]) {
+			ends = append(ends, path[i:])
+		}
+	}
+	return ends
 }
 
 // usualDetails go without saying in the name of an evaluation.

@@ -6,11 +6,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"cate/internal/dataset"
+	"cate/internal/disk"
 	"cate/internal/embed"
 	"cate/internal/eval"
 	"cate/internal/report"
@@ -59,12 +61,16 @@ func (r *reporter) addVideos(ctx context.Context) error {
 
 // sample is nil if the first run's own data has gone. Data that was asked for must open.
 func (r *reporter) sample(ctx context.Context, first *Model) (*sample, error) {
-	path, variant, origin := cmp.Or(r.Data, r.runs[0].manifest.Data), r.DataOptions, first.file.Origin
+	variant, origin := r.DataOptions, first.file.Origin
 	if r.Data == "" && origin.Split > 1 {
 		variant.Split = cmp.Or(variant.Split, origin.Split)
 	}
 	if r.Data == "" && origin.Layout == "something-else" { // which a folder that is also v2 must be asked for
 		variant.Shots = cmp.Or(variant.Shots, 5)
+	}
+	path := r.Data
+	if path == "" {
+		path = r.findData(ctx, variant, origin.All)
 	}
 	data, err := OpenData(ctx, path, variant, r.Options)
 	if err != nil && ctx.Err() == nil && r.Data == "" && r.DataOptions == (DataOptions{}) {
@@ -75,6 +81,7 @@ func (r *reporter) sample(ctx context.Context, first *Model) (*sample, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	path, _ = filepath.Abs(path) // so that "." has a name
 	s, name := &sample{set: data.set, thumbnails: map[string]report.Clip{}}, filepath.Base(path)
 	e, err := data.set.Evaluation()
 	if s.labelled = err == nil; !s.labelled {
@@ -98,6 +105,29 @@ func (r *reporter) sample(ctx context.Context, first *Model) (*sample, error) {
 		r.remark("To bound the work, %d of %d videos are used, the same share of each class. --max-videos raises the limit.", used, all)
 	}
 	return s, s.chooseClasses(r.Classes)
+}
+
+// findData gives the first run's set. If that has moved, it looks beside the run and in the working directory, for
+// a set of the same name with the very videos that the run was trained on.
+func (r *reporter) findData(ctx context.Context, variant DataOptions, all bool) string {
+	run := r.runs[0]
+	if _, err := os.Stat(run.manifest.Data); err == nil {
+		return disk.Nearby(run.manifest.Data)
+	}
+	for _, tail := range tails(run.manifest.Data) {
+		for _, path := range []string{filepath.Join(run.dir, "..", tail), tail} {
+			data, err := OpenData(ctx, path, variant, Options{Progress: r.Progress})
+			if err != nil {
+				continue
+			}
+			e, _ := data.set.Evaluation()
+			if videos := run.manifest.Videos; videos == dataset.Fingerprint(data.set.Pretraining(all)) || videos == dataset.Fingerprint(e.Train) {
+				r.notify("the videos of %s have moved to %s", run.Name, path)
+				return path
+			}
+		}
+	}
+	return run.manifest.Data
 }
 
 // thin keeps at most limit items: the same share of each class, spread evenly through it.

@@ -58,6 +58,11 @@ func (m *Model) Search(ctx context.Context, dir, query string, o SearchOptions) 
 	if err := o.check(); err != nil {
 		return nil, Usage(err)
 	}
+	if o.Page != "" {
+		if err := disk.CheckWritable(o.Page); err != nil {
+			return nil, err
+		}
+	}
 	id := sync.OnceValue(m.file.ID)
 	go id() // hashing the weights goes on beside reading the query
 	r, err := index.Open(dir)

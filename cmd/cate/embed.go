@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/gomlx/gomlx/core/tensors"
@@ -34,10 +36,18 @@ func embedCommand(a *app) *cobra.Command {
 	cmd.Flags().Float64Var(&o.Hop, "hop", 0, "write a row for each window instead, starting one every so many `seconds`")
 	cmd.MarkFlagsMutuallyExclusive("windows", "hop")
 	set, device := dataFlags(cmd), a.deviceFlags(cmd)
+	set.Whole = true
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		names, err := namesFile(*out, args[1])
-		if err != nil {
+		stem, ok := strings.CutSuffix(*out, ".npy")
+		if !ok {
+			return cate.Usage(fmt.Errorf("the output must end in .npy, which %s does not", *out))
+		}
+		names := stem + ".csv"
+		if err := a.checkTable(names, args[1], "embed", func(text []byte) bool { return namesRowsOf(text, *out) }); err != nil {
+			return err
+		}
+		if err := a.checkWritable(*out); err != nil {
 			return err
 		}
 		return withModel(cmd.Context(), args, *set, *device, func(model *cate.Model, data *cate.Data) error {
@@ -63,21 +73,23 @@ func embedCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// namesFile gives OUT.csv, unless that is a file of the user's own, such as the set's list.
-func namesFile(out, data string) (string, error) {
-	stem, ok := strings.CutSuffix(out, ".npy")
-	if !ok {
-		return "", cate.Usage(fmt.Errorf("the output must end in .npy, which %s does not", out))
-	}
-	names, err := os.Stat(stem + ".csv")
+var namesHeader = regexp.MustCompile(`^path,label(,start,end)?\n`)
+
+// namesRowsOf reports whether text is a table as embed writes it, with as many rows as the file features.
+func namesRowsOf(text []byte, features string) bool {
+	table, _ := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	start, _ := readStart(features, 128)
+	return namesHeader.Match(text) && bytes.Contains(start, fmt.Appendf(nil, "'shape': (%d,", len(table)-1))
+}
+
+// readStart gives a file's first n bytes, or all if it has fewer.
+func readStart(path string, n int64) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
-		return stem + ".csv", nil
+		return nil, err
 	}
-	list, _ := os.Stat(data)
-	if _, err := os.Stat(out); err != nil || os.SameFile(names, list) {
-		return "", fmt.Errorf("%s.csv would be replaced, and is not from an earlier embed: choose another name", stem)
-	}
-	return stem + ".csv", nil
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, n))
 }
 
 // writeEmbeddings removes the old names just before the new rows take their place, so that no crash or full disk

@@ -25,6 +25,7 @@ that have left, and so resumes. One index can hold several collections.`,
 	cmd.Flags().Float64Var(&o.Hop, "hop", 0, "`seconds` between the starts of windows (default: the index's own, or half a window)")
 	cmd.Flags().BoolVar(&o.Prune, "prune", false, "also drop other collections' videos whose files no longer exist")
 	set, device := dataFlags(cmd), a.deviceFlags(cmd)
+	set.Whole = true
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withModel(cmd.Context(), args, *set, *device, func(model *cate.Model, data *cate.Data) error {

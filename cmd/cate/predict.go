@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/csv"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -33,9 +31,10 @@ MODEL is one that "cate eval linear" or "cate eval finetune" saved with -o.`,
 	cmd.Flags().Float64Var(&o.Hop, "hop", 0, "label a window every so many `seconds` instead of each whole video")
 	cmd.Flags().IntVar(&o.Top, "top", 3, "`labels` for each row; 0 is all")
 	set, device := dataFlags(cmd), a.deviceFlags(cmd)
+	set.Whole = true
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := checkPredictionsFile(*out, args[1]); err != nil {
+		if err := a.checkPredictionsFile(*out, args[1]); err != nil {
 			return err
 		}
 		return withModel(cmd.Context(), args, *set, *device, func(model *cate.Model, data *cate.Data) error {
@@ -85,35 +84,14 @@ func predictionsCSV(rows []cate.Prediction, timeline bool) string {
 	return text.String()
 }
 
-var (
-	predictionsHeader = regexp.MustCompile(`^path,(start,end,)?label,probability[,\n]`)
-	splitList         = regexp.MustCompile(`(?i)^(train|val|test)[a-z]*\.csv$`)
-)
+var predictionsHeader = regexp.MustCompile(`^path,(start,end,)?label,probability[,\n]`)
 
-// checkPredictionsFile lets out replace nothing but earlier predictions, and never be a list of DATA.
-func checkPredictionsFile(out, data string) error {
+func (a *app) checkPredictionsFile(out, data string) error {
 	if out == "" {
 		return nil
 	}
 	if !strings.EqualFold(filepath.Ext(out), ".csv") {
 		return cate.Usage(fmt.Errorf("the output must end in .csv, which %s does not", out))
 	}
-	source, _ := os.Stat(data)
-	target, absent := os.Stat(out)
-	folder, _ := os.Stat(filepath.Dir(out))
-	if os.SameFile(target, source) || os.SameFile(folder, source) && splitList.MatchString(filepath.Base(out)) {
-		return fmt.Errorf("%s names a list of %s itself: choose another name", out, data)
-	}
-	if absent != nil || target.Size() == 0 {
-		return nil
-	}
-	file, err := os.Open(out)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if start, _ := io.ReadAll(io.LimitReader(file, 64)); !predictionsHeader.Match(start) {
-		return fmt.Errorf("%s would be replaced, and is not from an earlier predict: choose another name", out)
-	}
-	return nil
+	return a.checkTable(out, data, "predict", predictionsHeader.Match)
 }

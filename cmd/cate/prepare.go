@@ -23,6 +23,7 @@ The same command again resumes.`,
 	dir := outputFlag(cmd, "the `folder` for the new set")
 	shortSide := cmd.Flags().Uint("short-side", 0, "scale larger videos down to so many `pixels`")
 	set := dataFlags(cmd)
+	set.Whole = true
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		data, err := cate.OpenData(cmd.Context(), args[0], *set, a.options())
@@ -33,7 +34,7 @@ The same command again resumes.`,
 		if err != nil {
 			return err
 		}
-		return a.print(r, fmt.Sprintf("Wrote %d videos to %s, where %d were already.%s", r.Written, *dir, r.Reused, skippedText(r.Skipped)))
+		return a.print(r, fmt.Sprintf("Videos in %s: %d written, %d already there.%s", *dir, r.Written, r.Reused, skippedText(r.Skipped)))
 	}
 	return cmd
 }

@@ -61,7 +61,12 @@ func TestReport(t *testing.T) {
 
 	require.NoError(t, os.Remove(filepath.Join(run, "model.safetensors")))
 	require.Contains(t, page(all), "is unfinished")
-	require.NoError(t, os.RemoveAll(data))
+	moved := filepath.Join(run, "..", filepath.Base(data))
+	require.NoError(t, os.Rename(data, moved))
+	page(all)
+	t.Chdir(moved)
+	require.Contains(t, page(all, "--data", "."), "are from "+filepath.Base(data)+":")
+	require.NoError(t, os.RemoveAll("right")) // which makes it another set
 	require.Contains(t, page(withoutVideos), "are gone")
 	require.NoError(t, os.RemoveAll(filepath.Join(run, "checkpoints")))
 	require.Contains(t, page(withoutVideos), "no checkpoint yet")

@@ -16,7 +16,7 @@ import (
 )
 
 // cacheVersion is part of each file's name. Raise it when fact, the digest or what a probe reports changes.
-const cacheVersion = 1
+const cacheVersion = 2
 
 // fact is what a scan learnt about one item, and the size and time that its file had then.
 type fact struct {
@@ -24,6 +24,7 @@ type fact struct {
 	Size, Modified int64
 	Info           video.Info
 	Digest         uint64
+	Verified       bool // every frame was decoded, which can add to Info.Damage and changes nothing else
 }
 
 type cache struct {
@@ -34,10 +35,9 @@ type cache struct {
 }
 
 // openCache never fails: a cache that is absent or damaged is empty.
-// Verified scans are kept apart, so that running one changes nothing that a run has seen.
-func openCache(source string, verified bool) *cache {
+func openCache(source string) *cache {
 	c := &cache{}
-	if c.path, c.err = cachePath(source, verified); c.err == nil {
+	if c.path, c.err = cachePath(source); c.err == nil {
 		if file, err := os.Open(c.path); err == nil {
 			if gob.NewDecoder(file).Decode(&c.facts) != nil {
 				c.facts = nil
@@ -61,13 +61,13 @@ func CacheDir() (string, error) {
 	return filepath.Join(user, "cate"), err
 }
 
-func cachePath(source string, verified bool) (string, error) {
+func cachePath(source string) (string, error) {
 	dir, err := CacheDir()
 	if err != nil {
 		return "", err
 	}
 	source, err = filepath.Abs(source)
-	key := sha256.Sum256(fmt.Append(nil, source, verified))
+	key := sha256.Sum256([]byte(source))
 	return filepath.Join(dir, "scans", fmt.Sprintf("%x.v%d", key[:16], cacheVersion)), err
 }
 

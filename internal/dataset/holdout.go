@@ -29,10 +29,23 @@ func (s *Set) chooseScored() {
 			return
 		}
 	}
-	if held := s.drawHoldout(); held > 0 {
+	if s.drawHoldout() > 0 {
 		s.scored, s.holdout = Val, true
-		s.note("no labelled validation or test split: holding out %d of %d videos, about a fifth of each class, as val", held, len(s.Items))
 	}
+}
+
+// HoldoutNote announces the holdout, if one was drawn.
+func (s *Set) HoldoutNote() string {
+	if !s.holdout {
+		return ""
+	}
+	e := s.labelled()
+	note := fmt.Sprintf("no labelled validation or test split: holding out %d of %d labelled videos, about a fifth of each class, as val",
+		len(e.Test), len(e.Train)+len(e.Test))
+	if s.united > 0 {
+		note += fmt.Sprintf("; copies moved to the side of their original: %d", s.united)
+	}
+	return note
 }
 
 // drawHoldout moves about a fifth of each class from Train to Val, and returns how many items moved.
@@ -126,14 +139,10 @@ func (s *Set) uniteCopies() {
 			first[it.digest] = i
 		}
 	}
-	moved := 0
 	for i, it := range s.Items {
 		if split := s.Items[first[it.digest]].Split; movable(it) && split != it.Split {
 			s.Items[i].Split = split
-			moved++
+			s.united++
 		}
-	}
-	if moved > 0 {
-		s.note("%d videos are copies of others, and were moved to their side of the holdout", moved)
 	}
 }

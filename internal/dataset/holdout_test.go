@@ -25,7 +25,7 @@ func TestHoldoutNeverChanges(t *testing.T) {
 	}
 	s := openRows(t, rows)
 	require.Equal(t, []string{"6.mp4", "10.mp4", "13.mp4", "15.mp4"}, inSplit(s, Val))
-	require.Contains(t, s.Notes[0], "holding out 4 of 20")
+	require.Contains(t, s.HoldoutNote(), "holding out 4 of 20")
 
 	dir := t.TempDir()
 	list := filepath.Join(dir, "absolute.csv")

@@ -24,6 +24,11 @@ type Options struct {
 // ErrNoShots is the cause of an error for Options.Shots on a set other than Something-Else.
 var ErrNoShots = errors.New("no official few-shot splits")
 
+// OptionError is the error for an option that a set lacks.
+type OptionError struct{ error }
+
+func (e OptionError) Unwrap() error { return e.error }
+
 // Options are those that the set was opened with, defaults filled in.
 func (s *Set) Options() Options { return s.options }
 
@@ -89,21 +94,23 @@ func (s *Set) readDirectory() error {
 }
 
 // checkOptions refuses an option that the set lacks.
-func (s *Set) checkOptions() error {
+func (s *Set) checkOptions() (err error) {
 	o := s.options
 	switch {
 	case o.Split != 0 && s.OfficialSplits == 0:
-		return fmt.Errorf("--split %d: %s has no numbered splits", o.Split, s.source)
+		err = fmt.Errorf("--split %d: %s has no numbered splits", o.Split, s.source)
 	case o.Split < 0 || o.Split > s.OfficialSplits:
-		return fmt.Errorf("--split %d: %s has splits 1 to %d", o.Split, s.source, s.OfficialSplits)
+		err = fmt.Errorf("--split %d: %s has splits 1 to %d", o.Split, s.source, s.OfficialSplits)
 	case o.Target != "" && len(s.Targets) == 0:
-		return fmt.Errorf("--target %s: %s has no choice of labels", o.Target, s.source)
+		err = fmt.Errorf("--target %s: %s has no choice of labels", o.Target, s.source)
 	case o.Target != "" && !slices.Contains(s.Targets, o.Target):
-		return fmt.Errorf("--target %s: %s has %s", o.Target, s.source, strings.Join(s.Targets, " and "))
+		err = fmt.Errorf("--target %s: %s has %s", o.Target, s.source, strings.Join(s.Targets, " and "))
 	case o.Shots != 0 && s.Layout != "something-else":
-		return fmt.Errorf("--shots %d: %s has %w", o.Shots, s.source, ErrNoShots)
+		err = fmt.Errorf("--shots %d: %s has %w", o.Shots, s.source, ErrNoShots)
+	default:
+		return nil
 	}
-	return nil
+	return OptionError{err}
 }
 
 func isMedia(name string) bool { return video.IsVideo(name) || video.IsImage(name) }
@@ -119,4 +126,13 @@ func cause(err error) error {
 		return e.Err
 	}
 	return err
+}
+
+// IsList reports whether file is DATA itself, or would be read as one of the lists in the folder DATA.
+func IsList(file, data string) bool {
+	source, _ := os.Stat(data) // nothing is the same file as one that is absent
+	target, _ := os.Stat(file)
+	folder, _ := os.Stat(filepath.Dir(file))
+	m := listName.FindStringSubmatch(strings.ToLower(filepath.Base(file)))
+	return os.SameFile(target, source) || os.SameFile(folder, source) && m != nil && splitNames[m[1]+m[2]] != ""
 }

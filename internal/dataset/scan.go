@@ -30,14 +30,10 @@ func (s *Set) Scan(ctx context.Context, o ScanOptions) error {
 		}
 		return s.sprites.load(ctx, o.Progress)
 	}
-	probe := video.Probe
-	if o.Verify {
-		probe = video.Verify
-	}
-	cache := openCache(s.source, o.Verify)
+	cache := openCache(s.source)
 	facts, failures := make([]fact, len(s.Items)), make([]error, len(s.Items))
 	err := Each(ctx, len(s.Items), o.Progress, func(i int) error {
-		facts[i], failures[i] = examine(s.Items[i], cache, probe)
+		facts[i], failures[i] = examine(s.Items[i], cache, o.Verify)
 		return nil
 	})
 	if err := cache.update(facts); err != nil { // also when interrupted, so that the work is kept
@@ -87,7 +83,7 @@ func Each(ctx context.Context, n int, progress func(done, total int), work func(
 
 // examine returns what the cache knows of an item if its file is unchanged, and probes the file otherwise.
 // Failures are not cached, since their cause may pass.
-func examine(it Item, cache *cache, probe func(string) (video.Info, error)) (fact, error) {
+func examine(it Item, cache *cache, verify bool) (fact, error) {
 	stat, err := os.Stat(it.Path)
 	if err != nil {
 		return fact{}, err
@@ -95,9 +91,13 @@ func examine(it Item, cache *cache, probe func(string) (video.Info, error)) (fac
 	if !stat.IsDir() && !stat.Mode().IsRegular() {
 		return fact{}, errors.New("not a regular file")
 	}
-	f := fact{Name: it.Name, Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
-	if known, ok := cache.lookup(it.Name); ok && known.Size == f.Size && known.Modified == f.Modified {
+	f := fact{Name: it.Name, Size: stat.Size(), Modified: stat.ModTime().UnixNano(), Verified: verify}
+	if known, ok := cache.lookup(it.Name); ok && known.Size == f.Size && known.Modified == f.Modified && (known.Verified || !verify) {
 		return known, nil
+	}
+	probe := video.Probe
+	if verify {
+		probe = video.Verify
 	}
 	if f.Info, err = probe(it.Path); err != nil {
 		return fact{}, err

@@ -110,6 +110,15 @@ func TestCacheIsUsedUntilAFileChanges(t *testing.T) {
 	require.NotEqual(t, Fingerprint(first.Items), Fingerprint(longer.Items))
 }
 
+func TestVerifyingSharesTheCache(t *testing.T) {
+	dir := datasettest.Write(t, "folder")
+	quick := scanned(t, dir)
+	require.False(t, openCache(dir).facts[0].Verified)
+	require.NoError(t, mustOpen(t, dir, Options{}).Scan(t.Context(), ScanOptions{Verify: true}))
+	require.Equal(t, quick.Items, scanned(t, dir).Items)
+	require.True(t, openCache(dir).facts[0].Verified, "verifying replaces a probe, and is not replaced by one")
+}
+
 func TestCacheTrouble(t *testing.T) {
 	dir := datasettest.Write(t, "list")
 	sets, errs := make([]*Set, 4), make([]error, 4)
@@ -120,7 +129,7 @@ func TestCacheTrouble(t *testing.T) {
 	}
 	scans.Wait()
 	require.Equal(t, make([]error, 4), errs)
-	cache := openCache(dir, false)
+	cache := openCache(dir)
 	require.Len(t, cache.facts, 15)
 
 	require.NoError(t, os.Truncate(cache.path, 100))
@@ -152,9 +161,9 @@ func BenchmarkCachedList(b *testing.B) {
 			for i, name := range files {
 				stat, err := os.Stat(filepath.Join(filepath.Dir(list), name))
 				require.NoError(b, err)
-				facts[i] = fact{name, 0, stat.ModTime().UnixNano(), video.Info{Frames: 300}, uint64(i)}
+				facts[i] = fact{name, 0, stat.ModTime().UnixNano(), video.Info{Frames: 300}, uint64(i), false}
 			}
-			require.NoError(b, openCache(list, false).update(facts))
+			require.NoError(b, openCache(list).update(facts))
 			b.ReportAllocs()
 			for b.Loop() {
 				require.Equal(b, rows, len(scanned(b, list).Items))

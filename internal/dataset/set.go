@@ -89,13 +89,14 @@ type Set struct {
 	Problems       []Problem
 	OfficialSplits int      // how many values Options.Split may take
 	Targets        []string // the values that Options.Target may take
-	Notes          []string // choices made on the user's behalf, to be announced
+	Notes          []string // choices made on the user's behalf, to be announced; see also HoldoutNote
 
 	source   string         // what was opened
 	options  Options        // what it was opened with, defaults filled in
 	labels   map[string]int // class name to index
 	scored   Split          // what an evaluation scores on; empty if nothing
 	holdout  bool           // whether that split was drawn here
+	united   int            // copies that were moved across that holdout
 	unusable int            // labelled items of that split which Scan removed
 	sprites  *sprites
 }
@@ -128,8 +129,8 @@ type Evaluation struct {
 	Unusable    int   // items that belong in Test but cannot be read
 }
 
-// Evaluation scores on the validation split, or on the test split where that is the only labelled one.
-func (s *Set) Evaluation() (Evaluation, error) {
+// labelled sorts the items into the two sides of an evaluation, either of which may be empty.
+func (s *Set) labelled() Evaluation {
 	e := Evaluation{Split: s.scored, Unusable: s.unusable}
 	for _, it := range s.Items {
 		switch {
@@ -142,6 +143,12 @@ func (s *Set) Evaluation() (Evaluation, error) {
 			e.Test = append(e.Test, it)
 		}
 	}
+	return e
+}
+
+// Evaluation scores on the validation split, or on the test split where that is the only labelled one.
+func (s *Set) Evaluation() (Evaluation, error) {
+	e := s.labelled()
 	var err error
 	switch {
 	case len(s.Classes) == 0:

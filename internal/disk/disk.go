@@ -15,8 +15,19 @@ import (
 
 // Write replaces the file at path with what fill writes: write, sync, rename, sync the folder.
 // It makes the folder if need be.
-func Write(path string, fill func(io.Writer) error) error {
-	err := write(path, fill)
+func Write(path string, fill func(io.Writer) error) error { return explain(path, write(path, fill)) }
+
+// CheckWritable gives the error that Write would before it wrote anything, so that long work can fail at its start.
+// It leaves any file at path as it is.
+func CheckWritable(path string) error {
+	file, err := begin(path)
+	if err == nil {
+		err = file.Cleanup()
+	}
+	return explain(path, err)
+}
+
+func explain(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok && filepath.Dir(cause.Path) == filepath.Dir(path) {
 		err = cause.Err // the temporary file's name means nothing to the user
 	}
@@ -34,12 +45,19 @@ func WriteBytes(path string, data []byte) error {
 	})
 }
 
-func write(path string, fill func(io.Writer) error) error {
+func begin(path string) (*renameio.PendingFile, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, errors.New("it is a folder")
+	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
+		return nil, err
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
+	return renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
+}
+
+func write(path string, fill func(io.Writer) error) error {
+	file, err := begin(path)
 	if err != nil {
 		return err
 	}
@@ -54,7 +72,7 @@ func write(path string, fill func(io.Writer) error) error {
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	folder, err := os.Open(dir)
+	folder, err := os.Open(filepath.Dir(path))
 	if err != nil {
 		return err
 	}

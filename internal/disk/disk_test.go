@@ -20,6 +20,10 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	})
 	require.EqualError(t, err, "cannot write "+path+": no space left on device")
 
+	require.NoError(t, CheckWritable(path))
+	require.ErrorContains(t, CheckWritable(filepath.Dir(path)), "it is a folder")
+	require.ErrorContains(t, CheckWritable(filepath.Join(path, "below")), "not a directory")
+
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
 	require.Equal(t, "old", string(kept))
