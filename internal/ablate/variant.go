@@ -40,8 +40,10 @@ type Variant struct {
 func (s Study) Variants(base config.Settings) (all []Variant, err error) {
 	for _, row := range s.Rows {
 		v := Variant{row.Name, base.Clone()}
-		if err := v.Settings.Apply(s.Name, []byte(row.Set)); err != nil {
-			return nil, err
+		if row.Set != "" {
+			if err := v.Settings.Apply(s.Name, []byte(row.Set)); err != nil {
+				return nil, err
+			}
 		}
 		length, unit := &v.Settings.Epochs, "epochs"
 		if v.Settings.Steps > 0 {
