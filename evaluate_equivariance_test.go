@@ -1,6 +1,7 @@
 package cate
 
 import (
+	"context"
 	"path/filepath"
 	"testing"
 
@@ -11,8 +12,12 @@ import (
 
 // pretrain leaves a tiny run in dir, with the settings that a YAML text changes.
 func (f *evalFixture) pretrain(dir, changes string, o Options) (*Trained, error) {
+	return f.pretrainUntil(f.Context(), dir, changes, o)
+}
+
+func (f *evalFixture) pretrainUntil(ctx context.Context, dir, changes string, o Options) (*Trained, error) {
 	o.Device = "cpu"
-	return Pretrain(f.Context(), f.data(DataOptions{}), dir, PretrainOptions{Options: o, Preset: "small", TrainOptions: TrainOptions{
+	return Pretrain(ctx, f.data(DataOptions{}), dir, PretrainOptions{Options: o, Preset: "small", TrainOptions: TrainOptions{
 		Configure: func(s *Settings) error {
 			s.Frames, s.Stride, s.Size, s.Width, s.Hidden, s.Layers, s.Out, s.Batch, s.Steps = 2, 2, 16, 4, 16, 1, 8, 4, 2
 			return s.Apply("test", []byte(changes))

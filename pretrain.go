@@ -27,6 +27,8 @@ type PretrainOptions struct {
 
 // Pretrain learns an encoder from data, ignoring its labels, and leaves it in the folder run. Called again, it
 // resumes. When ctx ends, it saves a checkpoint and returns an error that is a [context.Canceled].
+//
+// If the settings' Encode is just "auto", short trials choose the encodings first. Those are judged by labels.
 func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*Trained, error) {
 	if err := data.check(); err != nil {
 		return nil, err
@@ -36,7 +38,7 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", data.set.Source())
 	}
 	t := training{
-		Options: o.Options, TrainOptions: o.TrainOptions, data: data, items: items, instances: loader.Instances,
+		Options: o.Options, TrainOptions: o.TrainOptions, data: data, items: items, instances: loader.Instances, choosesEncodings: true,
 		task: func(s Settings, p *augment.Pipeline) (train.Task, error) {
 			if s.Batch < 2 {
 				return train.Task{}, errors.New("pretraining needs a batch of at least 2")

@@ -37,6 +37,7 @@ type Trained struct {
 	Videos   int      `json:"videos"`
 	Skipped  int      `json:"skipped"` // files that could not be used, from the start or on the way
 	Last     Metrics  `json:"last"`
+	Choice   *Choice  `json:"choice,omitempty"` // if Encode was "auto"
 	Settings Settings `json:"-"`
 
 	file *model.File
@@ -53,6 +54,9 @@ type training struct {
 	init       *model.File // or nil
 	facts      model.Facts
 	testLength int // as in train.Job
+
+	choosesEncodings bool    // whether Encode may be "auto"
+	choice           *Choice // once it is made
 
 	// base gives the settings that Configure starts from. begun is those of the run so far, or nil.
 	base func(d *engine.Device, begun *Settings) (Settings, error)
@@ -72,10 +76,15 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 		begun = &run.Stored.Settings
 		t.items, err = run.Reconcile(t.roster(), func(message string) { t.notify("%s", message) })
 	}
-	var job train.Job
-	if err == nil {
-		job, err = t.job(d, begun)
+	if err := engine.Together(d.World, err); err != nil {
+		return nil, err
 	}
+	if t.choosesEncodings {
+		if err := t.settleEncodings(ctx, d, dir, begun); err != nil {
+			return nil, err
+		}
+	}
+	job, err := t.job(d, begun)
 	if err := engine.Together(d.World, err); err != nil {
 		return nil, err
 	}
@@ -83,7 +92,7 @@ func (t *training) run(ctx context.Context, d *engine.Device, dir string) (*Trai
 		return nil, err
 	}
 
-	result := &Trained{Model: filepath.Join(dir, model.FileName), Videos: len(t.items), Settings: job.Settings}
+	result := &Trained{Model: filepath.Join(dir, model.FileName), Videos: len(t.items), Choice: t.choice, Settings: job.Settings}
 	result.Skipped = t.data.skipped()
 	job.OnProblem = func(p Problem) {
 		if t.report(p); p.Skipped {

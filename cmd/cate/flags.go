@@ -72,7 +72,7 @@ func trainFlags(cmd *cobra.Command) *cate.TrainOptions {
 	f.IntVar(&o.Keep, "keep", 3, "`checkpoints` to keep")
 	f.BoolVar(&o.NoCache, "no-cache", false, "decode at every step, even if the set fits in memory")
 	f.SortFlags = false
-	complete(cmd, "encode", "none", "time", "arrow", "crop", "crop,time", "speed", "reverse", "flip", "colour")
+	complete(cmd, "encode", "none", "auto", "time", "arrow", "crop", "crop,time", "speed", "reverse", "flip", "colour")
 
 	o.Configure = func(s *cate.Settings) error {
 		if *file != "" {

@@ -15,7 +15,10 @@ func pretrainCommand(a *app) *cobra.Command {
 		Use:   "pretrain DATA -o RUN",
 		Short: "Learn an encoder from videos, without their labels",
 		Long: `Learn an encoder from the training videos of DATA, without their labels, and leave it in the folder RUN.
-The same command again resumes. Ctrl-C saves first.`,
+The same command again resumes. Ctrl-C saves first.
+
+With --encode auto, short trials choose the encodings first. They add up to a quarter more steps, and are
+judged by the labels of some training videos.`,
 		Example: `  cate pretrain videos/ -o run
   cate pretrain kinetics400/ -o run --preset kinetics
   cate pretrain videos/ -o longer --init run --epochs 400 --encode crop,time`,
@@ -38,7 +41,11 @@ The same command again resumes. Ctrl-C saves first.`,
 		if err != nil {
 			return err
 		}
-		return a.print(r, fmt.Sprintf("Pretrained on %d videos for %d steps, to a loss of %.2f (chance is %.2f).%s\nThe model is %s",
+		evidence := ""
+		if r.Choice != nil {
+			evidence = r.Choice.String() + "\n"
+		}
+		return a.print(r, evidence+fmt.Sprintf("Pretrained on %d videos for %d steps, to a loss of %.2f (chance is %.2f).%s\nThe model is %s",
 			r.Videos, r.Settings.Steps, r.Last.Loss, r.Last.Chance, skippedText(r.Skipped), r.Model))
 	}
 	return cmd
