@@ -167,7 +167,7 @@ func TestFinetuningResumesOnlyTheSameJob(t *testing.T) {
 	f.evaluate("finetune", EvalOptions{TrainOptions: evalSteps(4)})
 	require.Equal(t, []int{1, 2, 3, 4}, steps)
 	_, err = f.try("finetune", folder)
-	require.ErrorContains(t, err, "another labelling")
+	require.ErrorContains(t, err, "another length, size or label")
 }
 
 func TestOfficialSplitsAreAveragedUnlessTheModelHasSeenThem(t *testing.T) {

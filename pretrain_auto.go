@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	trialShare                = 4 // the trials together take at most one in so many of the run's steps
-	trialFitted, trialsScored = 8000, 2000
+	trialShare               = 4  // the trials together take at most one in so many of the run's steps
+	shortTrial               = 50 // steps
+	trialFitted, trialScored = 8000, 2000
 )
 
 // trialEncodings are tried one at a time. arrow is not among them, since time includes it.
@@ -88,6 +89,9 @@ func (c *chooser) choose(ctx context.Context, usual []string, begun bool) (*Choi
 	if stored != nil && stored.Key == key {
 		return &stored.Choice, nil
 	}
+	if c.settings.Steps < shortTrial {
+		c.notify("warning: with only %d steps each, the trials may differ by chance alone; a longer run has longer trials", c.settings.Steps)
+	}
 	choice, err := search(usual, changes, len(c.judged.Test), func(encode []string) (Trial, error) { return c.try(ctx, encode) })
 	if err != nil {
 		return nil, err
@@ -127,7 +131,7 @@ func (c *chooser) plan(trials int) error {
 		return items[:min(most, len(items))]
 	}
 	fit := labelled(kept, trialFitted)
-	c.items, c.judged = kept, dataset.Evaluation{Train: fit, Test: labelled(held, trialsScored)}
+	c.items, c.judged = kept, dataset.Evaluation{Train: fit, Test: labelled(held, trialScored)}
 	c.facts.Origin.All, c.Keep, c.Configure, c.choosesEncodings = false, 1, nil, false
 	if len(c.judged.Test) == 0 || !slices.ContainsFunc(fit, func(it dataset.Item) bool { return it.Label != fit[0].Label }) {
 		return Usage(errors.New("--encode auto judges its trials by labels, and the training videos have too few: label some of two or more classes, or name the encodings"))

@@ -59,7 +59,10 @@ func inOrder[Job any](ctx context.Context, jobs iter.Seq[*Job], workers, ahead i
 				return
 			}
 		}
-		for len(pending) > 0 && yieldOldest() {
+		for len(pending) > 0 {
+			if !yieldOldest() {
+				return
+			}
 		}
 	}
 }
