@@ -15,7 +15,9 @@ import (
 )
 
 // EvalTasks are the tasks that [Model.Evaluate] knows. docs/evaluation.md describes each.
-var EvalTasks = []string{"linear", "finetune", "few-shot", "early", "retrieval", "time-shift", "equivariance"}
+func EvalTasks() []string {
+	return []string{"linear", "finetune", "few-shot", "early", "retrieval", "time-shift", "equivariance"}
+}
 
 // EvalOptions say how to evaluate. The zero value is right for every task.
 type EvalOptions struct {
@@ -40,8 +42,8 @@ func needsNoLabels(task string) bool { return task == "time-shift" || task == "e
 func (o EvalOptions) Check(task string) error {
 	var err error
 	switch {
-	case !slices.Contains(EvalTasks, task):
-		err = fmt.Errorf("unknown task %q: choose from %s", task, strings.Join(EvalTasks, ", "))
+	case !slices.Contains(EvalTasks(), task):
+		err = fmt.Errorf("unknown task %q: choose from %s", task, strings.Join(EvalTasks(), ", "))
 	case !slices.Contains([]string{"", "cached", "paper"}, o.Protocol):
 		err = fmt.Errorf("unknown protocol %q: choose cached or paper", o.Protocol)
 	case o.Protocol == "paper" && (task == "retrieval" || needsNoLabels(task)), o.Protocol == "cached" && task == "finetune":

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"cate/internal/embed"
+	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/eval"
 	"cate/internal/model"
@@ -46,7 +47,7 @@ func (e *evaluator) facts(classes []string) model.Facts {
 	if e.Protocol == "paper" {
 		how += " (paper)"
 	}
-	return model.Facts{Step: e.file.Step, Classes: classes, Origin: e.file.Origin, Parent: how + " of " + e.file.ID()}
+	return model.Facts{Step: e.file.Step, Classes: classes, Origin: e.file.Origin, Seen: e.file.Seen, Parent: how + " of " + e.file.ID()}
 }
 
 // outputFolder is Output, unless that names a file.
@@ -80,7 +81,7 @@ func (e *evaluator) mayReplace(path string) error {
 		return fmt.Errorf("%s belongs to a %s run: choose another output", path, run.Task)
 	}
 	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
-		return writable(filepath.Dir(path))
+		return disk.CheckWritable(path)
 	} else if err != nil {
 		return err
 	}
@@ -88,19 +89,7 @@ func (e *evaluator) mayReplace(path string) error {
 	if err != nil || old.Parent != e.facts(nil).Parent || !slices.Equal(old.Classes, e.data.set.Classes) {
 		return fmt.Errorf("%s would be replaced, and is not from an earlier `eval %s` of this model on these classes: choose another output", path, e.task)
 	}
-	return writable(filepath.Dir(path))
-}
-
-// writable makes a folder, and checks that it takes new files.
-func writable(dir string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(dir, ".cate")
-	if err != nil {
-		return fmt.Errorf("cannot write to %s: %w", dir, errors.Unwrap(err))
-	}
-	return errors.Join(file.Close(), os.Remove(file.Name()))
+	return disk.CheckWritable(path)
 }
 
 func (e *evaluator) save(f *model.File) (err error) {

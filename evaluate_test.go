@@ -196,7 +196,7 @@ func TestOfficialSplitsAreAveragedUnlessTheModelHasSeenThem(t *testing.T) {
 	require.Contains(t, e.Notes[0], "scoring split 2 alone")
 	e, err = f.model.Evaluate(t.Context(), "linear", f.data(DataOptions{Split: 3}), EvalOptions{})
 	require.NoError(t, err)
-	require.Contains(t, e.Notes[0], "has seen videos that split 3 scores")
+	require.Contains(t, e.Notes[1], "has seen videos that split 3 scores")
 }
 
 func TestLocationIsTheGeometricMeanOfXAndY(t *testing.T) {

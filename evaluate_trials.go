@@ -49,6 +49,7 @@ func (e *evaluator) trials(ctx context.Context) (trials []trial, err error) {
 		if err != nil {
 			return nil, err
 		}
+		e.dropSeen(&t)
 		trials = append(trials, t)
 	}
 	e.noteSeen(trials[0].data.set)
@@ -92,7 +93,23 @@ func (e *evaluator) variants() (all []dataset.Options) {
 	return []dataset.Options{o}
 }
 
-// noteSeen says so if the encoder was trained on videos that are scored.
+// dropSeen leaves out of scoring the videos that the encoder was trained on, as when they were labelled only after
+// pretraining. Where the user asked for that, or most are such, they stay, and the result says so.
+func (e *evaluator) dropSeen(t *trial) {
+	unseen := slices.DeleteFunc(slices.Clone(t.Test), e.file.Seen.Has)
+	seen, origin := len(t.Test)-len(unseen), e.file.Origin
+	switch {
+	case seen == 0:
+	case origin.All || e.data.options.Split > 0 && origin.Layout == t.data.set.Layout || seen > len(unseen):
+		e.note("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, len(t.Test))
+	default:
+		e.note("%d of the %d videos to be scored are left out, because the encoder was trained on them", seen, len(t.Test))
+		t.Test = unseen
+	}
+}
+
+// noteSeen says so if the encoder's origin implies that it was trained on videos that are scored. Unlike dropSeen,
+// this holds for re-encoded copies too.
 func (e *evaluator) noteSeen(set *dataset.Set) {
 	switch origin := e.file.Origin; {
 	case origin.All && (origin.Layout == set.Layout || origin.Layout == "folder" || origin.Layout == "list"):

@@ -147,6 +147,10 @@ func (t *training) job(d *engine.Device, begun *Settings) (job train.Job, err er
 	job.Instances = t.instances(t.items, job.Settings.Clip)
 	if t.init != nil {
 		job.Init = engine.Merge(model.Part("encoder", t.init.Weights), model.Part("head", t.init.Weights))
+		job.Facts.Seen = t.init.Seen
+	}
+	if job.Task.Norm != model.Frozen {
+		job.Facts.Seen = job.Facts.Seen.With(t.items)
 	}
 	return job, nil
 }

@@ -66,7 +66,7 @@ func tryDevice(name string) finding {
 	x, err := d.Upload([]float32{1, 2, 3, 4}, 2, 2)
 	if err == nil {
 		_, err = d.Jit("a test", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-			return engine.Nodes{"y": engine.MatMul(in["x"], in["x"])}
+			return engine.Nodes{"y": graph.Exp(engine.MatMul(in["x"], in["x"]))} // on a GPU, these need cuBLAS and libdevice
 		}).Call(engine.Arrays{"x": x})
 	}
 	if err != nil {

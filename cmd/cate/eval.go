@@ -40,7 +40,7 @@ Settings such as --epochs and --lr apply to finetune and to --protocol paper.`,
 		Args: cobra.ExactArgs(3), Annotations: spreads,
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 			if len(args) == 0 {
-				return cate.EvalTasks, cobra.ShellCompDirectiveNoFileComp
+				return cate.EvalTasks(), cobra.ShellCompDirectiveNoFileComp
 			}
 			return nil, cobra.ShellCompDirectiveDefault
 		},
@@ -157,7 +157,7 @@ func equivarianceLines(e *cate.Evaluation) (lines []string) {
 		lines = append(lines, line)
 	}
 	if e.MatchBatch > 0 {
-		lines = append(lines, fmt.Sprintf("The head chooses among %d videos, so chance is %.1f%%.", e.MatchBatch, 100/float64(2*e.MatchBatch-1)))
+		lines = append(lines, fmt.Sprintf("The head chooses among %d views, so chance is %.1f%%.", 2*e.MatchBatch-1, 100/float64(2*e.MatchBatch-1)))
 	}
 	return lines
 }

@@ -10,12 +10,13 @@ import (
 
 	"cate"
 	"cate/internal/dataset/datasettest"
+	"cate/internal/demo"
 )
 
 func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
 	data := datasettest.Write(t, "list")
 	run := pretrainTiny(t, data)
-	for _, task := range cate.EvalTasks {
+	for _, task := range cate.EvalTasks() {
 		args := append([]string{"eval", task, run, data}, map[string][]string{"finetune": {"--steps", "2"}, "few-shot": {"--shots", "2"}}[task]...)
 		result := runJSON(t, args...)
 		require.EqualValues(t, datasettest.Classes, result["test"], task)
@@ -27,7 +28,7 @@ func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
 	require.Regexp(t, `\n  time +R² +-?[\d.]+ \(floor .*with a shuffled one`, runCate(t, "eval", "equivariance", run, data).stdout)
 	kept, err := cate.ReadEvaluations(run)
 	require.NoError(t, err)
-	require.Len(t, kept, len(cate.EvalTasks))
+	require.Len(t, kept, len(cate.EvalTasks()))
 
 	require.NoError(t, os.RemoveAll(filepath.Join(run, "evaluations")))
 	require.NoError(t, os.WriteFile(filepath.Join(run, "evaluations"), nil, 0o600))
@@ -54,5 +55,22 @@ func TestEvalRefusesWrongUsageBeforeOpeningAnything(t *testing.T) {
 		o := runCate(t, append([]string{"eval", args[0], "absent", "absent"}, args[1:]...)...)
 		require.Equal(t, 2, o.status, o.stderr)
 		require.Contains(t, o.stderr, want)
+	}
+}
+
+func TestVideosLabelledAfterPretrainingAreNotScored(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, demo.Write(t.Context(), dir, 1, nil))
+	run := pretrainTiny(t, dir)
+	require.EqualValues(t, 8, runJSON(t, "eval", "linear", run, dir)["test"])
+
+	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "left", "*"))
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "left", "renamed.mp4")))
+	later := pretrainTiny(t, dir, "--init", run)
+	for _, model := range []string{run, later} {
+		result := runJSON(t, "eval", "linear", model, dir)
+		require.EqualValues(t, 8, result["test"])
+		require.Contains(t, result["notes"], "1 of the 9 videos to be scored are left out, because the encoder was trained on them")
 	}
 }

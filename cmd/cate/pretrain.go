@@ -32,7 +32,7 @@ judged by the labels of some training videos.`,
 	training, set, device := trainFlags(cmd), dataFlags(cmd), a.deviceFlags(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Options, o.TrainOptions = *device, *training
+		o.Options, o.TrainOptions, set.Whole = *device, *training, o.All
 		data, err := cate.OpenData(cmd.Context(), args[0], *set, o.Options)
 		if err != nil {
 			return err

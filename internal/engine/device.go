@@ -94,7 +94,8 @@ func (d *Device) openCPU(precision string) (err error) {
 		d.DType = dtypes.BFloat16
 		d.Warnings = append(d.Warnings, "on a CPU, bfloat16 is many times slower than float32")
 	}
-	d.backend, err = gobackend.New("no_probe,ops_sequential")
+	// The backend's arena would cost a copy of every output, and is not given back when the backend is closed.
+	d.backend, err = gobackend.New("no_probe,ops_sequential,activation_arena=false")
 	return err
 }
 

@@ -16,6 +16,7 @@ import (
 	"strconv"
 
 	"cate/internal/config"
+	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/safetensors"
@@ -44,6 +45,8 @@ type Facts struct {
 	Classes []string `json:"classes,omitempty"` // the names of classifier.weight's rows
 	Origin  Origin   `json:"origin,omitzero"`
 	Parent  string   `json:"parent,omitempty"` // the evaluation that made the classifier, and the ID of the model it started from
+
+	Seen dataset.Seen `json:"seen,omitempty"` // the videos that the encoder was trained on, in this run or an earlier one
 }
 
 // Origin says what the encoder was trained on, so that an evaluation can tell whether it has seen the answers.

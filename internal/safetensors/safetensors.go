@@ -21,8 +21,8 @@ import (
 	"cate/internal/engine"
 )
 
-// MaxHeader is the longest header that is read. The paper's model has one of 60 kB.
-const MaxHeader = 16 << 20
+// MaxHeader is the format's own limit on a header. The paper's model has one of 2 MB.
+const MaxHeader = 100_000_000
 
 const metadataKey = "__metadata__"
 
@@ -81,7 +81,7 @@ func ReadFile(path string) (engine.Tensors, map[string]string, error) {
 func Read(r *io.SectionReader) (engine.Tensors, map[string]string, error) {
 	var length uint64
 	if err := binary.Read(r, binary.LittleEndian, &length); err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
-		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 16 MiB")
+		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 100 MB")
 	}
 	var header map[string]json.RawMessage
 	if err := json.NewDecoder(io.LimitReader(r, int64(length))).Decode(&header); err != nil {

@@ -43,7 +43,7 @@ func TestHalfPrecision(t *testing.T) {
 
 func TestHugeClaimsAreRefused(t *testing.T) {
 	_, _, err := read(append(le.AppendUint64(nil, MaxHeader+1), make([]byte, MaxHeader+1)...))
-	require.ErrorContains(t, err, "16 MiB")
+	require.ErrorContains(t, err, "100 MB")
 	_, _, err = read(withHeader(`{"a":{"dtype":"F32","shape":[1099511627776],"data_offsets":[0,4398046511104]}}`))
 	require.EqualError(t, err, "a: the file is cut short")
 }

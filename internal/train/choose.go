@@ -47,7 +47,7 @@ func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) 
 		s.Frames, s.Temporal, s.TimeShift, s.Encode, s.CropArea = 1, false, false, []string{"crop"}, []float64{0.3, 1}
 		return s, fmt.Sprintf("the preset small in 2D, for %d images", len(instances))
 	}
-	return s, fmt.Sprintf("the preset small, with stride and steps to suit %d videos of about %d frames", len(instances), ticks)
+	return s, fmt.Sprintf("the preset small, with stride and steps to suit %d videos or parts of long ones, of about %d frames", len(instances), ticks)
 }
 
 // Settle decides what the job's settings leave open: a batch no larger than the set, the steps and the norm group.
@@ -113,8 +113,12 @@ func (job *Job) videosThatFit() (int, error) {
 		mine = offer{host, d.Memory/2 - int64(2*job.Task.Views*s.Batch*s.Frames*s.Size*s.Size*3/d.World.Size())}
 	}
 	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
+	copies := int64(5) // a weight, its velocity, its gradient, and the next of the first two
+	if !d.GPU {
+		copies = 16 // as measured, with what waits for Go's collector
+	}
 	for _, w := range spec {
-		mine.Bytes -= 5 * 4 * int64(w.Size()) // a weight, its velocity, its gradient, and the next of the first two
+		mine.Bytes -= copies * 4 * int64(w.Size())
 	}
 	text, _ := json.Marshal(mine)
 	texts, err := d.World.Exchange(text)
