@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -26,6 +27,9 @@ var version = "development"
 var commands []func(*app) *cobra.Command
 
 func main() {
+	if os.Getenv("GOMEMLIMIT") == "" { // or garbage may grow as large as the features of a big set
+		debug.SetMemoryLimit(engine.HostMemory() * 3 / 4)
+	}
 	ctx := untilSignal()
 	world, err := mpi.Join()
 	if world == nil {
