@@ -54,6 +54,7 @@ func (e *evaluator) equivariance(ctx context.Context, trials []trial) ([]Evaluat
 	var read, failed [3]int
 	for i, items := range [][]dataset.Item{fit, tune, t.Test} {
 		o := loader.PairOptions{Settings: s, Pipeline: pipeline, FromRound: i * trainPairs, PerRound: mostViewPairs, Workers: e.options.Workers}
+		o.CacheBytes = e.device.CacheBytes()
 		if pairs[i], read[i], failed[i], err = e.viewFeatures(ctx, items, o); err != nil {
 			return nil, err
 		}

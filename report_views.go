@@ -72,8 +72,9 @@ func (m *Model) paint(f *engine.Function, pair loader.Pair) (pixels []byte, err 
 	}
 	defer out.Free()
 	views, err := out["views"].Download()
-	for _, v := range views.Data {
-		pixels = append(pixels, byte(255*min(max(v, 0), 1)+0.5))
+	pixels = make([]byte, len(views.Data))
+	for i, v := range views.Data {
+		pixels[i] = byte(min(max(int(255*v+0.5), 0), 255))
 	}
 	return pixels, err
 }

@@ -131,7 +131,7 @@ func (t *training) job(d *engine.Device, begun *Settings) (job train.Job, err er
 		Notify: func(message string) { t.notify("%s", message) },
 	}
 	if !t.NoCache {
-		job.CacheBytes = engine.HostMemory() / 4 / int64(d.World.Size())
+		job.CacheBytes = d.CacheBytes()
 	}
 	if job.Settings, err = t.settings(d, begun); err != nil {
 		return job, Usage(err)

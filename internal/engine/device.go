@@ -112,6 +112,9 @@ func HostMemory() int64 {
 	return int64(total)
 }
 
+// CacheBytes is this process's share of the host's memory for keeping videos decoded.
+func (d *Device) CacheBytes() int64 { return HostMemory() / 4 / int64(d.World.Size()) }
+
 // Precision names the type that activations are kept in.
 func (d *Device) Precision() string { return strings.ToLower(d.DType.String()) }
 

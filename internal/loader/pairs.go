@@ -30,8 +30,9 @@ type PairOptions struct {
 	Settings           config.Settings
 	Pipeline           *augment.Pipeline
 	FromRound, ToRound int
-	PerRound           int // at most
-	Workers            int // 0 is one for each core
+	PerRound           int   // at most
+	Workers            int   // 0 is one for each core
+	CacheBytes         int64 // in which a set that fits stays decoded from round to round
 }
 
 // DrawPairs yields pairs as pretraining draws them, decoding ahead in parallel. An error ends the sequence.
@@ -46,9 +47,8 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 			}
 		}
 	}
-	var files decoder
 	clip, workers := o.Settings.Clip, workerCount(o.Workers)
-	return inOrder(ctx, jobs, workers, 2*workers, func(pair *Pair) {
+	load := func(files *decoder, pair *Pair) {
 		targets := make([]target, 2)
 		for view := range targets {
 			t := target{o.Pipeline.Draw(pair.instance.Source, pair.Round, pair.slot, view), make([]byte, clipBytes(clip))}
@@ -56,7 +56,12 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 		}
 		pair.Delta = o.Pipeline.Delta(targets[0].View, targets[1].View)
 		pair.Problem = files.augment(pair.instance.Item, clip, o.Pipeline, targets)
-	})
+	}
+	return func(yield func(*Pair, error) bool) {
+		files := newDecoder(instances, o.CacheBytes)
+		defer files.close()
+		inOrder(ctx, jobs, workers, 2*workers, func(pair *Pair) { load(files, pair) })(yield)
+	}
 }
 
 // Pairs draws up to count pairs, passing over videos that cannot be read.
