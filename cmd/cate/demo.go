@@ -103,5 +103,5 @@ func demoRun(ctx context.Context, data *cate.Data, run string, o cate.Options, a
 	if err != nil {
 		return 0, err
 	}
-	return *e.Top1, e.Save(run)
+	return *e.Top1, nil
 }

@@ -17,7 +17,7 @@ var measures = [...]struct{ title, unit, caption string }{
 		"How often a view picks out its partner from the batch. If it starts near 100, the task is too easy."},
 	MutualInformation: {"Mutual information", "nats",
 		"A lower bound on what one view tells of its partner. The batch's size caps it."},
-	Spread: {"Spread of projections", "spread",
+	Spread: {"Spread of features", "spread",
 		"A fall towards 0 is collapse: every video is given the same vector."},
 	OnlineProbe: {"Online probe", "top-1, %",
 		"A linear classifier that trains beside the encoder without changing it: an early sign of useful features."},
