@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"cate/internal/embed"
 	"cate/internal/disk"
+	"cate/internal/embed"
 	"cate/internal/engine"
 	"cate/internal/eval"
 	"cate/internal/model"

@@ -47,12 +47,15 @@ type keptVideo struct {
 	reader *video.Reader // nil unless it has been kept
 }
 
+// maxKeptFrames leaves long recordings on disk: decoding one whole would stall the step that first needs it.
+const maxKeptFrames = 3000
+
 // newDecoder keeps the instances' videos decoded, from their first use, if all of them seem to fit in the budget.
 func newDecoder(instances []Instance, budget int64) *decoder {
 	d := &decoder{kept: map[*dataset.Item]*keptVideo{}}
 	d.free.Store(budget)
 	for _, in := range instances {
-		if info := in.Item.Info; d.kept[in.Item] == nil {
+		if info := in.Item.Info; d.kept[in.Item] == nil && info.Frames <= maxKeptFrames {
 			d.kept[in.Item] = &keptVideo{}
 			budget -= int64(info.Frames) * int64(info.Width*info.Height) * 3 / 2 // as 8-bit 4:2:0, the usual format
 		}

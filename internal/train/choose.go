@@ -113,7 +113,7 @@ func (job *Job) videosThatFit() (int, error) {
 		mine = offer{host, d.Memory/2 - int64(2*job.Task.Views*s.Batch*s.Frames*s.Size*s.Size*3/d.World.Size())}
 	}
 	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
-	copies := int64(5) // a weight, its velocity, its gradient, and the next of the first two
+	copies := int64(5)                        // a weight, its velocity, its gradient, and the next of the first two
 	if !d.GPU {
 		copies = 16 // as measured, with what waits for Go's collector
 	}
