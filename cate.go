@@ -19,7 +19,7 @@ type (
 	// Settings decide a model's shape and how it is trained. Each setting of docs/settings.md is a field:
 	//
 	//	clip          Frames, Stride, Size, FPS, Aspect
-	//	encoder       Width, Blocks, Temporal, Mean, Std
+	//	encoder       Width, Blocks, Temporal, Mean, Std, Motion
 	//	head          Kind, Hidden, Heads, Layers, Out, MaxShift, Encode, Dropout
 	//	augmentation  Views, TimeShift, CropArea, Jitter, Blur
 	//	training      Epochs, Steps, Batch, NormGroup, LR, WarmupEpochs, WeightDecay, Temperature, Seed

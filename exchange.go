@@ -18,7 +18,7 @@ import (
 // ImportOptions change what [Import] assumes. The zero value inflates an image network, and keeps the source's input.
 type ImportOptions struct {
 	Keep2D bool // do not inflate an image network
-	// Configure may change the clip, Mean and Std. The encoder's shape follows from the weights.
+	// Configure may change the clip, Mean, Std and Motion. The encoder's shape follows from the weights.
 	Configure func(*Settings) error
 }
 
@@ -49,7 +49,7 @@ func Import(weights, out string, o ImportOptions) (*Imported, error) {
 		if err := errors.Join(o.Configure(s), s.Check()); err != nil {
 			return nil, Usage(err)
 		}
-		if was.Mean, was.Std = s.Mean, s.Std; !reflect.DeepEqual(was.Encoder, s.Encoder) {
+		if was.Mean, was.Std, was.Motion = s.Mean, s.Std, s.Motion; !reflect.DeepEqual(was.Encoder, s.Encoder) {
 			return nil, Usage(errors.New("width, blocks and temporal follow from the weights, and cannot be changed"))
 		}
 	}

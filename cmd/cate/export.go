@@ -30,7 +30,7 @@ that also holds the input's normalisation and any classifier.`,
 		s := r.Settings
 		text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", *out, s.Features(), clipText(s))
 		if r.Format == "safetensors" {
-			text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std)
+			text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
 		}
 		switch {
 		case len(r.Classes) > 0 && r.Format == "onnx":

@@ -13,7 +13,7 @@ import (
 func init() { commands = append(commands, importCommand) }
 
 // inputSettings are the settings that say what an encoder is fed.
-var inputSettings = []string{"frames", "stride", "size", "fps", "aspect", "mean", "std"}
+var inputSettings = []string{"frames", "stride", "size", "fps", "aspect", "mean", "std", "motion"}
 
 func importCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -54,7 +54,7 @@ The clip and the input's normalisation are the source's, unless flags say otherw
 		if len(r.Dropped) > 0 {
 			text += fmt.Sprintf("Dropped what the encoder does not use: %s.\n", strings.Join(r.Dropped, ", "))
 		}
-		text += fmt.Sprintf("Input: %s, less the mean %v, over the deviation %v.\n", clipText(s), s.Mean, s.Std)
+		text += fmt.Sprintf("Input: %s, less the mean %v, over the deviation %v.\n", clipText(s), s.Mean, s.Std) + motionText(s)
 		if !r.Stated {
 			text += "The file does not say what input it was trained on: where no flag does, this is the source's usual.\n"
 		}
@@ -65,4 +65,11 @@ The clip and the input's normalisation are the source's, unless flags say otherw
 
 func clipText(s cate.Settings) string {
 	return fmt.Sprintf("clips [N, 3, %d, %d, %[2]d] of RGB in [0, 1], at stride %d", s.Frames, s.Size, s.Stride)
+}
+
+func motionText(s cate.Settings) string {
+	if s.Motion == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Then each frame loses %v of the one before: x[:, :, 1:] - %[1]v * x[:, :, :-1].\n", s.Motion)
 }

@@ -22,6 +22,8 @@ func (s Settings) Check() error {
 	switch {
 	case s.Hidden%s.Heads != 0:
 		return fmt.Errorf("hidden (%d) must be a multiple of heads (%d)", s.Hidden, s.Heads)
+	case s.Motion == 1 && s.Frames == 1:
+		return errors.New("a motion of 1 leaves nothing of a clip of one frame")
 	case s.Epochs == 0 && s.Steps == 0:
 		return errors.New("epochs or steps must be at least 1")
 	case s.NormGroup > 0 && s.Batch%s.NormGroup != 0:
@@ -38,7 +40,7 @@ func (s Settings) outOfRange() map[string]error {
 		"frames": within(1, 1024, s.Frames), "stride": within(1, 10000, s.Stride), "size": within(8, 2048, s.Size),
 		"fps": within(0, 100000, s.FPS), "aspect": oneOf(s.Aspect, AspectPixels, AspectFrame),
 		"width": within(1, 512, s.Width), "blocks": list(4, 1, 100, s.Blocks),
-		"mean": list(3, -1000, 1000, s.Mean), "std": list(3, 1e-4, 1000, s.Std),
+		"mean": list(3, -1000, 1000, s.Mean), "std": list(3, 1e-4, 1000, s.Std), "motion": within(0, 1, s.Motion),
 		"head":   oneOf(s.Kind, Transformer, Linear, MLP, TransformerMLP),
 		"hidden": within(1, 8192, s.Hidden), "heads": within(1, 8192, s.Heads), "layers": within(1, 64, s.Layers),
 		"out": within(1, 8192, s.Out), "max-shift": within(1, 100000, s.MaxShift),

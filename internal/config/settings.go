@@ -49,6 +49,7 @@ type Encoder struct {
 	Temporal bool      `yaml:"temporal"    help:"convolve over time in the last two stages (false: a 2D ResNet)"`
 	Mean     []float64 `yaml:"mean,flow"   help:"subtracted from RGB in [0, 1]"`
 	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
+	Motion   float64   `yaml:"motion"      help:"share of the frame before that is then subtracted from each frame, so that what moves stands out"`
 }
 
 // Features is the length of the encoder's output.

@@ -1,5 +1,6 @@
 // Package demo makes a set of videos whose actions differ by direction alone. Each class is another played
-// backwards, and all share one look, so no single frame tells left from right or opening from closing.
+// backwards, so no single frame tells left from right or opening from closing. Each video has its own colours and
+// backdrop, which tell it from the others at a glance and say nothing of its action.
 package demo
 
 import (
@@ -63,10 +64,33 @@ type scene struct {
 	action
 	speed float64
 	dots  [dots][2]float64 // where each starts, in [0, 1)²: across and down, or round and outwards
+
+	ink      colour
+	backdrop [4]colour // at the corners
+}
+
+type colour [3]float64
+
+func newColour(r *rand.Rand, least, most float64) (c colour) {
+	for i := range c {
+		c[i] = least + (most-least)*r.Float64()
+	}
+	return c
+}
+
+// blend goes a share of the way to another colour.
+func (c colour) blend(other colour, share float64) colour {
+	for i := range c {
+		c[i] += share * (other[i] - c[i])
+	}
+	return c
 }
 
 func newScene(r *rand.Rand, a action) scene {
-	s := scene{action: a, speed: 0.6 + 0.8*r.Float64()}
+	s := scene{action: a, speed: 0.6 + 0.8*r.Float64(), ink: newColour(r, 150, 255)}
+	for i := range s.backdrop {
+		s.backdrop[i] = newColour(r, 0, 120)
+	}
 	for i := range s.dots {
 		s.dots[i] = [2]float64{r.Float64(), r.Float64()}
 	}
@@ -100,10 +124,12 @@ func (s scene) picture(frame int) []byte {
 			}
 		}
 	}
-	night, amber := [3]float64{18, 28, 52}, [3]float64{255, 196, 72}
-	rgb := make([]byte, 3*len(light))
-	for i := range rgb {
-		rgb[i] = byte(night[i%3] + light[i/3]*(amber[i%3]-night[i%3]))
+	rgb := make([]byte, 0, 3*len(light))
+	for i, lit := range light {
+		across, down := float64(i%side)/side, float64(i/side)/side
+		top, bottom := s.backdrop[0].blend(s.backdrop[1], across), s.backdrop[2].blend(s.backdrop[3], across)
+		c := top.blend(bottom, down).blend(s.ink, lit)
+		rgb = append(rgb, byte(c[0]), byte(c[1]), byte(c[2]))
 	}
 	return rgb
 }

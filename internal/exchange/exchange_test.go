@@ -133,7 +133,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"s1_fuse.bn.bias is unexpected": func(c checkpoint) { c.tensors["s1_fuse.bn.bias"] = c.tensors[name] },
 		"blocks must be from 1 to 100":  func(c checkpoint) { c.tensors["s2.pathway0_res999999.x"] = c.tensors[name] },
 		"already a cate model":          func(c checkpoint) { c.text["cate"] = "1" },
-		"newer cate":                    func(c checkpoint) { c.text[versionKey] = "2" },
+		"newer cate":                    func(c checkpoint) { c.text[versionKey] = "99" },
 		"pools over time":               cfg("DATA: {}\nMODEL: {ARCH: c2d}"),
 		"STRIDE_1X1":                    cfg("DATA: {}\nRESNET: {STRIDE_1X1: true}"),
 		"SPATIAL_STRIDES":               cfg("DATA: {}\nRESNET: {SPATIAL_STRIDES: [[1], [2], [2], [1]]}"),
@@ -156,6 +156,7 @@ func TestAnExportImportsToTheSameFeatures(t *testing.T) {
 	for _, temporal := range []bool{true, false} {
 		f, path := tiny(t, temporal), filepath.Join(t.TempDir(), "trunk.safetensors")
 		f.Origin = model.Origin{Layout: "ucf101", Split: 2}
+		f.Settings.Motion = 0.75
 		f.Weights["head.cls"] = f.Weights[stemKernel]
 		require.NoError(t, disk.Write(path, func(w io.Writer) error { return WriteTrunk(w, f) }))
 
@@ -168,16 +169,19 @@ func TestAnExportImportsToTheSameFeatures(t *testing.T) {
 	require.Equal(t, []float64{0.45, 0.45, 0.45}, pytorchvideo.mean, "an import must not change the defaults")
 }
 
-func TestVersion1IsStillRead(t *testing.T) {
-	m, err := Import("testdata/export-v1.safetensors", false)
-	require.NoError(t, err)
-	require.Equal(t, config.Clip{Frames: 3, Stride: 4, Size: 32, FPS: 12.5, Aspect: config.AspectFrame}, m.Settings.Clip)
-	require.Equal(t, []float64{0.4, 0.5, 0.6}, m.Settings.Std)
+func TestEachVersionIsStillRead(t *testing.T) {
+	for version, motion := range map[string]float64{"v1": 0, "v2": 0.75} {
+		m, err := Import("testdata/export-"+version+".safetensors", false)
+		require.NoError(t, err)
+		require.Equal(t, config.Clip{Frames: 3, Stride: 4, Size: 32, FPS: 12.5, Aspect: config.AspectFrame}, m.Settings.Clip)
+		require.Equal(t, []float64{0.4, 0.5, 0.6}, m.Settings.Std)
+		require.InDelta(t, motion, m.Settings.Motion, 0)
+	}
 }
 
 func TestTheONNXGraphHoldsEveryWeightAndIsInOrder(t *testing.T) {
 	f := tiny(t, true)
-	f.Classes = []string{"sit", "stand"}
+	f.Settings.Motion, f.Classes = 0.75, []string{"sit", "stand"}
 	f.Weights["classifier.weight"] = engine.Tensor{Dims: []int{2, 64}, Data: make([]float32, 128)}
 	f.Weights["classifier.bias"] = engine.Tensor{Dims: []int{2}, Data: []float32{1, 2}}
 	var file bytes.Buffer

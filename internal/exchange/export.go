@@ -15,7 +15,7 @@ import (
 
 const (
 	versionKey = "cate-export"
-	version    = 1
+	version    = 2
 )
 
 // WriteTrunk writes the encoder as safetensors. A 2D encoder is inflated, so that one network loads every export.
@@ -25,7 +25,7 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 	if !s.Temporal {
 		weights = inflate(weights, s.Encoder)
 	}
-	metadata, err := describe(f, map[string]any{"mean": s.Mean, "std": s.Std})
+	metadata, err := describe(f, map[string]any{"mean": s.Mean, "std": s.Std, "motion": s.Motion})
 	if err != nil {
 		return err
 	}
@@ -51,13 +51,16 @@ func describe(f *model.File, more map[string]any) (map[string]string, error) {
 
 // applyExport restores what WriteTrunk put in the metadata.
 func applyExport(f *model.File, metadata map[string]string) error {
-	if v, err := strconv.Atoi(metadata[versionKey]); err != nil || v > version {
+	v, err := strconv.Atoi(metadata[versionKey])
+	if err != nil || v > version {
 		return model.ErrNewer
+	} else if v == 1 {
+		metadata["motion"] = "0"
 	}
 	s := &f.Settings
 	s.Mean, s.Std = nil, nil // decoding would write into the source's own
 	for key, value := range map[string]any{
-		"origin": &f.Origin, "mean": &s.Mean, "std": &s.Std,
+		"origin": &f.Origin, "mean": &s.Mean, "std": &s.Std, "motion": &s.Motion,
 		"frames": &s.Frames, "stride": &s.Stride, "size": &s.Size, "fps": &s.FPS, "aspect": &s.Aspect,
 	} {
 		if err := json.Unmarshal([]byte(metadata[key]), value); err != nil {

@@ -32,6 +32,9 @@ func WriteONNX(w io.Writer, f *model.File) error {
 	g.Input = append(g.Input, batchOf("clips", 3, s.Frames, s.Size, s.Size))
 	x := g.node("Sub", "centred", []string{"clips", g.perChannel("mean", s.Mean)})
 	x = g.node("Div", "normalised", []string{x, g.perChannel("std", s.Std)})
+	if s.Motion > 0 {
+		x = g.stressMotion(x, s.Frames, s.Motion)
+	}
 	x = g.relu(g.convNorm(x, "encoder.blocks.0.conv", "encoder.blocks.0.norm", 2))
 	x = g.node("MaxPool", "pooled", []string{x}, window([]int{1, 3, 3}, 2)...)
 	for stage, blocks := range s.Blocks {
@@ -73,6 +76,15 @@ type onnxGraph struct {
 	weights engine.Tensors
 }
 
+func (g onnxGraph) stressMotion(x string, frames int, share float64) string {
+	n := model.MotionFrames(frames)
+	from := func(name string, first int) string {
+		return g.node("Slice", name, []string{x, g.index(name+".start", first), g.index(name+".end", first+n), g.index(name+".axis", 2)})
+	}
+	faded := g.node("Mul", "faded", []string{from("earlier", 0), g.constant("motion", engine.Tensor{Data: []float32{float32(share)}})})
+	return g.node("Sub", "moving", []string{from("later", frames-n), faded})
+}
+
 func (g onnxGraph) bottleneck(x, block string, stride int) string {
 	y := g.relu(g.convNorm(x, block+"branch2.conv_a", block+"branch2.norm_a", 1))
 	y = g.relu(g.convNorm(y, block+"branch2.conv_b", block+"branch2.norm_b", stride))
@@ -112,6 +124,14 @@ func (g onnxGraph) perChannel(name string, rgb []float64) string {
 func (g onnxGraph) constant(name string, t engine.Tensor) string {
 	g.Initializer = append(g.Initializer, &onnx.TensorProto{
 		Name: name, Dims: int64s(t.Dims), DataType: int32(onnx.TensorProto_FLOAT), RawData: safetensors.Bytes(t.Data),
+	})
+	return name
+}
+
+// index is a constant list of one whole number.
+func (g onnxGraph) index(name string, value int) string {
+	g.Initializer = append(g.Initializer, &onnx.TensorProto{
+		Name: name, Dims: []int64{1}, DataType: int32(onnx.TensorProto_INT64), Int64Data: []int64{int64(value)},
 	})
 	return name
 }

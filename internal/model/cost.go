@@ -15,6 +15,9 @@ type Cost struct {
 
 // CostOf walks the encoder's layers.
 func CostOf(s config.Settings) (c Cost) {
+	if s.Motion > 0 {
+		s.Frames = MotionFrames(s.Frames)
+	}
 	half := func(side int) int { return (side + 1) / 2 }
 	conv := func(side, depth, out, copies int) {
 		rows := int64(s.Frames * side * side)

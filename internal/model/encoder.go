@@ -24,8 +24,9 @@ func Unit(pixels *graph.Node) *graph.Node {
 // Encode is f: clips [N, T, H, W, 3], float32 in [0, 1], to features [N, 32·width].
 func Encode(s Scope, e config.Encoder, clips *graph.Node) *graph.Node {
 	s = s.In("encoder", "blocks")
+	clips = stressMotion(normaliseInput(e, clips), e.Motion)
 	d := clips.Shape().Dimensions
-	x := volume{graph.Reshape(graph.ConvertDType(normaliseInput(e, clips), s.DType), -1, 3), d[0], d[1], d[2], d[3]}
+	x := volume{graph.Reshape(graph.ConvertDType(clips, s.DType), -1, 3), d[0], d[1], d[2], d[3]}
 	x = stem(s.In(0), x, e.Width)
 	for stage, blocks := range e.Blocks {
 		for i := range blocks {
@@ -62,6 +63,21 @@ func normaliseInput(e config.Encoder, clips *graph.Node) *graph.Node {
 	}
 	return graph.Div(graph.Sub(clips, perChannel(e.Mean)), perChannel(e.Std))
 }
+
+// stressMotion subtracts from each frame a share of the one before. What stands still fades, and with it the easiest
+// way to tell a few hundred videos apart, which says nothing of what happens in them.
+func stressMotion(clips *graph.Node, share float64) *graph.Node {
+	if share == 0 {
+		return clips
+	}
+	t := clips.Shape().Dim(1)
+	n := MotionFrames(t)
+	later, earlier := graph.SliceAxis(clips, 1, graph.AxisRange(t-n, t)), graph.SliceAxis(clips, 1, graph.AxisRange(0, n))
+	return graph.Sub(later, graph.MulScalar(earlier, share))
+}
+
+// MotionFrames is how many of a clip's frames have one before them. A lone frame counts as its own.
+func MotionFrames(frames int) int { return max(frames-1, 1) }
 
 // volume is an activation [n, t, h, w, C], held as a matrix with a row for each pixel.
 type volume struct {

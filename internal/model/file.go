@@ -26,7 +26,7 @@ const (
 	// FileName is the model's name in a run folder.
 	FileName = "model.safetensors"
 
-	fileVersion = 1
+	fileVersion = 2
 )
 
 // ErrNewer is the cause of an error for a file that a later release wrote.
@@ -119,6 +119,9 @@ func (f *File) ID() string {
 	h := sha256.New()
 	s := f.Settings
 	_, _ = fmt.Fprintln(h, s.Frames, s.Stride, s.Size, s.FPS, s.Aspect, s.Mean, s.Std)
+	if s.Motion > 0 { // indexes and runs hold the IDs of version 1 models, which have no such setting
+		_, _ = fmt.Fprintln(h, s.Motion)
+	}
 	hashTensors(h, Part("encoder", f.Weights))
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }

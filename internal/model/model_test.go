@@ -52,6 +52,23 @@ func TestThePapersEncoders(t *testing.T) {
 	require.Equal(t, 23_508_032, spec.Parameters(), "ResNet-50 without its classifier")
 }
 
+func TestMotionSubtractsAShareOfTheFrameBefore(t *testing.T) {
+	stressed := func(frames ...float32) engine.Tensor {
+		in := engine.Tensors{"clips": {Dims: []int{2, len(frames) / 2, 1, 1, 1}, Data: frames}}
+		return compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
+			return engine.Nodes{"out": stressMotion(in["clips"], 0.75)}
+		})["out"]
+	}
+	require.Equal(t, engine.Tensor{Dims: []int{2, 2, 1, 1, 1}, Data: []float32{5, -6, 1, 1}}, stressed(4, 8, 0, 4, 4, 4))
+	require.Equal(t, []float32{1, 2}, stressed(4, 8).Data, "a still image is like a video that does not move")
+}
+
+func TestMotionIsPartOfAModelsID(t *testing.T) {
+	plain, moving := File{Settings: config.Small()}, File{Settings: config.Small()}
+	moving.Settings.Motion = 0.9
+	require.NotEqual(t, plain.ID(), moving.ID())
+}
+
 // The plain form computes the product and then its moments, here in float64.
 func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 	const rows, in, out = 4096, 8, 16

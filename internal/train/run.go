@@ -28,7 +28,7 @@ const (
 	manifestFile   = "run.json"
 	lockFile       = ".lock"
 	checkpointsDir = "checkpoints"
-	runVersion     = 1
+	runVersion     = 2
 )
 
 // Manifest is everything that decides a run's result.

@@ -1,4 +1,4 @@
-// Files that version 1 of each format wrote. They are never made again: a later release must go on reading them.
+// Files that each version of the formats wrote. They are never made again: a later release must go on reading them.
 
 package endtoend
 
@@ -19,29 +19,37 @@ import (
 	"cate/internal/safetensors"
 )
 
-const (
-	v1Videos = "testdata/v1/videos"
-	v1Model  = "testdata/v1/model.safetensors" // what testdata/v1/run, which stopped at step 3 of 4, went on to
-)
+const storedVideos = "testdata/v1/videos" // of every version's run
 
-func v1Run(t *testing.T) string {
-	run := newRun(t)
-	require.NoError(t, os.CopyFS(run, os.DirFS("testdata/v1/run")))
-	return run
-}
-
-func TestAVersion1RunResumes(t *testing.T) {
-	run, want := v1Run(t), weights(t, v1Model)
-	start(t, "pretrain", v1Videos, "-o", run, "--device=cpu").ends(0, "resuming from step 3")
-	require.Len(t, metrics(t, run), 4)
-	// Another FFmpeg may scale a little differently, so the bar is a share of what the last step changed.
-	for _, part := range []string{".weight", "running_"} {
-		require.Less(t, distance(want, weights(t, run), part), distance(want, weights(t, checkpoint(run, 3)), part)/5, part)
+// eachVersion gives a folder with a run that stopped at step 3 of 4, the model that it went on to, and that model's features.
+func eachVersion(t *testing.T, test func(t *testing.T, dir string)) {
+	for _, version := range []string{"v1", "v2"} {
+		t.Run(version, func(t *testing.T) { test(t, filepath.Join("testdata", version)) })
 	}
 }
 
-func TestAVersion1ModelGivesItsFeatures(t *testing.T) {
-	m, err := cate.Open(v1Model, cate.Options{Device: "cpu"})
+func storedRun(t *testing.T, dir string) string {
+	run := newRun(t)
+	require.NoError(t, os.CopyFS(run, os.DirFS(filepath.Join(dir, "run"))))
+	return run
+}
+
+func TestAStoredRunResumes(t *testing.T) {
+	eachVersion(t, func(t *testing.T, dir string) {
+		run, want := storedRun(t, dir), weights(t, dir)
+		start(t, "pretrain", storedVideos, "-o", run, "--device=cpu").ends(0, "resuming from step 3")
+		require.Len(t, metrics(t, run), 4)
+		// Another FFmpeg may scale a little differently, so the bar is a share of what the last step changed.
+		for _, part := range []string{".weight", "running_"} {
+			require.Less(t, distance(want, weights(t, run), part), distance(want, weights(t, checkpoint(run, 3)), part)/5, part)
+		}
+	})
+}
+
+func TestAStoredModelGivesItsFeatures(t *testing.T) { eachVersion(t, requireStoredFeatures) }
+
+func requireStoredFeatures(t *testing.T, dir string) {
+	m, err := cate.Open(dir, cate.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer m.Close()
 	var frames []image.Image
@@ -54,7 +62,7 @@ func TestAVersion1ModelGivesItsFeatures(t *testing.T) {
 	}
 	got, err := m.EmbedFrames(frames)
 	require.NoError(t, err)
-	text, err := os.ReadFile("testdata/v1/features.json")
+	text, err := os.ReadFile(filepath.Join(dir, "features.json"))
 	require.NoError(t, err)
 	var want []float32
 	require.NoError(t, json.Unmarshal(text, &want))
@@ -63,16 +71,16 @@ func TestAVersion1ModelGivesItsFeatures(t *testing.T) {
 
 func TestNewerVersionsAreRefused(t *testing.T) {
 	const refusal = "written by a newer cate"
-	run := v1Run(t)
-	manifest := strings.Replace(contents(t, run)["run.json"], `"version": 1`, `"version": 2`, 1)
+	run := storedRun(t, "testdata/v1")
+	manifest := strings.Replace(contents(t, run)["run.json"], `"version": 1`, `"version": 99`, 1)
 	require.NoError(t, os.WriteFile(filepath.Join(run, "run.json"), []byte(manifest), 0o666))
-	start(t, "pretrain", v1Videos, "-o", run).fails("run.json", refusal)
+	start(t, "pretrain", storedVideos, "-o", run).fails("run.json", refusal)
 
-	run = v1Run(t)
+	run = storedRun(t, "testdata/v1")
 	tensors, metadata, err := safetensors.ReadFile(checkpoint(run, 3))
 	require.NoError(t, err)
-	metadata["cate"] = "2"
+	metadata["cate"] = "99"
 	require.NoError(t, disk.Write(checkpoint(run, 4), func(w io.Writer) error { return safetensors.Write(w, tensors, metadata) }))
-	start(t, "pretrain", v1Videos, "-o", run).fails(checkpoint(run, 4), refusal) // not taken for damage, and replaced
-	start(t, "embed", checkpoint(run, 4), v1Videos, "-o", filepath.Join(run, "out.npy")).fails(refusal)
+	start(t, "pretrain", storedVideos, "-o", run).fails(checkpoint(run, 4), refusal) // not taken for damage, and replaced
+	start(t, "embed", checkpoint(run, 4), storedVideos, "-o", filepath.Join(run, "out.npy")).fails(refusal)
 }

@@ -26,7 +26,11 @@ def run_trunk(trunk: Any, path: str, case: str) -> list[float]:
     trunk.load_state_dict(load_torch(path), strict=True)
     with safe_open(path, "pt") as file:
         mean, std = (torch.tensor(json.loads(file.metadata()[key])).view(3, 1, 1, 1) for key in ("mean", "std"))
-    features = trunk.eval()((torch.from_numpy(clips_of(case)) - mean) / std)
+        motion = json.loads(file.metadata()["motion"])
+    x = (torch.from_numpy(clips_of(case)) - mean) / std
+    if motion:
+        x = x[:, :, 1:] - motion * x[:, :, :-1]
+    features = trunk.eval()(x)
     return list(features.view(*features.shape[:2], -1).mean(2).flatten().tolist())
 
 

@@ -87,6 +87,17 @@ func TestFromPySlowFastThroughARun(t *testing.T) {
 		}
 	})
 
+	t.Run("motion", func(t *testing.T) {
+		moving, trunk := p.path("moving.safetensors"), p.path("trunk.safetensors")
+		cate(t, "import", p.path("weights.pyth"), "-o", moving, "--motion", "0.75")
+		features := encode(t, moving, p.pixels)
+		require.NotEqual(t, encode(t, imported, p.pixels), features)
+		cate(t, "export", moving, "-o", trunk)
+		requireSame(t, features, consume[[]float32](t, "pytorch", trunk, pixels, "8", "2", "1", "2", "1"))
+		cate(t, "export", moving, "-o", p.path("moving.onnx"))
+		requireSame(t, features, consume[[]map[string][]float32](t, "onnxruntime", p.path("moving.onnx"), pixels)[0]["features"])
+	})
+
 	t.Run("NumPy", func(t *testing.T) {
 		type array struct {
 			Type string
