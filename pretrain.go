@@ -19,7 +19,7 @@ import (
 type PretrainOptions struct {
 	Options
 	TrainOptions
-	Preset        string // small, ssv1, ssv2, kinetics, clevr or dsprites
+	Preset        string // fast, small, ssv1, ssv2, kinetics, clevr or dsprites
 	Init          string // a model to start from, whose encoder's shape then holds
 	All           bool   // train on what evaluations score on, too
 	Augmentations []Augmentation

@@ -119,4 +119,7 @@ var Studies = []Study{{
 		{Pretrain: "clevr", Eval: "clevr", Target: "distance", Task: "linear", Top1: []float64{64.3, 66.9}},
 		{Pretrain: "dsprites", Eval: "dsprites", Task: "linear", Top1: []float64{28.1, 38.8}},
 	},
+}, {
+	Name: "encoding", About: "Encoding time, on and off (not in the paper)", Tasks: []string{"linear", "time-shift"},
+	Rows: []Row{{Name: "none", Set: noEncoding}, {Name: "time", Set: timeOnly}},
 }}

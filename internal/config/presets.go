@@ -1,4 +1,4 @@
-// The presets: the paper's recipes, and a small one for a CPU.
+// The presets: the paper's recipes, and two for small sets.
 
 package config
 
@@ -8,12 +8,14 @@ import (
 )
 
 // Presets lists the names that Preset knows.
-var Presets = []string{"small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
+var Presets = []string{"fast", "small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
 
 // Preset returns the named settings.
 func Preset(name string) (Settings, error) {
 	s := paper()
 	switch name {
+	case "fast":
+		s = Fast()
 	case "small":
 		s = Small()
 	case "ssv1", "ssv2":
@@ -43,8 +45,8 @@ func paper() Settings {
 	}
 }
 
-// Small is the preset for a few hundred videos on a CPU. Its augmentations are gentle, because with the paper's
-// a set that small stays at chance.
+// Small is the paper's method, cut down for a few hundred videos on a CPU. Its augmentations are gentle, because
+// with the paper's a set that small stays at chance.
 func Small() Settings {
 	s := paper()
 	s.Clip = Clip{Frames: 8, Stride: 4, Size: 64, Aspect: AspectFrame}
@@ -52,5 +54,14 @@ func Small() Settings {
 	s.Hidden, s.Heads, s.Layers, s.Out, s.MaxShift, s.Encode = 128, 4, 2, 128, 120, []string{"time"}
 	s.CropArea, s.Jitter, s.Blur = []float64{0.6, 1}, 0, 0
 	s.Epochs, s.Steps, s.Batch, s.WarmupEpochs = 0, 1000, 64, 0
+	return s
+}
+
+// Fast has Small's layers, and a recipe that goes beyond the paper's. docs/recipe.md has the evidence for each change.
+func Fast() Settings {
+	s := Small()
+	s.Size, s.Motion = 32, 0.9
+	s.Views, s.Jitter = 4, 1
+	s.Steps, s.Batch = 1600, 16
 	return s
 }

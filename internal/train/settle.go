@@ -1,4 +1,4 @@
-// Settings that depend on the data and the device: the defaults, and what a preset leaves open.
+// What a preset leaves open, and the data and the device decide.
 
 package train
 
@@ -6,49 +6,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
-	"slices"
 
 	"cate/internal/config"
-	"cate/internal/dataset"
 	"cate/internal/engine"
-	"cate/internal/loader"
 	"cate/internal/model"
 )
-
-// Suggest picks settings for pretraining on items, and says why. The paper's recipes need tens of thousands of
-// videos and a GPU; anything less gets the small model for 150 epochs, within limits.
-func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) {
-	s = config.Small()
-	s.FPS = loader.MedianFPS(items)
-	instances := loader.Instances(items, s.Clip)
-	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
-	ticks := instances[len(instances)/2].Ticks
-
-	if gpu && len(instances) >= 20000 {
-		name := "kinetics"
-		if ticks == 1 {
-			name = "clevr"
-		} else if ticks < 100 {
-			name = "ssv2"
-		}
-		s, _ = config.Preset(name)
-		return s, fmt.Sprintf("the preset %s, for %d videos of about %d frames on a GPU", name, len(instances), ticks)
-	}
-	most := 2000
-	if gpu {
-		most = 20000
-	}
-	s.FPS, s.Steps = 0, min(max(150*len(instances)/s.Batch/100*100, 300), most)
-	// A clip spans about half of a typical video, so that two views can differ in time.
-	s.Stride = min(max(int(math.Round(float64(ticks)/float64(2*s.Frames))), 1), s.Stride)
-	if ticks == 1 {
-		s.Frames, s.Temporal, s.TimeShift, s.Encode, s.CropArea = 1, false, false, []string{"crop"}, []float64{0.3, 1}
-		return s, fmt.Sprintf("the preset small in 2D, for %d images", len(instances))
-	}
-	return s, fmt.Sprintf("the preset small, with stride and steps to suit %d videos or parts of long ones, of about %d frames", len(instances), ticks)
-}
 
 // Settle decides what the job's settings leave open: a batch no larger than the set, the steps and the norm group.
 // A run that has begun keeps what it was given then.
