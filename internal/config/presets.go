@@ -60,8 +60,8 @@ func Small() Settings {
 // Fast has Small's layers, and a recipe that goes beyond the paper's. docs/recipe.md has the evidence for each change.
 func Fast() Settings {
 	s := Small()
-	s.Size, s.Motion = 32, 0.9
-	s.Views, s.Jitter = 4, 1
-	s.Steps, s.Batch = 1600, 16
+	s.Frames, s.Stride, s.Size, s.Motion = 12, 3, 32, 0.9
+	s.Views, s.CropArea, s.Jitter = 4, []float64{0.45, 1}, 1
+	s.Steps, s.Batch = 1200, 16
 	return s
 }

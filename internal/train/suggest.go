@@ -39,7 +39,7 @@ func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) 
 		s.Steps = stepsFor(150*n, s.Batch, gpu)
 		return s, fmt.Sprintf("the preset small in 2D, for %d images", n)
 	}
-	epochs := 60
+	epochs := 45
 	if gpu { // which has time for more pixels and more passes
 		s.Size, epochs = 64, 150
 	}
