@@ -33,7 +33,7 @@ It takes about two minutes on two cores.`,
 	}
 	var o demoOptions
 	cmd.Flags().StringVarP(&o.dir, "output", "o", "demo", "the `folder` for videos, runs and report")
-	cmd.Flags().IntVar(&o.steps, "steps", 400, "steps of each pretraining")
+	cmd.Flags().IntVar(&o.steps, "steps", 300, "steps of each pretraining")
 	cmd.Flags().IntVar(&o.perClass, "videos", 40, "videos of each action, for training and again for validation")
 	device := a.deviceFlags(cmd)
 

@@ -21,7 +21,8 @@ const (
 	side   = 48
 	frames = 40
 	fps    = 20
-	dots   = 7 // in a scene
+	dots   = 7 // that follow a scene's action
+	strays = 3 // that each follow any action
 )
 
 // action says how fast a scene moves, at a speed of 1.
@@ -32,6 +33,7 @@ type action struct {
 	zoom       float64 // doublings per frame
 }
 
+// actions are in pairs of opposites.
 var actions = []action{
 	{name: "left", right: -0.025}, {name: "right", right: 0.025},
 	{name: "up", low: -0.025}, {name: "down", low: 0.025},
@@ -42,8 +44,8 @@ var actions = []action{
 // Write makes the videos under dir/train and dir/val, so many for each class in each. They are the same every time.
 func Write(ctx context.Context, dir string, perClass int, progress func(done, total int)) error {
 	return dataset.Each(ctx, 2*perClass*len(actions), progress, func(i int) error {
-		a, split := actions[i%len(actions)], []string{"train", "val"}[i/len(actions)/perClass]
-		path := filepath.Join(dir, split, a.name, fmt.Sprintf("%04d.mp4", i))
+		class, split := i%len(actions), []string{"train", "val"}[i/len(actions)/perClass]
+		path := filepath.Join(dir, split, actions[class].name, fmt.Sprintf("%04d.mp4", i))
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
@@ -51,7 +53,7 @@ func Write(ctx context.Context, dir string, perClass int, progress func(done, to
 		if err != nil {
 			return err
 		}
-		s := newScene(augment.Rand(0, "demo", i), a)
+		s := newScene(augment.Rand(0, "demo", i), class)
 		for frame := 0; frame < frames && err == nil; frame++ {
 			err = w.Write(s.picture(frame))
 		}
@@ -59,14 +61,17 @@ func Write(ctx context.Context, dir string, perClass int, progress func(done, to
 	})
 }
 
-// scene is some dots that all follow one action.
+// scene is some dots, most of which follow one action.
 type scene struct {
-	action
-	speed float64
-	dots  [dots][2]float64 // where each starts, in [0, 1)²: across and down, or round and outwards
-
+	speed    float64
+	dots     [dots + strays]dot
 	ink      colour
 	backdrop [4]colour // at the corners
+}
+
+type dot struct {
+	action
+	start [2]float64 // in [0, 1)²: across and down, or round and outwards
 }
 
 type colour [3]float64
@@ -86,29 +91,31 @@ func (c colour) blend(other colour, share float64) colour {
 	return c
 }
 
-func newScene(r *rand.Rand, a action) scene {
-	s := scene{action: a, speed: 0.6 + 0.8*r.Float64(), ink: newColour(r, 150, 255)}
+func newScene(r *rand.Rand, class int) scene {
+	s := scene{speed: 0.6 + 0.8*r.Float64(), ink: newColour(r, 150, 255)}
 	for i := range s.backdrop {
 		s.backdrop[i] = newColour(r, 0, 120)
 	}
 	for i := range s.dots {
-		s.dots[i] = [2]float64{r.Float64(), r.Float64()}
+		s.dots[i] = dot{actions[class], [2]float64{r.Float64(), r.Float64()}}
+		if i >= dots { // XOR leaves every action as likely, and gives opposite classes opposite strays
+			s.dots[i].action = actions[class^r.IntN(len(actions))]
+		}
 	}
 	return s
 }
 
 // place gives a dot's position, and its brightness, which fades where it leaves one edge to come back at another.
-func (s scene) place(dot [2]float64, frame int) (x, y, brightness float64) {
-	t := s.speed * float64(frame)
+func (d dot) place(t float64) (x, y, brightness float64) {
 	wrap := func(v float64) float64 { return v - math.Floor(v) }
 	fade := func(v float64) float64 { return min(1, 10*v, 10*(1-v)) }
-	if s.turn == 0 && s.zoom == 0 {
-		x, y = wrap(dot[0]+s.right*t), wrap(dot[1]+s.low*t)
+	if d.turn == 0 && d.zoom == 0 {
+		x, y = wrap(d.start[0]+d.right*t), wrap(d.start[1]+d.low*t)
 		return x, y, fade(x) * fade(y)
 	}
 	const doublings = 2.5 // from the least radius to the greatest
-	out := wrap(dot[1] + s.zoom*t/doublings)
-	sin, cos := math.Sincos(2*math.Pi*dot[0] + s.turn*t)
+	out := wrap(d.start[1] + d.zoom*t/doublings)
+	sin, cos := math.Sincos(2*math.Pi*d.start[0] + d.turn*t)
 	radius := 0.6 * math.Exp2(doublings*(out-1))
 	return 0.5 + radius*cos, 0.5 + radius*sin, fade(out)
 }
@@ -116,8 +123,8 @@ func (s scene) place(dot [2]float64, frame int) (x, y, brightness float64) {
 func (s scene) picture(frame int) []byte {
 	const radius = 3.5 // pixels
 	light := make([]float64, side*side)
-	for _, dot := range s.dots {
-		x, y, brightness := s.place(dot, frame)
+	for _, d := range s.dots {
+		x, y, brightness := d.place(s.speed * float64(frame))
 		for i := range light {
 			if dx, dy := float64(i%side)+0.5-x*side, float64(i/side)+0.5-y*side; dx*dx+dy*dy < radius*radius {
 				light[i] = max(light[i], brightness*min(1, radius-math.Hypot(dx, dy)))
