@@ -33,7 +33,7 @@ type AblateOptions struct {
 	Protocol string  // of linear and early evaluation, as in [EvalOptions]
 }
 
-// Ablate runs one of the paper's studies (docs/reproduce.md) on data, and leaves its runs and its table in dir.
+// Ablate runs a study (docs/reproduce.md) on data, and leaves its runs and its table in dir.
 // It reuses whatever an earlier call with the same dir has done, for this study or another.
 func Ablate(ctx context.Context, name string, data *Data, dir string, o AblateOptions) (*Ablation, error) {
 	if err := data.check(); err != nil {

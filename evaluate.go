@@ -71,6 +71,11 @@ func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOpt
 	if err := e.checkOutput(); err != nil {
 		return nil, err
 	}
+	if motion := m.file.Settings.Motion; task == "early" && motion == 1 {
+		return nil, Usage(errors.New("early shows the encoder one frame, of which this model's motion of 1 leaves nothing"))
+	} else if task == "early" && motion > 0 {
+		e.note("with this model's motion of %v, a frame that stands still keeps %.0f%% of its contrast", motion, 100*(1-motion))
+	}
 	trials, err := e.trials(ctx)
 	if err != nil {
 		return nil, err

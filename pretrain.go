@@ -72,6 +72,7 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 		if t.init != nil {
 			s.Encoder = t.init.Settings.Encoder
 			if o.Preset == "" {
+				o.notify("the clip and the encoder, with its motion of %v, are those of %s", s.Motion, o.Init)
 				s.Clip = t.init.Settings.Clip
 			}
 			if o.Preset == "" && len(model.Part("head", t.init.Weights)) > 0 {

@@ -14,7 +14,7 @@ func init() { commands = append(commands, ablateCommand) }
 func ablateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ablate STUDY DATA -o DIR",
-		Short: "Run one of the paper's tables over several seeds",
+		Short: "Run a study, such as one of the paper's tables, over several seeds",
 		Long: `Pretrain on DATA once for each row of a study and each seed, score the runs, and print the table.
 The same command again resumes. Studies in one DIR share the runs that they have in common.
 The settings that a study varies override the flags for them.

@@ -74,3 +74,12 @@ func TestVideosLabelledAfterPretrainingAreNotScored(t *testing.T) {
 		require.Contains(t, result["notes"], "1 of the 9 videos to be scored are left out, because the encoder was trained on them")
 	}
 }
+
+func TestEarlySaysWhatMotionLeavesOfAFrame(t *testing.T) {
+	data := datasettest.Write(t, "folder")
+	early := func(motion string) outcome {
+		return runCate(t, "eval", "early", pretrainTiny(t, data, "--motion", motion), data)
+	}
+	require.Contains(t, early("0.75").stdout, "keeps 25% of its contrast")
+	require.Contains(t, early("1").stderr, "leaves nothing")
+}

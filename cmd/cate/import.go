@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cate"
+	"cate/internal/model"
 )
 
 func init() { commands = append(commands, importCommand) }
@@ -71,5 +72,5 @@ func motionText(s cate.Settings) string {
 	if s.Motion == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Then each frame loses %v of the one before: x[:, :, 1:] - %[1]v * x[:, :, :-1].\n", s.Motion)
+	return fmt.Sprintf("Then each frame loses %v of the one before: x[:, :, -%d:] - %[1]v * x[:, :, :%[2]d].\n", s.Motion, model.MotionFrames(s.Frames))
 }

@@ -29,7 +29,8 @@ def run_trunk(trunk: Any, path: str, case: str) -> list[float]:
         motion = json.loads(file.metadata()["motion"])
     x = (torch.from_numpy(clips_of(case)) - mean) / std
     if motion:
-        x = x[:, :, 1:] - motion * x[:, :, :-1]
+        n = max(x.shape[2] - 1, 1)
+        x = x[:, :, -n:] - motion * x[:, :, :n]
     features = trunk.eval()(x)
     return list(features.view(*features.shape[:2], -1).mean(2).flatten().tolist())
 
