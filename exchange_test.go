@@ -13,7 +13,7 @@ import (
 	"cate/internal/model"
 )
 
-const trunkFixture = "internal/exchange/testdata/export-v1.safetensors"
+const trunkFixture = "internal/exchange/testdata/export-v2.safetensors"
 
 func TestImportThenExportChangesNothing(t *testing.T) {
 	imported, trunk := filepath.Join(t.TempDir(), "model.safetensors"), filepath.Join(t.TempDir(), "trunk.safetensors")

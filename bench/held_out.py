@@ -55,7 +55,8 @@ def main() -> None:
     labels, subjects = rows[:, 1], subjects_of(rows)
     probe = make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=200, tol=1e-3))
     right = cross_val_predict(probe, features, labels, groups=subjects, cv=LeaveOneGroupOut()) == labels
-    print(f"top-1 {100 * right.mean():.1f}; on subject {last}, whom pretraining left out, {100 * right[subjects == last].mean():.1f}")
+    unseen = right[subjects == last]
+    print(f"top-1 {100 * right.mean():.1f}; on subject {last}, whom pretraining left out, {100 * unseen.mean():.1f}")
 
 
 if __name__ == "__main__":
