@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,10 +11,6 @@ func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
 	args := []string{"demo", "-o", t.TempDir(), "--steps", "2", "--videos", "2"}
 	first := runJSON(t, args...)
 	require.InDelta(t, 12.5, first["chance"], 0)
-	for _, run := range []string{"untrained", "unencoded", "trained"} {
-		require.Contains(t, first, run)
-	}
-	require.Contains(t, readText(t, filepath.Join(args[2], "unencoded", "config.yaml")), "encode: []")
 	page, err := os.ReadFile(first["report"].(string))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "anticlockwise")

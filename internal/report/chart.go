@@ -22,7 +22,7 @@ var measures = [...]struct{ title, unit, caption string }{
 	OnlineProbe: {"Online probe", "top-1, %",
 		"A linear classifier that trains beside the encoder without changing it: an early sign of useful features."},
 	ClipsPerSecond: {"Speed", "clips/s",
-		"Clips trained on each second. A video gives two."},
+		"Clips trained on each second. A video gives one for each view."},
 	InputWait: {"Waiting for input", "% of the time",
 		"Time spent waiting for videos to be decoded. If it is high, “cate prepare” helps more than a faster device."},
 }
