@@ -133,7 +133,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		"s1_fuse.bn.bias is unexpected": func(c checkpoint) { c.tensors["s1_fuse.bn.bias"] = c.tensors[name] },
 		"blocks must be from 1 to 100":  func(c checkpoint) { c.tensors["s2.pathway0_res999999.x"] = c.tensors[name] },
 		"already a cate model":          func(c checkpoint) { c.text["cate"] = "1" },
-		"newer cate":                    func(c checkpoint) { c.text[versionKey] = "99" },
+		"newer cate":                    func(c checkpoint) { c.text[versionKey] = "3" },
 		"pools over time":               cfg("DATA: {}\nMODEL: {ARCH: c2d}"),
 		"STRIDE_1X1":                    cfg("DATA: {}\nRESNET: {STRIDE_1X1: true}"),
 		"SPATIAL_STRIDES":               cfg("DATA: {}\nRESNET: {SPATIAL_STRIDES: [[1], [2], [2], [1]]}"),
