@@ -9,9 +9,10 @@ import (
 	"slices"
 
 	"cate/internal/dataset"
-	"cate/internal/embed"
-	"cate/internal/eval"
+	"cate/internal/encoder"
 	"cate/internal/loader"
+	"cate/internal/measure"
+	"cate/internal/model"
 )
 
 // probe fits and scores a classifier for each trial, and saves the first.
@@ -26,7 +27,7 @@ func (e *evaluator) probe(ctx context.Context, trials []trial) (parts []Evaluati
 	}
 	for i, t := range trials {
 		train, test, classes := table.examples(t.Train), table.examples(t.Test), t.data.set.Classes
-		classifier, err := eval.FitProbe(ctx, e.device, train.Matrix, train.labels, len(classes), e.options.stage("fitting"))
+		classifier, err := measure.FitProbe(ctx, e.device, train.Matrix, train.labels, len(classes), e.options.stage("fitting"))
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +52,7 @@ func (e *evaluator) retrieve(ctx context.Context, trials []trial) ([]Evaluation,
 		return nil, err
 	}
 	gallery, queries := table.examples(t.Train), table.examples(t.Test)
-	found, err := eval.Retrieve(ctx, e.device, queries.Matrix, queries.labels, gallery.Matrix, gallery.labels, e.options.stage("searching"))
+	found, err := measure.Retrieve(ctx, e.device, queries.Matrix, queries.labels, gallery.Matrix, gallery.labels, e.options.stage("searching"))
 	if err != nil {
 		return nil, err
 	}
@@ -65,13 +66,13 @@ func (e *evaluator) retrieve(ctx context.Context, trials []trial) ([]Evaluation,
 
 // examples are features with a label for each row.
 type examples struct {
-	eval.Matrix
+	measure.Matrix
 	labels []int
 }
 
 // featureTable has a row for each video that could be read.
 type featureTable struct {
-	eval.Matrix
+	measure.Matrix
 	rows map[string]int // by path
 }
 
@@ -84,8 +85,8 @@ func (e *evaluator) tabulate(ctx context.Context, m *Model, lists ...[]dataset.I
 	})
 	o := m.windows(loader.Evenly(cmp.Or(e.Windows, loader.DefaultWindows)))
 	o.FirstFrame = e.task == "early"
-	table := featureTable{eval.EmptyMatrix(len(items), m.file.Settings.Features()), map[string]int{}}
-	failed, err := m.embed(ctx, "embedding", items, o, func(it dataset.Item, v embed.Video) error {
+	table := featureTable{measure.EmptyMatrix(len(items), model.Features(m.file.Settings.Encoder)), map[string]int{}}
+	failed, err := m.embed(ctx, "embedding", items, o, func(it dataset.Item, v encoder.Video) error {
 		table.rows[it.Path] = table.Rows
 		table.Append(v.Mean())
 		return nil

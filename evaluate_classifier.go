@@ -11,31 +11,32 @@ import (
 	"strings"
 
 	"cate/internal/disk"
-	"cate/internal/embed"
+	"cate/internal/encoder"
 	"cate/internal/engine"
-	"cate/internal/eval"
+	"cate/internal/measure"
 	"cate/internal/model"
+	"cate/internal/tensor"
 	"cate/internal/train"
 )
 
 // classify gives the probability of each of m.file.Classes, which the model must have, for a video's windows.
 // Every evaluation scores by the same rule: the softmax of the classifier on the windows' mean features.
-func (m *Model) classify(v embed.Video) ([]float32, error) {
+func (m *Model) classify(v encoder.Video) ([]float32, error) {
 	mean := v.Mean()
-	p, err := m.classifier().Probabilities(eval.Matrix{Rows: 1, Cols: len(mean), Data: mean})
+	p, err := m.classifier().Probabilities(measure.Matrix{Rows: 1, Cols: len(mean), Data: mean})
 	return p.Data, err
 }
 
-func (m *Model) classifier() eval.Classifier {
-	return eval.Classifier{
-		Weight: eval.Matrix{Rows: len(m.file.Classes), Cols: m.file.Settings.Features(), Data: m.file.Weights["classifier.weight"].Data},
+func (m *Model) classifier() measure.Classifier {
+	return measure.Classifier{
+		Weight: measure.Matrix{Rows: len(m.file.Classes), Cols: model.Features(m.file.Settings.Encoder), Data: m.file.Weights["classifier.weight"].Data},
 		Bias:   m.file.Weights["classifier.bias"].Data,
 	}
 }
 
 // withClassifier is the model's encoder under a new classifier.
-func (e *evaluator) withClassifier(c eval.Classifier, classes []string) *model.File {
-	return &model.File{Settings: e.file.Settings, Facts: e.facts(classes), Weights: engine.Merge(model.Part("encoder", e.file.Weights), engine.Tensors{
+func (e *evaluator) withClassifier(c measure.Classifier, classes []string) *model.File {
+	return &model.File{Settings: e.file.Settings, Facts: e.facts(classes), Weights: engine.Merge(model.Part("encoder", e.file.Weights), tensor.Named{
 		"classifier.weight": {Dims: []int{c.Weight.Rows, c.Weight.Cols}, Data: c.Weight.Data},
 		"classifier.bias":   {Dims: []int{len(c.Bias)}, Data: c.Bias},
 	})}

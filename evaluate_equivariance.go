@@ -11,8 +11,8 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/dataset"
-	"cate/internal/eval"
 	"cate/internal/loader"
+	"cate/internal/measure"
 	"cate/internal/model"
 )
 
@@ -60,14 +60,14 @@ func (e *evaluator) equivariance(ctx context.Context, trials []trial) ([]Evaluat
 		}
 		e.failed += failed[i]
 	}
-	readings, err := eval.Ridge(ctx, e.device, differences(pairs[0]), differences(pairs[1]), differences(pairs[2]))
+	readings, err := measure.Ridge(ctx, e.device, differences(pairs[0]), differences(pairs[1]), differences(pairs[2]))
 	if err != nil {
 		return nil, err
 	}
 	part := t.result(read[0]+read[1], read[2])
 	part.Classes, part.Unscored = nil, t.Unusable+failed[2]
 	for _, tr := range pipeline.Transformations() {
-		varying := slices.DeleteFunc(slices.Clone(readings[tr.From:tr.To]), func(r eval.Reading) bool { return math.IsNaN(r.R2) })
+		varying := slices.DeleteFunc(slices.Clone(readings[tr.From:tr.To]), func(r measure.Reading) bool { return math.IsNaN(r.R2) })
 		if len(varying) == 0 {
 			e.note("%s is left out, since it does not vary among the pairs that are scored", tr.Name)
 			continue
@@ -97,7 +97,7 @@ func (e *evaluator) viewFeatures(ctx context.Context, items []dataset.Item, o lo
 	var pixels []byte // of the last pairs, which have no features yet
 	flush := func() error {
 		features, err := e.encoder.Features(pixels)
-		width := 2 * o.Settings.Features()
+		width := 2 * model.Features(o.Settings.Encoder)
 		for i, n := 0, len(features)/width; i < n; i++ {
 			pairs[len(pairs)-n+i].features = features[i*width:][:width]
 		}
@@ -138,7 +138,7 @@ func (e *evaluator) viewFeatures(ctx context.Context, items []dataset.Item, o lo
 
 // differences sets f(vj) − f(vi) against τj − τi. Swapping the views negates the target, so a linear probe could make
 // no better use of the two vectors side by side.
-func differences(pairs []viewPair) eval.Quantities {
+func differences(pairs []viewPair) measure.Quantities {
 	minus := func(a, b []float32) []float32 {
 		d := slices.Clone(a)
 		for k := range d {
@@ -147,7 +147,7 @@ func differences(pairs []viewPair) eval.Quantities {
 		return d
 	}
 	width := len(pairs[0].features) / 2
-	q := eval.Quantities{X: eval.EmptyMatrix(len(pairs), width), Y: eval.EmptyMatrix(len(pairs), len(pairs[0].delta))}
+	q := measure.Quantities{X: measure.EmptyMatrix(len(pairs), width), Y: measure.EmptyMatrix(len(pairs), len(pairs[0].delta))}
 	for _, p := range pairs {
 		q.X.Append(minus(p.features[width:], p.features[:width]))
 		q.Y.Append(minus(p.tau[1], p.tau[0]))

@@ -11,6 +11,7 @@ import (
 	"cate/internal/augment"
 	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 // Match is how well the head pairs up the views of a batch of videos.
@@ -65,7 +66,7 @@ func (e *evaluator) matchAll(ctx context.Context, p *augment.Pipeline, pairs []v
 	return err
 }
 
-func (e *evaluator) call(f *engine.Function, weights engine.Arrays, inputs engine.Tensors) (engine.Tensors, error) {
+func (e *evaluator) call(f *engine.Function, weights engine.Arrays, inputs tensor.Named) (tensor.Named, error) {
 	in, err := e.device.UploadAll(inputs)
 	if err != nil {
 		return nil, err
@@ -98,7 +99,7 @@ func matchBatches(pairs []viewPair) (batches [][]viewPair) {
 
 // headInput lays a batch out as first views, then second views. Each pair takes the given columns of its difference
 // from the next pair, which is a random other one.
-func headInput(batch []viewPair, from, to int) engine.Tensors {
+func headInput(batch []viewPair, from, to int) tensor.Named {
 	n, width, taus := len(batch), len(batch[0].features)/2, len(batch[0].delta)
 	features, delta := make([]float32, 2*n*width), make([]float32, n*taus)
 	for i, p := range batch {
@@ -106,5 +107,5 @@ func headInput(batch []viewPair, from, to int) engine.Tensors {
 		copy(features[(n+i)*width:], p.features[width:])
 		delta = append(delta, slices.Concat(p.delta[:from], batch[(i+1)%n].delta[from:to], p.delta[to:])...)
 	}
-	return engine.Tensors{"features": {Dims: []int{2 * n, width}, Data: features}, "delta": {Dims: []int{2 * n, taus}, Data: delta}}
+	return tensor.Named{"features": {Dims: []int{2 * n, width}, Data: features}, "delta": {Dims: []int{2 * n, taus}, Data: delta}}
 }

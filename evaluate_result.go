@@ -13,8 +13,7 @@ import (
 	"strings"
 
 	"cate/internal/disk"
-	"cate/internal/eval"
-	"cate/internal/model"
+	"cate/internal/measure"
 )
 
 // Evaluation is the outcome of [Model.Evaluate]. Accuracies, precisions and recalls are percentages.
@@ -55,7 +54,7 @@ type Evaluation struct {
 }
 
 // score fills in the figures of a classifier.
-func (e *Evaluation) score(c eval.Classifier, test examples) error {
+func (e *Evaluation) score(c measure.Classifier, test examples) error {
 	if test.Rows == 0 {
 		return errors.New("none of the videos to score on could be read")
 	}
@@ -63,7 +62,7 @@ func (e *Evaluation) score(c eval.Classifier, test examples) error {
 	if err != nil {
 		return err
 	}
-	m, err := eval.Score(probabilities, test.labels)
+	m, err := measure.Score(probabilities, test.labels)
 	e.Top1, e.AveragePrecision, e.Confusion = &m.Top1, m.AveragePrecision, m.Confusion
 	if len(e.Classes) > 5 {
 		e.Top5 = &m.Top5
@@ -77,23 +76,23 @@ func combine(parts []Evaluation, location bool) Evaluation {
 		return parts[0]
 	}
 	all := Evaluation{Split: parts[0].Split, Classes: parts[0].Classes, Parts: parts}
-	var each []eval.Metrics
+	var each []measure.Metrics
 	var top1 []float64
 	for i, p := range parts {
 		all.Train, all.Test = max(all.Train, p.Train), max(all.Test, p.Test)
 		all.Unscored, all.Unlabelled = max(all.Unscored, p.Unscored), max(all.Unlabelled, p.Unlabelled)
-		m := eval.Metrics{Top1: *p.Top1, AveragePrecision: p.AveragePrecision, Confusion: p.Confusion}
+		m := measure.Metrics{Top1: *p.Top1, AveragePrecision: p.AveragePrecision, Confusion: p.Confusion}
 		if p.Top5 != nil {
 			m.Top5 = *p.Top5
 		}
 		each, top1, parts[i].Classes = append(each, m), append(top1, m.Top1), nil
 	}
-	mean := eval.Mean(each)
+	mean := measure.Mean(each)
 	if location {
 		all.Name = "location"
 		mean.Top1, mean.Top5 = math.Sqrt(each[0].Top1*each[1].Top1), math.Sqrt(each[0].Top5*each[1].Top5)
 	} else {
-		_, spread := eval.MeanSpread(top1)
+		_, spread := measure.MeanSpread(top1)
 		all.Spread = &spread
 	}
 	all.Top1, all.AveragePrecision, all.Confusion = &mean.Top1, mean.AveragePrecision, mean.Confusion
@@ -140,7 +139,7 @@ func ReadEvaluations(run string) (all []Evaluation, err error) {
 		}
 		switch err := json.Unmarshal(text, &stored); {
 		case stored.Version > evaluationVersion:
-			return nil, fmt.Errorf("%s: %w", path, model.ErrNewer)
+			return nil, fmt.Errorf("%s: %w", path, disk.ErrNewer)
 		case err != nil:
 			return nil, fmt.Errorf("%s is damaged: %w", path, err)
 		case stored.Version < 1:

@@ -12,9 +12,10 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/dataset"
-	"cate/internal/embed"
-	"cate/internal/eval"
+	"cate/internal/encoder"
 	"cate/internal/loader"
+	"cate/internal/measure"
+	"cate/internal/model"
 )
 
 const (
@@ -74,12 +75,12 @@ func (e *evaluator) timeShift(ctx context.Context, trials []trial) ([]Evaluation
 		return nil, err
 	}
 	part := t.result(trainVideos, testVideos)
-	part.Classes, part.Unscored = eval.ShiftBuckets(), t.Unusable+e.failed-failedBefore
-	classifier, err := eval.FitProbe(ctx, e.device, train.Matrix, train.labels, len(part.Classes), e.options.stage("fitting"))
+	part.Classes, part.Unscored = measure.ShiftBuckets(), t.Unusable+e.failed-failedBefore
+	classifier, err := measure.FitProbe(ctx, e.device, train.Matrix, train.labels, len(part.Classes), e.options.stage("fitting"))
 	if err != nil {
 		return nil, err
 	}
-	part.Commonest = new(eval.CommonestShare(test.labels))
+	part.Commonest = new(measure.CommonestShare(test.labels))
 	err = part.score(classifier, test)
 	return []Evaluation{part}, err
 }
@@ -103,16 +104,16 @@ func (e *evaluator) shiftPairs(ctx context.Context, items []dataset.Item, each i
 		}
 	}
 
-	x.Matrix = eval.EmptyMatrix(count, 2*s.Features())
+	x.Matrix = measure.EmptyMatrix(count, 2*model.Features(s.Encoder))
 	o := e.windows(func(t loader.Timeline) []int { return pairs[t.Item] })
-	failed, err := e.embed(ctx, "embedding", chosen, o, func(_ dataset.Item, v embed.Video) error {
+	failed, err := e.embed(ctx, "embedding", chosen, o, func(_ dataset.Item, v encoder.Video) error {
 		at := map[int][]float32{}
 		for _, w := range v.Windows {
 			at[w.Start] = w.Features
 		}
 		for pair := range slices.Chunk(pairs[v.Item], 2) {
 			x.Append(slices.Concat(at[pair[0]], at[pair[1]]))
-			x.labels = append(x.labels, eval.ShiftBucket(pair[1]-pair[0]))
+			x.labels = append(x.labels, measure.ShiftBucket(pair[1]-pair[0]))
 		}
 		return nil
 	})

@@ -14,7 +14,8 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/dataset/datasettest"
-	"cate/internal/embed"
+	"cate/internal/disk"
+	"cate/internal/encoder"
 	"cate/internal/model"
 )
 
@@ -96,7 +97,7 @@ func TestSavedClassifiersPredictAsTheyWereScored(t *testing.T) {
 		split, err := f.data(DataOptions{}).set.Evaluation()
 		require.NoError(t, err)
 		confusion := [][]int{{0, 0, 0}, {0, 0, 0}, {0, 0, 0}}
-		_, err = saved.embed(t.Context(), "", split.Test, saved.windows(nil), func(it dataset.Item, v embed.Video) error {
+		_, err = saved.embed(t.Context(), "", split.Test, saved.windows(nil), func(it dataset.Item, v encoder.Video) error {
 			p, err := saved.classify(v)
 			confusion[it.Label][slices.Index(p, slices.Max(p))]++
 			return err
@@ -282,5 +283,5 @@ func TestStoredEvaluationsHaveAVersion(t *testing.T) {
 	require.Equal(t, all, again)
 	require.NoError(t, os.WriteFile(filepath.Join(run, evaluationsDir, "later.json"), []byte(`{"version": 2, "top1": []}`), 0o600))
 	_, err = ReadEvaluations(run)
-	require.ErrorIs(t, err, model.ErrNewer)
+	require.ErrorIs(t, err, disk.ErrNewer)
 }

@@ -95,7 +95,7 @@ func (e *evaluator) training(t trial) *training {
 func (e *evaluator) recipe(videos int) Settings {
 	s, rate := e.Settings(), 0.16
 	s.Encode, s.Jitter, s.Blur = nil, 0, 0
-	s.Training = config.Training{Epochs: 50, Batch: 256, Temperature: s.Temperature, Seed: e.Seed}
+	s.Training = config.Training{Objective: config.Contrastive, Optimiser: config.Auto, Epochs: 50, Batch: 256, Temperature: s.Temperature, Seed: e.Seed}
 	if e.task == "finetune" {
 		rate, s.Batch, s.WeightDecay = 0.02, 128, 1e-4
 	}

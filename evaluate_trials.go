@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"cate/internal/dataset"
-	"cate/internal/eval"
+	"cate/internal/measure"
 )
 
 const (
@@ -157,7 +157,7 @@ func (e *evaluator) fewShot(whole trial) (draws []trial) {
 	for n := range count {
 		draw := whole
 		draw.name, draw.Train = fmt.Sprint("draw ", n+1), nil
-		for _, i := range eval.DrawShots(labels, e.Shots, e.Seed<<16+uint64(n)) {
+		for _, i := range measure.DrawShots(labels, e.Shots, e.Seed<<16+uint64(n)) {
 			draw.Train = append(draw.Train, whole.Train[i])
 		}
 		draws = append(draws, draw)

@@ -97,7 +97,7 @@ func checkReplaceable(out, in string) error {
 	if source, err := os.Stat(in); err == nil && os.SameFile(source, target) {
 		return Usage(fmt.Errorf("%s is the input too: choose another name", out))
 	}
-	if f, err := model.Load(out); errors.Is(err, model.ErrNewer) || err == nil && (f.Step > 0 || len(f.Classes) > 0) {
+	if f, err := model.Load(out); errors.Is(err, disk.ErrNewer) || err == nil && (f.Step > 0 || len(f.Classes) > 0) {
 		return Usage(fmt.Errorf("%s is a trained model, and would be replaced: choose another name", out))
 	}
 	return nil

@@ -10,9 +10,10 @@ import (
 	"math"
 
 	"cate/internal/dataset"
-	"cate/internal/embed"
+	"cate/internal/encoder"
 	"cate/internal/index"
 	"cate/internal/loader"
+	"cate/internal/model"
 )
 
 // IndexOptions say how [Model.Index] works.
@@ -51,7 +52,7 @@ func (m *Model) Index(ctx context.Context, data *Data, dir string, o IndexOption
 	}
 	stored, _ := index.ReadHeader(dir) // OpenWriter says what is wrong with it
 	half := max(0.01, math.Round(loader.ClipSeconds(m.file.Settings.Clip)*50)/100)
-	w, err := index.OpenWriter(dir, index.Header{Model: m.file.ID(), Width: m.file.Settings.Features(), Hop: cmp.Or(o.Hop, stored.Hop, half)})
+	w, err := index.OpenWriter(dir, index.Header{Model: m.file.ID(), Width: model.Features(m.file.Settings.Encoder), Hop: cmp.Or(o.Hop, stored.Hop, half)})
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (m *Model) updateIndex(ctx context.Context, w *index.Writer, data *Data, pr
 	for i, p := range plan.Pending {
 		items[i] = p.Item
 	}
-	failed, err := m.embed(ctx, "indexing", items, m.windows(loader.Sliding(w.Hop)), func(_ dataset.Item, v embed.Video) error {
+	failed, err := m.embed(ctx, "indexing", items, m.windows(loader.Sliding(w.Hop)), func(_ dataset.Item, v encoder.Video) error {
 		p := plan.Pending[v.Item]
 		if p.Replaces {
 			r.Updated++

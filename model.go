@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"cate/internal/dataset"
-	"cate/internal/embed"
+	"cate/internal/encoder"
 	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/model"
@@ -107,7 +107,7 @@ func (m *Model) EmbedFile(ctx context.Context, path string) ([]float32, error) {
 	return v.Mean(), nil
 }
 
-func (m *Model) embedFile(ctx context.Context, path string, starts loader.Starts) (embedded embed.Video, err error) {
+func (m *Model) embedFile(ctx context.Context, path string, starts loader.Starts) (embedded encoder.Video, err error) {
 	info, err := video.Probe(path)
 	if err != nil {
 		return embedded, err
@@ -116,7 +116,7 @@ func (m *Model) embedFile(ctx context.Context, path string, starts loader.Starts
 		m.options.report(Problem{Path: path, Reason: info.Damage})
 	}
 	items := []dataset.Item{{Path: path, Name: path, Label: dataset.NoLabel, Info: info}}
-	err = embed.Videos(ctx, m.encoder, engine.Alone{}, items, m.windows(starts), func(v embed.Video) error {
+	err = encoder.Videos(ctx, m.encoder, engine.Alone{}, items, m.windows(starts), func(v encoder.Video) error {
 		if len(v.Windows) == 0 {
 			return fmt.Errorf("%s: %s", path, v.Problems[len(v.Problems)-1].Reason)
 		}
@@ -135,7 +135,7 @@ func (m *Model) EmbedFrames(frames []image.Image) ([]float32, error) {
 		return nil, err
 	}
 	defer m.release()
-	v, err := embed.Frames(m.encoder, frames, m.windows(nil))
+	v, err := encoder.Frames(m.encoder, frames, m.windows(nil))
 	if err != nil {
 		return nil, err
 	}
@@ -171,10 +171,10 @@ func (m *Model) Embed(ctx context.Context, data *Data, o EmbedOptions, yield fun
 	if o.Hop > 0 {
 		starts = loader.Sliding(o.Hop)
 	}
-	failed, err := m.embed(ctx, "embedding", data.set.Items, m.windows(starts), func(it dataset.Item, v embed.Video) error {
+	failed, err := m.embed(ctx, "embedding", data.set.Items, m.windows(starts), func(it dataset.Item, v encoder.Video) error {
 		rows := v.Windows
 		if o.Hop == 0 {
-			rows = []embed.Window{{To: it.Info.Seconds, Features: v.Mean()}}
+			rows = []encoder.Window{{To: it.Info.Seconds, Features: v.Mean()}}
 		}
 		for _, w := range rows {
 			if err := yield(Embedding{it.Name, data.set.ClassOf(it), w.From, w.To, w.Features}); err != nil {
@@ -193,10 +193,10 @@ func (m *Model) windows(starts loader.Starts) loader.WindowOptions {
 var errNoneRead = errors.New("none of the videos could be read")
 
 // embed yields the items that have windows, reports progress and problems, and counts the items that failed.
-func (m *Model) embed(ctx context.Context, stage string, items []dataset.Item, o loader.WindowOptions, yield func(dataset.Item, embed.Video) error) (failed int, err error) {
+func (m *Model) embed(ctx context.Context, stage string, items []dataset.Item, o loader.WindowOptions, yield func(dataset.Item, encoder.Video) error) (failed int, err error) {
 	progress := m.options.stage(stage)
 	progress(0, len(items))
-	err = embed.Videos(ctx, m.encoder, m.device.World, items, o, func(v embed.Video) error {
+	err = encoder.Videos(ctx, m.encoder, m.device.World, items, o, func(v encoder.Video) error {
 		for _, p := range v.Problems {
 			if m.options.report(p); p.Skipped {
 				failed++

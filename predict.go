@@ -8,7 +8,7 @@ import (
 	"errors"
 	"slices"
 
-	"cate/internal/embed"
+	"cate/internal/encoder"
 )
 
 // PredictOptions say which predictions [Model.Predict] gives.
@@ -50,7 +50,7 @@ func (m *Model) Predict(ctx context.Context, data *Data, o PredictOptions, yield
 		return 0, errNoClassifier
 	}
 	return m.Embed(ctx, data, EmbedOptions{Hop: o.Hop}, func(e Embedding) error {
-		probabilities, err := m.classify(embed.Video{Windows: []embed.Window{{Weight: 1, Features: e.Features}}})
+		probabilities, err := m.classify(encoder.Video{Windows: []encoder.Window{{Weight: 1, Features: e.Features}}})
 		if err != nil {
 			return err
 		}

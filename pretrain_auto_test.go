@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"cate/internal/disk"
 	"cate/internal/model"
 )
 
@@ -82,5 +83,5 @@ func TestAStoredChoiceHasAVersion(t *testing.T) {
 	c.Version++
 	require.NoError(t, c.write(dir))
 	_, err = readChoice(dir)
-	require.ErrorIs(t, err, model.ErrNewer)
+	require.ErrorIs(t, err, disk.ErrNewer)
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"cate/internal/disk"
-	"cate/internal/model"
 )
 
 // Choice is the encodings that trials chose for a run whose Encode was "auto", with the evidence.
@@ -73,7 +72,7 @@ func readChoice(dir string) (*storedChoice, error) {
 	}
 	switch err := json.Unmarshal(text, c); {
 	case c.Version > choiceVersion:
-		return nil, fmt.Errorf("%s: %w", path, model.ErrNewer)
+		return nil, fmt.Errorf("%s: %w", path, disk.ErrNewer)
 	case err != nil || c.Version < 1:
 		return nil, fmt.Errorf("%s is damaged: remove it, and if the run has begun, leave out --encode auto", path)
 	}

@@ -15,10 +15,10 @@ import (
 	"strings"
 
 	"cate/internal/disk"
-	"cate/internal/eval"
 	"cate/internal/loader"
+	"cate/internal/measure"
 	"cate/internal/model"
-	"cate/internal/report"
+	"cate/internal/page"
 	"cate/internal/train"
 )
 
@@ -36,7 +36,7 @@ type ReportOptions struct {
 
 // reportedRun is a run folder, and its part of the page.
 type reportedRun struct {
-	*report.Run
+	*page.Run
 	dir      string
 	manifest *train.Manifest
 	weights  string // the model or the newest checkpoint, or nothing
@@ -55,8 +55,8 @@ func WriteReport(ctx context.Context, runs []string, file string, o ReportOption
 		return Usage(errors.New("max-videos cannot be negative"))
 	}
 	names := runNames(runs)
-	r := reporter{ReportOptions: o, page: report.Report{
-		Title: cmp.Or(o.Title, strings.Join(names, ", ")), Summary: o.Summary, Runs: make([]report.Run, len(runs)),
+	r := reporter{ReportOptions: o, page: page.Report{
+		Title: cmp.Or(o.Title, strings.Join(names, ", ")), Summary: o.Summary, Runs: make([]page.Run, len(runs)),
 	}}
 	for i, dir := range runs {
 		r.page.Runs[i].Name = names[i]
@@ -71,13 +71,13 @@ func WriteReport(ctx context.Context, runs []string, file string, o ReportOption
 		return err
 	}
 	r.addEvaluations()
-	return disk.Write(file, func(w io.Writer) error { return report.Write(w, r.page) })
+	return disk.Write(file, func(w io.Writer) error { return page.Write(w, r.page) })
 }
 
 // reporter is a report in the making.
 type reporter struct {
 	ReportOptions
-	page report.Report
+	page page.Report
 	runs []reportedRun
 }
 
@@ -99,7 +99,7 @@ func runNames(dirs []string) (names []string) {
 	return names
 }
 
-func (r *reporter) readRun(dir string, part *report.Run) (err error) {
+func (r *reporter) readRun(dir string, part *page.Run) (err error) {
 	run := reportedRun{Run: part, dir: dir, weights: newestWeights(dir)}
 	if info, err := os.Stat(dir); err != nil {
 		return err
@@ -111,9 +111,9 @@ func (r *reporter) readRun(dir string, part *report.Run) (err error) {
 	if run.manifest == nil {
 		return fmt.Errorf("%s is not a run folder", dir)
 	}
-	run.Settings = []report.Field{{Name: "task", Value: run.manifest.Task}, {Name: "data", Value: filepath.Base(run.manifest.Data)}}
+	run.Settings = []page.Field{{Name: "task", Value: run.manifest.Task}, {Name: "data", Value: filepath.Base(run.manifest.Data)}}
 	for field := range run.manifest.Settings.Fields() {
-		run.Settings = append(run.Settings, report.Field{Name: field.Name, Value: field.String()})
+		run.Settings = append(run.Settings, page.Field{Name: field.Name, Value: field.String()})
 	}
 	metrics, err := train.ReadMetrics(dir)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
@@ -174,7 +174,7 @@ var usualDetails = []string{"", " protocol", "0 shots", fmt.Sprint(loader.Defaul
 func (run reportedRun) addResults(name string, e Evaluation) {
 	add := func(figure string, percent, spread *float64) {
 		if percent != nil {
-			run.Results = append(run.Results, report.Result{Name: name + " " + figure, Percent: *percent, Spread: *cmp.Or(spread, new(0.0))})
+			run.Results = append(run.Results, page.Result{Name: name + " " + figure, Percent: *percent, Spread: *cmp.Or(spread, new(0.0))})
 		}
 	}
 	add("top-1", e.Top1, e.Spread)
@@ -186,7 +186,7 @@ func (run reportedRun) addResults(name string, e Evaluation) {
 			add(found.Name+", points of match gained from the true τ", new(found.True.Accuracy-found.Shuffled.Accuracy), nil)
 		}
 	}
-	for _, rank := range eval.RecallRanks {
+	for _, rank := range measure.RecallRanks {
 		if recall, ok := e.Recall[fmt.Sprint(rank)]; ok {
 			add(fmt.Sprint("recall at ", rank), &recall, nil)
 		}
@@ -204,18 +204,18 @@ func newestWeights(dir string) string {
 }
 
 func (run reportedRun) addCurves(metrics []Metrics) {
-	run.Curves = map[report.Measure][]report.Point{}
+	run.Curves = map[page.Measure][]page.Point{}
 	for _, m := range metrics {
-		values := map[report.Measure]*float64{
-			report.Loss: &m.Loss, report.MutualInformation: m.Information, report.Spread: m.Spread,
-			report.OnlineProbe: m.Probe, report.ClipsPerSecond: &m.ClipsPerSecond, report.InputWait: &m.InputWait,
+		values := map[page.Measure]*float64{
+			page.Loss: &m.Loss, page.MutualInformation: m.Information, page.Spread: m.Spread,
+			page.OnlineProbe: m.Probe, page.ClipsPerSecond: &m.ClipsPerSecond, page.InputWait: &m.InputWait,
 		}
 		if run.ChanceLoss = m.Chance; m.Chance > 0 { // otherwise the accuracy is a classifier's
-			values[report.ContrastiveAccuracy] = &m.Accuracy
+			values[page.ContrastiveAccuracy] = &m.Accuracy
 		}
 		for measure, value := range values {
 			if value != nil {
-				run.Curves[measure] = append(run.Curves[measure], report.Point{Step: m.Step, Value: *value})
+				run.Curves[measure] = append(run.Curves[measure], page.Point{Step: m.Step, Value: *value})
 			}
 		}
 	}

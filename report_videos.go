@@ -13,9 +13,10 @@ import (
 
 	"cate/internal/dataset"
 	"cate/internal/disk"
-	"cate/internal/embed"
-	"cate/internal/eval"
-	"cate/internal/report"
+	"cate/internal/encoder"
+	"cate/internal/measure"
+	"cate/internal/model"
+	"cate/internal/page"
 )
 
 const (
@@ -32,7 +33,7 @@ type sample struct {
 	train, test []dataset.Item // with no labels, test is only a few queries
 	labelled    bool
 	shown       []int // the classes in t-SNE
-	thumbnails  map[string]report.Clip
+	thumbnails  map[string]page.Clip
 }
 
 // addVideos scores each run that has weights.
@@ -82,7 +83,7 @@ func (r *reporter) sample(ctx context.Context, first *Model) (*sample, error) {
 		return nil, err
 	}
 	path, _ = filepath.Abs(path) // so that "." has a name
-	s, name := &sample{set: data.set, thumbnails: map[string]report.Clip{}}, filepath.Base(path)
+	s, name := &sample{set: data.set, thumbnails: map[string]page.Clip{}}, filepath.Base(path)
 	e, err := data.set.Evaluation()
 	if s.labelled = err == nil; !s.labelled {
 		items := data.set.Items
@@ -181,8 +182,8 @@ type described struct {
 }
 
 func (m *Model) describe(ctx context.Context, stage string, items []dataset.Item) (d described, err error) {
-	d.Matrix = eval.EmptyMatrix(len(items), m.file.Settings.Features())
-	_, err = m.embed(ctx, stage, items, m.windows(nil), func(it dataset.Item, v embed.Video) error {
+	d.Matrix = measure.EmptyMatrix(len(items), model.Features(m.file.Settings.Encoder))
+	_, err = m.embed(ctx, stage, items, m.windows(nil), func(it dataset.Item, v encoder.Video) error {
 		d.items, d.labels = append(d.items, it), append(d.labels, it.Label)
 		d.Append(v.Mean())
 		return nil
@@ -207,16 +208,16 @@ func (r *reporter) addRunVideos(ctx context.Context, run reportedRun, m *Model, 
 	if err != nil {
 		return err
 	}
-	found, err := eval.Retrieve(ctx, m.device, test.Matrix, test.labels, gallery.Matrix, gallery.labels, nil)
+	found, err := measure.Retrieve(ctx, m.device, test.Matrix, test.labels, gallery.Matrix, gallery.labels, nil)
 	if err != nil {
 		return err
 	}
 	queries := min(reportQueries, len(test.items))
 	for i := range queries {
 		query := (2*i + 1) * len(test.items) / (2 * queries)
-		search := report.Search{Query: s.moment(test.items[query])}
+		search := page.Search{Query: s.moment(test.items[query])}
 		for _, n := range found.Neighbours[query][:min(reportHits, len(gallery.items))] {
-			search.Hits = append(search.Hits, report.Hit{Moment: s.moment(gallery.items[n.Index]), Score: float64(n.Similarity)})
+			search.Hits = append(search.Hits, page.Hit{Moment: s.moment(gallery.items[n.Index]), Score: float64(n.Similarity)})
 		}
 		run.Retrievals = append(run.Retrievals, search)
 	}
@@ -231,22 +232,22 @@ func (r *reporter) addRunVideos(ctx context.Context, run reportedRun, m *Model, 
 	if err := run.addProbe(ctx, m, s.set.Classes, gallery, test); err != nil {
 		return err
 	}
-	run.Results = append(run.Results, report.Result{Name: "Recall at 1", Percent: found.Recall[1]})
+	run.Results = append(run.Results, page.Result{Name: "Recall at 1", Percent: found.Recall[1]})
 	return run.addTSNE(ctx, s, test)
 }
 
 // moment gives the start of a video. If that no longer decodes, the page shows a blank.
-func (s *sample) moment(it dataset.Item) report.Moment {
+func (s *sample) moment(it dataset.Item) page.Moment {
 	clip, ok := s.thumbnails[it.Path]
 	if !ok {
 		clip, _ = thumbnail(it, 0, min(it.Info.Seconds, reportSeconds))
 		s.thumbnails[it.Path] = clip
 	}
-	return report.Moment{File: it.Name, Class: s.set.ClassOf(it), Clip: clip}
+	return page.Moment{File: it.Name, Class: s.set.ClassOf(it), Clip: clip}
 }
 
 func (run reportedRun) addProbe(ctx context.Context, m *Model, classes []string, train, test described) error {
-	probe, err := eval.FitProbe(ctx, m.device, train.Matrix, train.labels, len(classes), m.options.stage("fitting"))
+	probe, err := measure.FitProbe(ctx, m.device, train.Matrix, train.labels, len(classes), m.options.stage("fitting"))
 	if err != nil {
 		return err
 	}
@@ -260,14 +261,14 @@ func (run reportedRun) addProbe(ctx context.Context, m *Model, classes []string,
 }
 
 func (run reportedRun) addTSNE(ctx context.Context, s *sample, test described) error {
-	rows := eval.DrawShots(test.labels, max(1, eval.MaxTSNEPoints/2/len(s.shown)), 0)
+	rows := measure.DrawShots(test.labels, max(1, measure.MaxTSNEPoints/2/len(s.shown)), 0)
 	rows = slices.DeleteFunc(rows, func(i int) bool { return !slices.Contains(s.shown, test.labels[i]) })
 	if len(rows) < 2 {
 		return nil
 	}
-	places, err := eval.TSNE(ctx, test.Select(rows), 0)
+	places, err := measure.TSNE(ctx, test.Select(rows), 0)
 	for i, p := range places {
-		run.TSNE = append(run.TSNE, report.Dot{X: p[0], Y: p[1], Class: s.set.Classes[test.labels[rows[i]]]})
+		run.TSNE = append(run.TSNE, page.Dot{X: p[0], Y: p[1], Class: s.set.Classes[test.labels[rows[i]]]})
 	}
 	return err
 }

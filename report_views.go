@@ -16,13 +16,13 @@ import (
 	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/model"
-	"cate/internal/report"
+	"cate/internal/page"
 )
 
 const reportPairs = 4
 
 // viewPairs draws pairs as the model's pretraining did, less any augmentations of the caller's own.
-func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []report.Pair, err error) {
+func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []page.Pair, err error) {
 	s := m.Settings()
 	pipeline, _, err := augment.BuiltIn(s)
 	if err != nil {
@@ -40,10 +40,10 @@ func (m *Model) viewPairs(ctx context.Context, items []dataset.Item) (shown []re
 			return nil, err
 		}
 		frames := slices.Collect(slices.Chunk(pixels, s.Size*s.Size*3))
-		first := report.Clip{Width: s.Size, Height: s.Size, FPS: cmp.Or(s.FPS, untimedFPS) / float64(s.Stride), Frames: frames[:s.Frames]}
+		first := page.Clip{Width: s.Size, Height: s.Size, FPS: cmp.Or(s.FPS, untimedFPS) / float64(s.Stride), Frames: frames[:s.Frames]}
 		second := first
 		second.Frames = frames[s.Frames:]
-		shown = append(shown, report.Pair{First: first, Second: second, Tau: describeTau(pipeline, pair, s.Frames > 1)})
+		shown = append(shown, page.Pair{First: first, Second: second, Tau: describeTau(pipeline, pair, s.Frames > 1)})
 	}
 	return shown, nil
 }
@@ -80,14 +80,14 @@ func (m *Model) paint(f *engine.Function, pair loader.Pair) (pixels []byte, err 
 }
 
 // describeTau puts what the head can be told about a pair into words.
-func describeTau(p *augment.Pipeline, pair loader.Pair, moves bool) (fields []report.Field) {
+func describeTau(p *augment.Pipeline, pair loader.Pair, moves bool) (fields []page.Field) {
 	amounts := func(name, format string, count int) {
 		if from, to := p.Span(name); from < to {
 			var values []any
 			for _, d := range pair.Delta[from : from+count] {
 				values = append(values, d)
 			}
-			fields = append(fields, report.Field{Name: name, Value: fmt.Sprintf(format, values...)})
+			fields = append(fields, page.Field{Name: name, Value: fmt.Sprintf(format, values...)})
 		}
 	}
 	if moves {
@@ -95,12 +95,12 @@ func describeTau(p *augment.Pipeline, pair loader.Pair, moves bool) (fields []re
 	}
 	amounts("crop", "x\u00a0%+.2f, y\u00a0%+.2f, h\u00a0%+.2f, w\u00a0%+.2f", 4)
 	if at, to := p.Span("speed"); at < to {
-		fields = append(fields, report.Field{Name: "speed", Value: fmt.Sprintf("×%.3g", math.Exp2(float64(pair.Delta[at])))})
+		fields = append(fields, page.Field{Name: "speed", Value: fmt.Sprintf("×%.3g", math.Exp2(float64(pair.Delta[at])))})
 	}
 	for _, name := range []string{"reverse", "flip"} {
 		if at, to := p.Span(name); at < to {
 			which := []string{"neither", "the first", "the second", "both"}[int(pair.Tau[0][at]+2*pair.Tau[1][at])]
-			fields = append(fields, report.Field{Name: name, Value: which})
+			fields = append(fields, page.Field{Name: name, Value: which})
 		}
 	}
 	amounts("colour", "brightness\u00a0%+.2f, contrast\u00a0%+.2f, saturation\u00a0%+.2f, hue\u00a0%+.2f", 4)

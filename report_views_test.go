@@ -8,7 +8,7 @@ import (
 	"cate/internal/augment"
 	"cate/internal/config"
 	"cate/internal/loader"
-	"cate/internal/report"
+	"cate/internal/page"
 )
 
 func TestCaptionsShowSpeedReversalAndFlip(t *testing.T) {
@@ -20,7 +20,7 @@ func TestCaptionsShowSpeedReversalAndFlip(t *testing.T) {
 		Tau:   [2][]float32{{0, 0, 1, 1, 1, 3, 0, 1}, {0, 0, 1, 1, -1, 8, 1, 1}},
 		Delta: []float32{0, 0, 0, 0, -2, 5, 1, 0},
 	}
-	require.Subset(t, describeTau(p, pair, true), []report.Field{
+	require.Subset(t, describeTau(p, pair, true), []page.Field{
 		{Name: "time", Value: "+5 frames"}, {Name: "speed", Value: "×0.25"}, {Name: "reverse", Value: "the second"}, {Name: "flip", Value: "both"},
 	})
 }

@@ -17,7 +17,7 @@ import (
 	"cate/internal/disk"
 	"cate/internal/index"
 	"cate/internal/loader"
-	"cate/internal/report"
+	"cate/internal/page"
 	"cate/internal/video"
 )
 
@@ -90,18 +90,18 @@ func (m *Model) Search(ctx context.Context, dir, query string, o SearchOptions) 
 		}
 	}
 	if o.Page != "" {
-		err = m.writeHits(ctx, o.Page, report.Moment{File: query, Start: v.Windows[0].From, End: v.Windows[len(v.Windows)-1].To}, hits)
+		err = m.writeHits(ctx, o.Page, page.Moment{File: query, Start: v.Windows[0].From, End: v.Windows[len(v.Windows)-1].To}, hits)
 	}
 	return hits, err
 }
 
 // writeHits writes the page. A moment that cannot be read shows as a blank.
-func (m *Model) writeHits(ctx context.Context, path string, query report.Moment, hits []Hit) error {
-	page := report.Search{Query: query, Hits: make([]report.Hit, len(hits))}
-	moments := []*report.Moment{&page.Query}
+func (m *Model) writeHits(ctx context.Context, path string, query page.Moment, hits []Hit) error {
+	shown := page.Search{Query: query, Hits: make([]page.Hit, len(hits))}
+	moments := []*page.Moment{&shown.Query}
 	for i, h := range hits {
-		page.Hits[i] = report.Hit{Moment: report.Moment{File: h.Path, Start: h.From, End: h.To}, Score: float64(h.Score)}
-		moments = append(moments, &page.Hits[i].Moment)
+		shown.Hits[i] = page.Hit{Moment: page.Moment{File: h.Path, Start: h.From, End: h.To}, Score: float64(h.Score)}
+		moments = append(moments, &shown.Hits[i].Moment)
 	}
 	err := dataset.Each(ctx, len(moments), m.options.stage("drawing"), func(i int) error {
 		moment := moments[i]
@@ -117,5 +117,5 @@ func (m *Model) writeHits(ctx context.Context, path string, query report.Moment,
 	if err != nil {
 		return err
 	}
-	return disk.Write(path, func(w io.Writer) error { return report.WriteSearch(w, page) })
+	return disk.Write(path, func(w io.Writer) error { return page.WriteSearch(w, shown) })
 }

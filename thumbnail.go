@@ -6,7 +6,7 @@ import (
 	"cmp"
 
 	"cate/internal/dataset"
-	"cate/internal/report"
+	"cate/internal/page"
 	"cate/internal/video"
 )
 
@@ -18,10 +18,10 @@ const (
 
 // thumbnail cuts the stretch between two times, in seconds, out of a video, to play at its true speed.
 // It takes the whole video if to is not after from. Frames with no clock of their own go by it.Info.FPS.
-func thumbnail(it dataset.Item, from, to float64) (report.Clip, error) {
+func thumbnail(it dataset.Item, from, to float64) (page.Clip, error) {
 	r, err := it.Open()
 	if err != nil {
-		return report.Clip{}, err
+		return page.Clip{}, err
 	}
 	defer r.Close()
 	info := r.Info()
@@ -36,7 +36,7 @@ func thumbnail(it dataset.Item, from, to float64) (report.Clip, error) {
 	first, last = min(max(first, 0), info.Frames-1), min(max(last, 0), info.Frames-1)
 	span, longest := last-first+1, max(info.Width, info.Height, thumbnailSide)
 	cuts := make([]video.Cut, min(span, thumbnailFrames))
-	clip := report.Clip{
+	clip := page.Clip{
 		Width: max(1, info.Width*thumbnailSide/longest), Height: max(1, info.Height*thumbnailSide/longest),
 		FPS: fps * float64(len(cuts)) / float64(span),
 	}

@@ -62,7 +62,7 @@ func embedCommand(a *app) *cobra.Command {
 			if err != nil || !a.isFirst() {
 				return err
 			}
-			rows, width := len(table)-1, model.Settings().Features()
+			rows, width := len(table)-1, len(features)/(len(table)-1)
 			if err := writeEmbeddings(*out, tensors.FromFlatDataAndDimensions(features, rows, width), names, table); err != nil {
 				return err
 			}

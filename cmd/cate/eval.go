@@ -13,7 +13,7 @@ import (
 	"cate"
 	"cate/internal/config"
 	"cate/internal/dataset"
-	"cate/internal/eval"
+	"cate/internal/measure"
 	"cate/internal/train"
 )
 
@@ -165,7 +165,7 @@ func equivarianceLines(e *cate.Evaluation) (lines []string) {
 func figuresText(e *cate.Evaluation) (text string) {
 	if e.Top1 == nil {
 		var ranks []string
-		for _, rank := range eval.RecallRanks {
+		for _, rank := range measure.RecallRanks {
 			ranks = append(ranks, fmt.Sprintf("@%d %.1f%%", rank, e.Recall[fmt.Sprint(rank)]))
 		}
 		return "recall " + strings.Join(ranks, ", ")

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 
+	"cate/internal/model"
+
 	"github.com/spf13/cobra"
 
 	"cate"
@@ -28,7 +30,7 @@ that also holds the input's normalisation and any classifier.`,
 			return err
 		}
 		s := r.Settings
-		text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", *out, s.Features(), clipText(s))
+		text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", *out, model.Features(s.Encoder), clipText(s))
 		if r.Format == "safetensors" {
 			text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
 		}

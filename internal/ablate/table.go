@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"cate/internal/eval"
+	"cate/internal/measure"
 )
 
 // Table is a study's result.
@@ -68,7 +68,7 @@ func (t *Table) Add(row int, test Test, metric string, value float64) {
 	}
 	s := &(*scores)[i]
 	s.Values = append(s.Values, value)
-	s.Mean, s.Spread = eval.MeanSpread(s.Values)
+	s.Mean, s.Spread = measure.MeanSpread(s.Values)
 }
 
 // Note adds the notes that are new.

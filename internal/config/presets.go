@@ -7,6 +7,13 @@ import (
 	"strings"
 )
 
+// The paper's choices among the things that register themselves, and the word that leaves a choice to cate.
+const (
+	ResNet      = "resnet"
+	Contrastive = "contrastive"
+	Auto        = "auto"
+)
+
 // Presets lists the names that Preset knows.
 var Presets = []string{"fast", "small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
 
@@ -35,13 +42,13 @@ func Preset(name string) (Settings, error) {
 func paper() Settings {
 	return Settings{
 		Clip:    Clip{Frames: 16, Size: 224, Aspect: AspectPixels},
-		Encoder: Encoder{Width: 64, Blocks: []int{3, 4, 6, 3}, Temporal: true, Mean: []float64{0, 0, 0}, Std: []float64{1, 1, 1}},
+		Encoder: Encoder{Architecture: ResNet, Width: 64, Blocks: []int{3, 4, 6, 3}, Temporal: true, Mean: []float64{0, 0, 0}, Std: []float64{1, 1, 1}},
 		Head: Head{
 			Kind: Transformer, Hidden: 768, Heads: 12, Layers: 4, Out: 256, MaxShift: 240,
 			Dropout: Rates{"crop": 0.1},
 		},
 		Augmentation: Augmentation{Views: 2, TimeShift: true, CropArea: []float64{0.16, 0.81}, Jitter: 1, Blur: 0.5},
-		Training:     Training{Epochs: 500, Batch: 1024, LR: 0.15, WarmupEpochs: 10, WeightDecay: 1e-4, Temperature: 0.1},
+		Training:     Training{Objective: Contrastive, Optimiser: Auto, Epochs: 500, Batch: 1024, LR: 0.15, WarmupEpochs: 10, WeightDecay: 1e-4, Temperature: 0.1},
 	}
 }
 

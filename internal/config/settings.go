@@ -42,8 +42,10 @@ const (
 	AspectFrame  Aspect = "frame"
 )
 
-// Encoder is the shape of f, a ResNet with bottleneck blocks.
+// Encoder is the shape of f.
 type Encoder struct {
+	Architecture string `yaml:"architecture,omitempty" help:"the encoder's network"`
+
 	Width    int       `yaml:"width"       help:"channels of the encoder's stem; features are 32 times as wide"`
 	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
 	Temporal bool      `yaml:"temporal"    help:"convolve over time in the last two stages (false: a 2D ResNet)"`
@@ -51,9 +53,6 @@ type Encoder struct {
 	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
 	Motion   float64   `yaml:"motion"      help:"share of the frame before that is then subtracted from each frame, so that what moves stands out"`
 }
-
-// Features is the length of the encoder's output.
-func (e Encoder) Features() int { return 32 * e.Width }
 
 // Head is the shape of g, and what it is told.
 type Head struct {
@@ -98,6 +97,9 @@ type Augmentation struct {
 
 // Training is the recipe.
 type Training struct {
+	Objective string `yaml:"objective,omitempty" help:"what pretraining asks of the views"`
+	Optimiser string `yaml:"optimiser,omitempty" help:"the rule that updates weights (auto: lars in pretraining, nesterov with labels)"`
+
 	Epochs       int     `yaml:"epochs"        help:"passes over the data, unless steps is set"`
 	Steps        int     `yaml:"steps"         help:"optimiser steps"`
 	Batch        int     `yaml:"batch"         help:"videos in the global batch"`

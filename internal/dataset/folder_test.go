@@ -82,7 +82,7 @@ func TestOpenRefusals(t *testing.T) {
 		"two train lists":    folderWith(t, "train.csv", "train.txt"),
 		"neither a known":    listWith(t, "PK\x03\x04\x00"),
 		"give the folder":    filepath.Join(folderWith(t, "train.json"), "train.json"),
-		"update cate":        folderWith(t, `cate-set.json={"version": 2, "variants": 7}`),
+		"newer cate":         folderWith(t, `cate-set.json={"version": 2, "variants": 7}`),
 		"not a valid zip":    folderWith(t, "dsprites.npz=cut short"),
 		"has no testlist01.": folderWith(t, "classInd.txt=1 A", "trainlist01.txt=A/a.avi 1"),
 	} {

@@ -6,7 +6,6 @@ package dataset
 import (
 	"cmp"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -74,11 +73,7 @@ func Describe(dir string, variants []*Set, rename func(Item) string) error {
 		}
 		m.Variants = append(m.Variants, v)
 	}
-	data, err := json.MarshalIndent(m, "", "  ")
-	if err != nil {
-		return err
-	}
-	return disk.WriteBytes(filepath.Join(dir, manifestName), append(data, '\n'))
+	return disk.WriteJSON(filepath.Join(dir, manifestName), m)
 }
 
 func (s *Set) writeList(w io.Writer, rename func(Item) string) error {
@@ -94,13 +89,10 @@ func (s *Set) writeList(w io.Writer, rename func(Item) string) error {
 func (s *Set) readPrepared() error {
 	path := filepath.Join(s.source, manifestName)
 	var m manifest
-	err := readJSON(path, &m)
-	switch {
-	case m.Version > manifestVersion:
-		return fmt.Errorf("%s has version %d, but this cate reads up to %d; update cate", path, m.Version, manifestVersion)
-	case err != nil:
+	if err := disk.ReadVersioned(path, manifestVersion, &m); err != nil {
 		return err
-	case len(m.Variants) == 0:
+	}
+	if len(m.Variants) == 0 {
 		return fmt.Errorf("%s is not completely prepared; run the same prepare command again", s.source)
 	}
 	for _, v := range m.Variants {

@@ -34,7 +34,7 @@ func (s *Set) Options() Options { return s.options }
 
 // Open reads the names, labels and splits of the set at path. It decodes nothing.
 func Open(path string, o Options) (*Set, error) {
-	s := &Set{source: path, options: o, labels: map[string]int{}}
+	s := &Set{Asked: o, source: path, options: o, labels: map[string]int{}}
 	if err := s.read(); err != nil {
 		return nil, err
 	}

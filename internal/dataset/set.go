@@ -91,6 +91,8 @@ type Set struct {
 	Targets        []string // the values that Options.Target may take
 	Notes          []string // choices made on the user's behalf, to be announced; see also HoldoutNote
 
+	Asked Options // what it was opened with, as given
+
 	source   string         // what was opened
 	options  Options        // what it was opened with, defaults filled in
 	labels   map[string]int // class name to index

@@ -8,19 +8,12 @@ import (
 	"reflect"
 	"strings"
 
+	"cate/internal/tensor"
+
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
 )
-
-// Tensor is a float32 value in the host's memory, row-major.
-type Tensor struct {
-	Dims []int
-	Data []float32
-}
-
-// Tensors are tensors by name.
-type Tensors map[string]Tensor
 
 // Array is a value on the device. It never changes, and lives until it is freed.
 type Array struct {
@@ -47,7 +40,7 @@ func (d *Device) Upload(flat any, dims ...int) (*Array, error) {
 }
 
 // UploadAll copies tensors to the device.
-func (d *Device) UploadAll(tensors Tensors) (Arrays, error) {
+func (d *Device) UploadAll(tensors tensor.Named) (Arrays, error) {
 	arrays := make(Arrays, len(tensors))
 	for name, t := range tensors {
 		a, err := d.Upload(t.Data, t.Dims...)
@@ -61,11 +54,11 @@ func (d *Device) UploadAll(tensors Tensors) (Arrays, error) {
 }
 
 // Download waits for a float32 array and copies it to the host.
-func (a *Array) Download() (Tensor, error) {
+func (a *Array) Download() (tensor.Tensor, error) {
 	if a.shape.DType != dtypes.Float32 {
-		return Tensor{}, fmt.Errorf("cannot download %s as float32", a.shape)
+		return tensor.Tensor{}, fmt.Errorf("cannot download %s as float32", a.shape)
 	}
-	t := Tensor{Dims: a.shape.Dimensions, Data: make([]float32, a.shape.Size())}
+	t := tensor.Tensor{Dims: a.shape.Dimensions, Data: make([]float32, a.shape.Size())}
 	return t, explain(a.buffer.ToFlatData(t.Data))
 }
 
@@ -77,8 +70,8 @@ func (a *Array) Free() {
 }
 
 // Download copies all the arrays to the host.
-func (as Arrays) Download() (Tensors, error) {
-	tensors := make(Tensors, len(as))
+func (as Arrays) Download() (tensor.Named, error) {
+	tensors := make(tensor.Named, len(as))
 	for name, a := range as {
 		t, err := a.Download()
 		if err != nil {

@@ -20,6 +20,7 @@ import (
 	"cate/internal/engine"
 	"cate/internal/engine/kernel"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 var (
@@ -39,7 +40,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func randomTrial(r *rand.Rand) trial {
 	c := trial{
 		Encoder: config.Encoder{
-			Width: pick(r, 1, 2, 3, 4, 8, 12, 16, 24), Blocks: []int{pick(r, 1, 2), 1, pick(r, 1, 2), 1}, Temporal: r.IntN(4) > 0,
+			Architecture: config.ResNet, Width: pick(r, 1, 2, 3, 4, 8, 12, 16, 24), Blocks: []int{pick(r, 1, 2), 1, pick(r, 1, 2), 1}, Temporal: r.IntN(4) > 0,
 			Mean: []float64{0, pick(r, 0, 0, 0.5), 0}, Std: []float64{1, 1, 1},
 		},
 		clips: pick(r, 1, 2, 3), frames: pick(r, 1, 2, 3, 4, 5, 7), size: pick(r, 8, 17, 33, 64, 100, 112),
@@ -50,7 +51,7 @@ func randomTrial(r *rand.Rand) trial {
 }
 
 // inputs moves gains, biases and statistics off their first values, which would hide whole branches.
-func (c trial) inputs(t *testing.T, r *rand.Rand) (weights engine.Tensors, pixels []byte) {
+func (c trial) inputs(t *testing.T, r *rand.Rand) (weights tensor.Named, pixels []byte) {
 	spec, err := model.EncoderSpec(c.Encoder)
 	require.NoError(t, err)
 	weights = spec.Init(r.Uint64())
@@ -88,7 +89,7 @@ func (c trial) build(ops engine.Ops, in engine.Nodes) engine.Nodes {
 }
 
 // run also checks that a later call repeats the first to the bit, after other pixels have been through its memory.
-func (c trial) run(t *testing.T, workers int, weights engine.Tensors, pixels []byte) engine.Tensors {
+func (c trial) run(t *testing.T, workers int, weights tensor.Named, pixels []byte) tensor.Named {
 	d, err := engine.Open(engine.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer d.Close()
@@ -99,7 +100,7 @@ func (c trial) run(t *testing.T, workers int, weights engine.Tensors, pixels []b
 	if !c.gradients {
 		f, in = f.Bind(in), engine.Arrays{}
 	}
-	call := func(pixels []byte) engine.Tensors {
+	call := func(pixels []byte) tensor.Named {
 		in["pixels"], err = d.Upload(pixels, c.clips, c.frames, c.size, c.size, 3)
 		require.NoError(t, err)
 		out, err := f.Call(in)
@@ -112,13 +113,13 @@ func (c trial) run(t *testing.T, workers int, weights engine.Tensors, pixels []b
 	first := call(pixels)
 	if workers > 0 {
 		call(slices.Sorted(slices.Values(pixels)))
-		require.True(t, maps.EqualFunc(first, call(pixels), func(a, b engine.Tensor) bool { return slices.Equal(a.Data, b.Data) }))
+		require.True(t, maps.EqualFunc(first, call(pixels), func(a, b tensor.Tensor) bool { return slices.Equal(a.Data, b.Data) }))
 	}
 	return first
 }
 
 // worst is the largest relative error of any tensor. Those that cancel to nearly zero are judged against the largest.
-func worst(want, got engine.Tensors) (relative float64) {
+func worst(want, got tensor.Named) (relative float64) {
 	norms, differences, largest := map[string]float64{}, map[string]float64{}, 0.0
 	for name, w := range want {
 		var norm, difference float64

@@ -6,13 +6,15 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"cate/internal/tensor"
+
 	"github.com/gomlx/gomlx/core/graph"
 )
 
 func TestLookalikesKeepTheirMeaning(t *testing.T) {
 	const side = 16 // of the square y, so that a row and a column have the same length
 	rng := rand.New(rand.NewPCG(0, 0))
-	in := Tensors{"x": random(rng, 1, 4, 4, 8), "kernel": random(rng, 3, 3, 8, side), "v": random(rng, side), "m": random(rng, side, side)}
+	in := tensor.Named{"x": random(rng, 1, 4, 4, 8), "kernel": random(rng, 3, 3, 8, side), "v": random(rng, side), "m": random(rng, side, side)}
 	type node = *graph.Node
 	first, firstEight := graph.AxisElem(0), graph.AxisRange(0, 8)
 	row := func(v node) node { return graph.Reshape(v, 1, side) }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"cate/internal/tensor"
+
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
@@ -19,12 +21,12 @@ func openCPU(t testing.TB) *Device {
 	return d
 }
 
-func random(rng *rand.Rand, dims ...int) Tensor {
+func random(rng *rand.Rand, dims ...int) tensor.Tensor {
 	size := 1
 	for _, d := range dims {
 		size *= d
 	}
-	t := Tensor{Dims: dims, Data: make([]float32, size)}
+	t := tensor.Tensor{Dims: dims, Data: make([]float32, size)}
 	for i := range t.Data {
 		t.Data[i] = float32(rng.NormFloat64())
 	}
@@ -32,7 +34,7 @@ func random(rng *rand.Rand, dims ...int) Tensor {
 }
 
 // withGradients runs net, and gives its output and the gradients of a scalar that depends on all of it.
-func withGradients(t *testing.T, d *Device, in Tensors, net func(Ops, Nodes) *graph.Node) Tensors {
+func withGradients(t *testing.T, d *Device, in tensor.Named, net func(Ops, Nodes) *graph.Node) tensor.Named {
 	arrays, err := d.UploadAll(in)
 	require.NoError(t, err)
 	out, err := d.Jit("net", func(_ *graph.Graph, in Nodes) Nodes {
@@ -51,7 +53,7 @@ func withGradients(t *testing.T, d *Device, in Tensors, net func(Ops, Nodes) *gr
 	return tensors
 }
 
-func requireClose(t *testing.T, want, got Tensors) {
+func requireClose(t *testing.T, want, got tensor.Named) {
 	for name, w := range want {
 		require.Equal(t, w.Dims, got[name].Dims, name)
 		var difference, norm float64
@@ -77,7 +79,7 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(uint64(seed), 0))
-			in := Tensors{
+			in := tensor.Named{
 				"x": random(rng, c.n, c.h, c.w, 3), "stem": random(rng, 7, 7, 3, c.mid), "gain": random(rng, 1, c.mid),
 				"kernel": random(rng, c.kernelH, c.kernelW, c.mid, c.out), "skip": random(rng, c.mid, c.out), "bias": random(rng, 1, c.out),
 			}
@@ -134,7 +136,7 @@ func TestOutputsOutliveInputsAndEachOther(t *testing.T) {
 
 func TestUseAfterFreeOrCloseIsAnError(t *testing.T) {
 	d, rng := openCPU(t), rand.New(rand.NewPCG(0, 0))
-	tensors := Tensors{"x": random(rng, 8, 64, 64, 8), "kernel": random(rng, 3, 3, 8, 8)}
+	tensors := tensor.Named{"x": random(rng, 8, 64, 64, 8), "kernel": random(rng, 3, 3, 8, 8)}
 	in, err := d.UploadAll(tensors)
 	require.NoError(t, err)
 	build := func(_ *graph.Graph, in Nodes) Nodes { return Nodes{"y": d.Conv(in["x"], in["kernel"], 1)} }

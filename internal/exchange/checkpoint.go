@@ -18,13 +18,13 @@ import (
 
 	"github.com/nlpodyssey/gopickle/types"
 
-	"cate/internal/engine"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 // checkpoint is a state dict, and the text that came with it: metadata, or the strings beside it in a pickle.
 type checkpoint struct {
-	tensors engine.Tensors
+	tensors tensor.Named
 	text    map[string]string
 }
 
@@ -136,7 +136,7 @@ func (t *torchFile) readLegacy(file io.Reader) (_ any, err error) {
 
 // stateDict finds the tensors in what was saved.
 func (t *torchFile) stateDict(saved map[string]any) (c checkpoint, err error) {
-	c = checkpoint{engine.Tensors{}, map[string]string{}}
+	c = checkpoint{tensor.Named{}, map[string]string{}}
 	for name, value := range saved {
 		if text, ok := value.(string); ok {
 			c.text[name] = text

@@ -11,8 +11,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"cate/internal/engine"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 func fixture(t *testing.T, name string) []byte {
@@ -32,8 +32,8 @@ func TestPicklesAreReadAsDataAlone(t *testing.T) {
 
 		require.Equal(t, map[string]string{"cfg": "text"}, c.text)
 		require.Len(t, c.tensors, 7)
-		for layout, tensor := range c.tensors {
-			require.Equal(t, engine.Tensor{Dims: []int{2, 3}, Data: []float32{0, 1, 2, 3, 4, 5}}, tensor, layout)
+		for layout, got := range c.tensors {
+			require.Equal(t, tensor.Tensor{Dims: []int{2, 3}, Data: []float32{0, 1, 2, 3, 4, 5}}, got, layout)
 		}
 		require.NoFileExists(t, "ran")
 	}

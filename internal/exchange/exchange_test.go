@@ -20,6 +20,7 @@ import (
 	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 var pytorchvideo, slowFast, torchvision = sources[0], sources[1], sources[2]
@@ -44,7 +45,7 @@ func tiny(t *testing.T, temporal bool) *model.File {
 
 // savedBy is the file's encoder as the source would store it.
 func savedBy(s source, f *model.File) checkpoint {
-	c := checkpoint{engine.Tensors{}, map[string]string{}}
+	c := checkpoint{tensor.Named{}, map[string]string{}}
 	for name, w := range f.Weights {
 		if s.images && len(w.Dims) == 5 {
 			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
@@ -83,7 +84,7 @@ func TestNames(t *testing.T) {
 }
 
 func TestAContrastiveCheckpoint(t *testing.T) {
-	f, one := tiny(t, true), engine.Tensor{Dims: []int{1}, Data: []float32{1}}
+	f, one := tiny(t, true), tensor.Tensor{Dims: []int{1}, Data: []float32{1}}
 	c := savedBy(slowFast, f)
 	c.tensors["head.projection.weight"], c.tensors["s1.pathway0_stem.bn.num_batches_tracked"] = one, one
 	c.tensors = engine.Merge(engine.Prefixed("module.backbone.", c.tensors), engine.Prefixed("module.backbone_hist.", c.tensors))
@@ -125,10 +126,10 @@ func TestFaultsAreNamed(t *testing.T) {
 	cfg := func(text string) func(checkpoint) { return func(c checkpoint) { c.text["cfg"] = text } }
 	for want, spoil := range map[string]func(checkpoint){
 		name + " is missing":             func(c checkpoint) { delete(c.tensors, name) },
-		name + " has the shape [1], not": func(c checkpoint) { c.tensors[name] = engine.Tensor{Dims: []int{1}} },
+		name + " has the shape [1], not": func(c checkpoint) { c.tensors[name] = tensor.Tensor{Dims: []int{1}} },
 		name + " is there twice":         func(c checkpoint) { c.tensors["module."+name] = c.tensors[name] },
 		name + " is not finite": func(c checkpoint) {
-			c.tensors[name] = engine.Tensor{Dims: []int{8}, Data: []float32{7: float32(math.Inf(1))}}
+			c.tensors[name] = tensor.Tensor{Dims: []int{8}, Data: []float32{7: float32(math.Inf(1))}}
 		},
 		"s1_fuse.bn.bias is unexpected": func(c checkpoint) { c.tensors["s1_fuse.bn.bias"] = c.tensors[name] },
 		"blocks must be from 1 to 100":  func(c checkpoint) { c.tensors["s2.pathway0_res999999.x"] = c.tensors[name] },
@@ -182,8 +183,8 @@ func TestEachVersionIsStillRead(t *testing.T) {
 func TestTheONNXGraphHoldsEveryWeightAndIsInOrder(t *testing.T) {
 	f := tiny(t, true)
 	f.Settings.Motion, f.Classes = 0.75, []string{"sit", "stand"}
-	f.Weights["classifier.weight"] = engine.Tensor{Dims: []int{2, 64}, Data: make([]float32, 128)}
-	f.Weights["classifier.bias"] = engine.Tensor{Dims: []int{2}, Data: []float32{1, 2}}
+	f.Weights["classifier.weight"] = tensor.Tensor{Dims: []int{2, 64}, Data: make([]float32, 128)}
+	f.Weights["classifier.bias"] = tensor.Tensor{Dims: []int{2}, Data: []float32{1, 2}}
 	var file bytes.Buffer
 	require.NoError(t, WriteONNX(&file, f))
 	var m onnx.ModelProto

@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/safetensors"
@@ -53,7 +54,7 @@ func describe(f *model.File, more map[string]any) (map[string]string, error) {
 func applyExport(f *model.File, metadata map[string]string) error {
 	v, err := strconv.Atoi(metadata[versionKey])
 	if err != nil || v > version {
-		return model.ErrNewer
+		return disk.ErrNewer
 	} else if v == 1 {
 		metadata["motion"] = "0"
 	}

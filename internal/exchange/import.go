@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"cate/internal/config"
-	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 // Imported is an encoder from elsewhere, and what was done to it.
@@ -91,8 +91,8 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 // wrapping is what DistributedDataParallel, torch.compile and training modules put before a network's names.
 var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone)\.)+`)
 
-func unwrap(tensors engine.Tensors) (engine.Tensors, error) {
-	bare := engine.Tensors{}
+func unwrap(tensors tensor.Named) (tensor.Named, error) {
+	bare := tensor.Named{}
 	for _, name := range slices.Sorted(maps.Keys(tensors)) {
 		short := wrapping.ReplaceAllString(name, "")
 		if _, taken := bare[short]; taken {
@@ -104,7 +104,7 @@ func unwrap(tensors engine.Tensors) (engine.Tensors, error) {
 }
 
 // recognise finds the source by the name of its first kernel.
-func recognise(theirs engine.Tensors) (source, error) {
+func recognise(theirs tensor.Named) (source, error) {
 	var stems []string
 	for _, s := range sources {
 		if len(theirs[s.spell(stemKernel)].Dims) > 0 {
@@ -117,7 +117,7 @@ func recognise(theirs engine.Tensors) (source, error) {
 }
 
 // dropExtras removes the tensors that are expected but not needed, and names them in groups.
-func (s source) dropExtras(theirs engine.Tensors) []string {
+func (s source) dropExtras(theirs tensor.Named) []string {
 	groups := map[string]bool{}
 	for name := range theirs {
 		if match := s.extra.FindStringSubmatch(name); match != nil {
@@ -133,8 +133,8 @@ func (s source) dropExtras(theirs engine.Tensors) []string {
 }
 
 // shapeOf infers the encoder that the tensors belong to.
-func (s source) shapeOf(theirs engine.Tensors) config.Encoder {
-	e := config.Encoder{Width: theirs[s.spell(stemKernel)].Dims[0], Blocks: []int{1, 1, 1, 1}, Mean: s.mean, Std: s.std}
+func (s source) shapeOf(theirs tensor.Named) config.Encoder {
+	e := config.Encoder{Architecture: config.ResNet, Width: theirs[s.spell(stemKernel)].Dims[0], Blocks: []int{1, 1, 1, 1}, Mean: s.mean, Std: s.std}
 	for name, t := range theirs {
 		for stage := range e.Blocks {
 			var theirStage, block int
@@ -148,7 +148,7 @@ func (s source) shapeOf(theirs engine.Tensors) config.Encoder {
 }
 
 // take returns the encoder's weights under our names. Errors give a tensor the name that it has in the source.
-func (s source) take(theirs engine.Tensors, settings config.Settings) (engine.Tensors, error) {
+func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Named, error) {
 	if err := settings.Check(); err != nil {
 		return nil, err
 	}
@@ -156,9 +156,9 @@ func (s source) take(theirs engine.Tensors, settings config.Settings) (engine.Te
 	if err != nil {
 		return nil, err
 	}
-	weights, expected := engine.Tensors{}, model.Spec{}
+	weights, expected := tensor.Named{}, model.Spec{}
 	for name, w := range spec {
-		weights[name] = engine.Tensor{Dims: w.Dims, Data: theirs[s.spell(name)].Data}
+		weights[name] = tensor.Tensor{Dims: w.Dims, Data: theirs[s.spell(name)].Data}
 		if s.images && len(w.Dims) == 5 {
 			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
 		}
@@ -178,14 +178,14 @@ func (s source) take(theirs engine.Tensors, settings config.Settings) (engine.Te
 // inflate turns the weights of the 2D encoder e into those of the 3D one. Each kernel becomes the middle tap, and
 // its neighbours are zero: every frame keeps its 2D features, also at a clip's ends, where copying the kernel to
 // all taps would meet the padding.
-func inflate(weights engine.Tensors, e config.Encoder) engine.Tensors {
+func inflate(weights tensor.Named, e config.Encoder) tensor.Named {
 	weights, e.Temporal = maps.Clone(weights), true
 	for stage, blocks := range e.Blocks {
 		for block := range blocks {
 			taps, _ := model.BlockShape(e, stage, block)
 			name := blockPrefix(stage, block) + "branch2.conv_a.weight"
 			flat := weights[name] // [out, in, 1, 1, 1]
-			deep := engine.Tensor{Dims: []int{flat.Dims[0], flat.Dims[1], taps, 1, 1}, Data: make([]float32, taps*len(flat.Data))}
+			deep := tensor.Tensor{Dims: []int{flat.Dims[0], flat.Dims[1], taps, 1, 1}, Data: make([]float32, taps*len(flat.Data))}
 			for i, v := range flat.Data {
 				deep.Data[i*taps+taps/2] = v
 			}

@@ -13,9 +13,9 @@ import (
 	onnx "github.com/gomlx/compute-onnx/support/protos"
 	"google.golang.org/protobuf/proto"
 
-	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 // Versions from 2020, so that old runtimes load the file too.
@@ -44,7 +44,7 @@ func WriteONNX(w io.Writer, f *model.File) error {
 		}
 	}
 	x = g.node("Flatten", "features", []string{g.node("GlobalAveragePool", "averaged", []string{x})})
-	g.Output = append(g.Output, batchOf(x, s.Features()))
+	g.Output = append(g.Output, batchOf(x, model.Features(s.Encoder)))
 	if len(f.Classes) > 0 {
 		transposed := &onnx.AttributeProto{Name: "transB", Type: onnx.AttributeProto_INT, I: 1}
 		x = g.node("Gemm", "logits", g.withWeights(x, "classifier", "weight", "bias"), transposed)
@@ -73,7 +73,7 @@ func WriteONNX(w io.Writer, f *model.File) error {
 // onnxGraph grows by a node at a time. Its methods take and return the names of values.
 type onnxGraph struct {
 	*onnx.GraphProto
-	weights engine.Tensors
+	weights tensor.Named
 }
 
 func (g onnxGraph) stressMotion(x string, frames int, share float64) string {
@@ -81,7 +81,7 @@ func (g onnxGraph) stressMotion(x string, frames int, share float64) string {
 	from := func(name string, first int) string {
 		return g.node("Slice", name, []string{x, g.index(name+".start", first), g.index(name+".end", first+n), g.index(name+".axis", 2)})
 	}
-	faded := g.node("Mul", "faded", []string{from("earlier", 0), g.constant("motion", engine.Tensor{Data: []float32{float32(share)}})})
+	faded := g.node("Mul", "faded", []string{from("earlier", 0), g.constant("motion", tensor.Tensor{Data: []float32{float32(share)}})})
 	return g.node("Sub", "moving", []string{from("later", frames-n), faded})
 }
 
@@ -118,10 +118,10 @@ func (g onnxGraph) withWeights(x, layer string, names ...string) []string {
 }
 
 func (g onnxGraph) perChannel(name string, rgb []float64) string {
-	return g.constant(name, engine.Tensor{Dims: []int{3, 1, 1, 1}, Data: []float32{float32(rgb[0]), float32(rgb[1]), float32(rgb[2])}})
+	return g.constant(name, tensor.Tensor{Dims: []int{3, 1, 1, 1}, Data: []float32{float32(rgb[0]), float32(rgb[1]), float32(rgb[2])}})
 }
 
-func (g onnxGraph) constant(name string, t engine.Tensor) string {
+func (g onnxGraph) constant(name string, t tensor.Tensor) string {
 	g.Initializer = append(g.Initializer, &onnx.TensorProto{
 		Name: name, Dims: int64s(t.Dims), DataType: int32(onnx.TensorProto_FLOAT), RawData: safetensors.Bytes(t.Data),
 	})

@@ -11,12 +11,12 @@ import (
 	"math"
 	"slices"
 
+	"cate/internal/tensor"
+
 	"github.com/gomlx/compute/dtypes/bfloat16"
 	"github.com/gomlx/compute/dtypes/float16"
 	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
-
-	"cate/internal/engine"
 )
 
 var le = binary.LittleEndian
@@ -126,24 +126,24 @@ func entries(dict any) map[string]any {
 }
 
 // gather copies a view into row-major float32.
-func (t *torchFile) gather(v view) (engine.Tensor, error) {
+func (t *torchFile) gather(v view) (tensor.Tensor, error) {
 	if v.decode == nil {
-		return engine.Tensor{}, nil // a counter or a mask: only its name matters, since no weight has this shape
+		return tensor.Tensor{}, nil // a counter or a mask: only its name matters, since no weight has this shape
 	}
 	count := 1.0
 	for _, dim := range v.dims {
 		count *= float64(dim)
 	}
 	if err := t.spend(4 * count); err != nil {
-		return engine.Tensor{}, err
+		return tensor.Tensor{}, err
 	}
-	tensor := engine.Tensor{Dims: v.dims, Data: make([]float32, int(count))}
+	dense := tensor.Tensor{Dims: v.dims, Data: make([]float32, int(count))}
 	index, at, stored := make([]int, len(v.dims)), v.offset, len(v.data)/v.size
-	for i := range tensor.Data {
+	for i := range dense.Data {
 		if at < 0 || at >= stored || len(v.strides) != len(v.dims) {
-			return engine.Tensor{}, errors.New("it does not fit its storage")
+			return tensor.Tensor{}, errors.New("it does not fit its storage")
 		}
-		tensor.Data[i] = v.decode(v.data[at*v.size:])
+		dense.Data[i] = v.decode(v.data[at*v.size:])
 		for axis, dim := range slices.Backward(v.dims) {
 			at += v.strides[axis]
 			if index[axis]++; index[axis] < dim {
@@ -152,5 +152,5 @@ func (t *torchFile) gather(v view) (engine.Tensor, error) {
 			index[axis], at = 0, at-dim*v.strides[axis]
 		}
 	}
-	return tensor, nil
+	return dense, nil
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"cate/internal/embed"
+	"cate/internal/encoder"
 )
 
 // BenchmarkOpenAndSearch searches 100,000 windows of 2,048 values, as few long videos and as many short ones.
@@ -24,10 +24,10 @@ func BenchmarkOpenAndSearch(b *testing.B) {
 			require.NoError(b, err)
 			_, err = w.enter(dir, nil)
 			require.NoError(b, err)
-			video := make([]embed.Window, windows/videos)
+			video := make([]encoder.Window, windows/videos)
 			for i := range videos {
 				for k := range video {
-					video[k] = embed.Window{From: float64(k), To: float64(k + 2), Features: noise[i*len(video)+k:][:width]}
+					video[k] = encoder.Window{From: float64(k), To: float64(k + 2), Features: noise[i*len(video)+k:][:width]}
 				}
 				require.NoError(b, w.Add(Pending{file: file{Path: fmt.Sprintf("clips/%08d.mp4", i)}}, video))
 			}

@@ -8,13 +8,14 @@ package index
 import (
 	"bytes"
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"cate/internal/disk"
 )
 
 const (
@@ -66,15 +67,13 @@ type index struct {
 
 // ReadHeader reads no more of an index than its header. The error is an [fs.ErrNotExist] if there is none.
 func ReadHeader(dir string) (h Header, err error) {
-	text, err := os.ReadFile(filepath.Join(dir, headerFile))
-	if err != nil {
-		return h, fmt.Errorf("%s is not an index, which `cate index` makes: %w", dir, err)
-	}
-	err = json.Unmarshal(text, &h)
+	err = disk.ReadVersioned(filepath.Join(dir, headerFile), version, &h)
 	switch {
-	case h.Version > version:
-		return h, fmt.Errorf("%s was written by a newer cate: upgrade to read it", dir)
-	case err != nil || h.Version < 1 || h.Width < 1 || h.Width > 1<<24 || h.Hop <= 0:
+	case errors.Is(err, disk.ErrNewer):
+		return h, err
+	case err != nil && !errors.Is(err, disk.ErrDamaged):
+		return h, fmt.Errorf("%s is not an index, which `cate index` makes: %w", dir, err)
+	case err != nil || h.Width < 1 || h.Width > 1<<24 || h.Hop <= 0:
 		return h, damaged(dir, headerFile)
 	}
 	return h, nil

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate/internal/dataset"
-	"cate/internal/embed"
+	"cate/internal/encoder"
 )
 
 var header = Header{Model: "0123456789abcdef", Width: 4, Hop: 1}
@@ -48,9 +48,9 @@ func plan(t *testing.T, dir, source string) (*Writer, Plan) {
 func add(t *testing.T, w *Writer, p Pending) {
 	text, err := os.ReadFile(p.Item.Path)
 	require.NoError(t, err)
-	var windows []embed.Window
+	var windows []encoder.Window
 	for i, letter := range string(text) {
-		windows = append(windows, embed.Window{From: float64(i), To: float64(i + 2), Features: features(letter)})
+		windows = append(windows, encoder.Window{From: float64(i), To: float64(i + 2), Features: features(letter)})
 	}
 	require.NoError(t, w.Add(p, windows))
 }
@@ -100,9 +100,9 @@ func TestHitsAreDistinctMomentsScoredFromTheCentre(t *testing.T) {
 func TestNearlyIdenticalWindowsAreToldApart(t *testing.T) {
 	dir := tempDir(t)
 	w, p := plan(t, dir, write(t, tempDir(t), map[string]string{"1.txt": "a"}))
-	windows := make([]embed.Window, 20_000)
+	windows := make([]encoder.Window, 20_000)
 	for i := range windows {
-		windows[i] = embed.Window{From: float64(2 * i), To: float64(2*i + 1), Features: []float32{3, 1, 1, 1 + float32(i%2)/500}}
+		windows[i] = encoder.Window{From: float64(2 * i), To: float64(2*i + 1), Features: []float32{3, 1, 1, 1 + float32(i%2)/500}}
 	}
 	require.NoError(t, w.Add(p.Pending[0], windows))
 	require.NoError(t, w.Close())

@@ -4,7 +4,6 @@ package index
 
 import (
 	"encoding/gob"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"cate/internal/disk"
-	"cate/internal/embed"
+	"cate/internal/encoder"
 )
 
 // commitPeriod bounds the work that a crash loses.
@@ -61,7 +60,7 @@ func OpenWriter(dir string, h Header) (*Writer, error) {
 func (w *Writer) open(dir string, h Header) (err error) {
 	if path := filepath.Join(dir, headerFile); !exists(path) {
 		h.Version = version
-		if err := disk.Write(path, func(out io.Writer) error { return json.NewEncoder(out).Encode(h) }); err != nil {
+		if err := disk.WriteJSON(path, h); err != nil {
 			return err
 		}
 	}
@@ -83,7 +82,7 @@ func (w *Writer) open(dir string, h Header) (err error) {
 func (w *Writer) offset(row int) int64 { return int64(row) * int64(w.rowBytes()) }
 
 // Add stores a video's windows, which are in order of time.
-func (w *Writer) Add(p Pending, windows []embed.Window) error {
+func (w *Writer) Add(p Pending, windows []encoder.Window) error {
 	rows := make([]byte, w.offset(len(windows)))
 	for i, window := range windows {
 		r := w.row(rows, i)

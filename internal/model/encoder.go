@@ -37,6 +37,9 @@ func Encode(s Scope, e config.Encoder, clips *graph.Node) *graph.Node {
 	return graph.ReduceMean(graph.Reshape(engine.Float32(x.rows), x.n, -1, x.channels()), 1)
 }
 
+// Features is the length of the encoder's output.
+func Features(e config.Encoder) int { return 32 * e.Width }
+
 // BlockShape gives the frames that a block's first convolution spans, and its stride in space.
 func BlockShape(e config.Encoder, stage, block int) (taps, stride int) {
 	taps, stride = 1, 1

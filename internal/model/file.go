@@ -20,22 +20,20 @@ import (
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 const (
 	// FileName is the model's name in a run folder.
 	FileName = "model.safetensors"
 
-	fileVersion = 2
+	fileVersion = 3
 )
-
-// ErrNewer is the cause of an error for a file that a later release wrote.
-var ErrNewer = errors.New("written by a newer cate: upgrade to read it")
 
 // File is a model, with all that is needed to use it.
 type File struct {
 	Settings config.Settings
-	Weights  engine.Tensors // encoder.*, and any of head.*, classifier.*; in a checkpoint, the optimiser's too
+	Weights  tensor.Named // encoder.*, and any of head.*, classifier.*; in a checkpoint, the optimiser's too
 	Facts
 }
 
@@ -84,7 +82,7 @@ func Load(path string) (*File, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a cate model: `cate import` converts weights from elsewhere", path)
 	case version > fileVersion:
-		return nil, fmt.Errorf("%s: %w", path, ErrNewer)
+		return nil, fmt.Errorf("%s: %w", path, disk.ErrNewer)
 	case metadata["crc32"] != checksum(weights, metadata):
 		return nil, fmt.Errorf("%s is damaged: its checksum does not match", path)
 	}
@@ -104,7 +102,7 @@ func (f *File) check() error {
 		return err
 	}
 	if n := len(f.Classes); n > 0 {
-		spec["classifier.weight"], spec["classifier.bias"] = Weight{Dims: []int{n, f.Settings.Features()}}, Weight{Dims: []int{n}}
+		spec["classifier.weight"], spec["classifier.bias"] = Weight{Dims: []int{n, Features(f.Settings.Encoder)}}, Weight{Dims: []int{n}}
 	}
 	return spec.Check(f.Weights)
 }
@@ -126,14 +124,14 @@ func (f *File) ID() string {
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }
 
-func checksum(weights engine.Tensors, metadata map[string]string) string {
+func checksum(weights tensor.Named, metadata map[string]string) string {
 	h := crc32.NewIEEE()
 	_, _ = io.WriteString(h, metadata["settings"]+metadata["facts"])
 	hashTensors(h, weights)
 	return fmt.Sprintf("%08x", h.Sum32())
 }
 
-func hashTensors(h io.Writer, weights engine.Tensors) {
+func hashTensors(h io.Writer, weights tensor.Named) {
 	for _, name := range slices.Sorted(maps.Keys(weights)) {
 		_, _ = io.WriteString(h, name)
 		_, _ = h.Write(safetensors.Bytes(weights[name].Data))

@@ -11,6 +11,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/tensor"
 )
 
 // FrozenEncoder runs f with batch norm folded in. It is safe for concurrent use.
@@ -81,10 +82,10 @@ func (e *FrozenEncoder) Upload(pixels []byte) (*engine.Array, error) {
 }
 
 // Encode gives the features of clips that are on the device.
-func (e *FrozenEncoder) Encode(clips *engine.Array) (engine.Tensor, error) {
+func (e *FrozenEncoder) Encode(clips *engine.Array) (tensor.Tensor, error) {
 	out, err := e.function.Call(engine.Arrays{"pixels": clips})
 	if err != nil {
-		return engine.Tensor{}, err
+		return tensor.Tensor{}, err
 	}
 	defer out.Free()
 	return out["features"].Download()

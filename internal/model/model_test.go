@@ -13,10 +13,11 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/tensor"
 )
 
 // compute runs a graph on the CPU.
-func compute(t *testing.T, in engine.Tensors, build func(s Scope, in engine.Nodes) engine.Nodes) engine.Tensors {
+func compute(t *testing.T, in tensor.Named, build func(s Scope, in engine.Nodes) engine.Nodes) tensor.Named {
 	d, err := engine.Open(engine.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer d.Close()
@@ -29,8 +30,8 @@ func compute(t *testing.T, in engine.Tensors, build func(s Scope, in engine.Node
 	return out
 }
 
-func noise(mean float64, rows, cols int) engine.Tensor {
-	r, t := rand.New(rand.NewPCG(uint64(rows), uint64(cols))), engine.Tensor{Dims: []int{rows, cols}}
+func noise(mean float64, rows, cols int) tensor.Tensor {
+	r, t := rand.New(rand.NewPCG(uint64(rows), uint64(cols))), tensor.Tensor{Dims: []int{rows, cols}}
 	for range rows * cols {
 		t.Data = append(t.Data, float32(mean+r.NormFloat64()))
 	}
@@ -53,13 +54,13 @@ func TestThePapersEncoders(t *testing.T) {
 }
 
 func TestMotionSubtractsAShareOfTheFrameBefore(t *testing.T) {
-	stressed := func(frames ...float32) engine.Tensor {
-		in := engine.Tensors{"clips": {Dims: []int{2, len(frames) / 2, 1, 1, 1}, Data: frames}}
+	stressed := func(frames ...float32) tensor.Tensor {
+		in := tensor.Named{"clips": {Dims: []int{2, len(frames) / 2, 1, 1, 1}, Data: frames}}
 		return compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
 			return engine.Nodes{"out": stressMotion(in["clips"], 0.75)}
 		})["out"]
 	}
-	require.Equal(t, engine.Tensor{Dims: []int{2, 2, 1, 1, 1}, Data: []float32{5, -6, 1, 1}}, stressed(4, 8, 0, 4, 4, 4))
+	require.Equal(t, tensor.Tensor{Dims: []int{2, 2, 1, 1, 1}, Data: []float32{5, -6, 1, 1}}, stressed(4, 8, 0, 4, 4, 4))
 	require.Equal(t, []float32{1, 2}, stressed(4, 8).Data, "a still image is like a video that does not move")
 }
 
@@ -81,7 +82,7 @@ func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 		{dtypes.BFloat16, 16, 2e-3}, // beyond this, bfloat16 cannot hold the spread itself
 	} {
 		w := noise(0, in, out)
-		got := compute(t, engine.Tensors{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
+		got := compute(t, tensor.Named{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
 			x := graph.ConvertDType(in["x"], c.dtype)
 			m := s.momentsOfProduct(x, in["w"])
 			return engine.Nodes{"x": engine.Float32(x), "mean": m.mean, "variance": m.variance}
@@ -100,18 +101,18 @@ func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 
 func TestInfoNCE(t *testing.T) {
 	const videos, width = 5, 6
-	infoNCE := func(z engine.Tensor) (loss, accuracy float64) {
-		out := compute(t, engine.Tensors{"z": z}, func(_ Scope, in engine.Nodes) engine.Nodes {
+	infoNCE := func(z tensor.Tensor) (loss, accuracy float64) {
+		out := compute(t, tensor.Named{"z": z}, func(_ Scope, in engine.Nodes) engine.Nodes {
 			loss, accuracy := InfoNCE(in["z"], 0.5)
 			return engine.Nodes{"loss": loss, "accuracy": accuracy}
 		})
 		return float64(out["loss"].Data[0]), float64(out["accuracy"].Data[0])
 	}
 
-	loss, _ := infoNCE(engine.Tensor{Dims: []int{2 * videos, width}, Data: slices.Repeat([]float32{3}, 2*videos*width)})
+	loss, _ := infoNCE(tensor.Tensor{Dims: []int{2 * videos, width}, Data: slices.Repeat([]float32{3}, 2*videos*width)})
 	require.InDelta(t, Chance(videos), loss, 1e-5, "all views alike")
 
-	apart := engine.Tensor{Dims: []int{2 * videos, width}, Data: make([]float32, 2*videos*width)}
+	apart := tensor.Tensor{Dims: []int{2 * videos, width}, Data: make([]float32, 2*videos*width)}
 	for i := range 2 * videos {
 		apart.Data[i*width+i%videos] = float32(1 + i)
 	}
@@ -121,7 +122,7 @@ func TestInfoNCE(t *testing.T) {
 }
 
 func TestSpreadIsZeroAtCollapse(t *testing.T) {
-	in := engine.Tensors{"collapsed": {Dims: []int{2, 2}, Data: []float32{1, 2, 2, 4}}, "opposed": {Dims: []int{2, 2}, Data: []float32{3, 0, -1, 0}}}
+	in := tensor.Named{"collapsed": {Dims: []int{2, 2}, Data: []float32{1, 2, 2, 4}}, "opposed": {Dims: []int{2, 2}, Data: []float32{3, 0, -1, 0}}}
 	out := compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"collapsed": Spread(in["collapsed"]), "opposed": Spread(in["opposed"])}
 	})
@@ -146,7 +147,7 @@ func TestEachHeadOfTable1(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, parameters, spec.Parameters(), kind)
 
-		z := compute(t, engine.Merge(spec.Init(1), engine.Tensors{"x": noise(0, 64, features)}), func(s Scope, in engine.Nodes) engine.Nodes {
+		z := compute(t, engine.Merge(spec.Init(1), tensor.Named{"x": noise(0, 64, features)}), func(s Scope, in engine.Nodes) engine.Nodes {
 			return engine.Nodes{"variance": graph.ReduceVariance(Project(s, h, in["x"], nil), 0)}
 		})
 		require.InDeltaSlice(t, []float32{1, 1, 1}, z["variance"].Data, 0.05, "%s ends in batch norm", kind)

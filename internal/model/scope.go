@@ -18,6 +18,7 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/engine"
+	"cate/internal/tensor"
 )
 
 // Norm says where batch norm takes its statistics from.
@@ -119,10 +120,10 @@ func (spec Spec) Parameters() (n int) {
 }
 
 // Init draws new weights as PyTorch would. Each depends on the seed and its own name alone.
-func (spec Spec) Init(seed uint64) engine.Tensors {
-	weights := engine.Tensors{}
+func (spec Spec) Init(seed uint64) tensor.Named {
+	weights := tensor.Named{}
 	for name, w := range spec {
-		r, t := augment.Rand(seed, name), engine.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
+		r, t := augment.Rand(seed, name), tensor.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
 		for i := range t.Data {
 			t.Data[i] = float32(w.fill(r))
 		}
@@ -132,7 +133,7 @@ func (spec Spec) Init(seed uint64) engine.Tensors {
 }
 
 // Check returns an error that names a weight that is missing, has another shape or is not finite.
-func (spec Spec) Check(weights engine.Tensors) error {
+func (spec Spec) Check(weights tensor.Named) error {
 	for _, name := range slices.Sorted(maps.Keys(spec)) {
 		switch t, ok := weights[name]; {
 		case !ok:

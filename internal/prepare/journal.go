@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"cate/internal/disk"
+
 	"github.com/gofrs/flock"
 )
 
@@ -75,12 +77,10 @@ func (j *journal) resume(path string, want header) (err error) {
 	}
 	first, rest, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
 	var found header
-	switch err := json.Unmarshal(first, &found); {
-	case found.Version > journalVersion:
-		return fmt.Errorf("%s has version %d, but this cate reads up to %d; update cate", path, found.Version, journalVersion)
-	case err != nil:
-		return fmt.Errorf("%s is damaged; choose another folder: %w", path, err)
-	case found != want:
+	if err := disk.DecodeVersioned(path, first, journalVersion, &found); err != nil {
+		return fmt.Errorf("%w; or choose another folder", err)
+	}
+	if found != want {
 		return fmt.Errorf("%s was prepared from %s with short side %d; choose another folder", filepath.Dir(path), found.Source, found.ShortSide)
 	}
 	for line := range bytes.Lines(rest) {

@@ -130,7 +130,7 @@ func TestRefusals(t *testing.T) {
 		other:                            "is not empty",
 		smaller:                          "with short side 16",
 		busy:                             "another process",
-		newer:                            "update cate",
+		newer:                            "newer cate",
 	} {
 		_, err := Run(t.Context(), source, dir, Options{})
 		require.ErrorContains(t, err, message)

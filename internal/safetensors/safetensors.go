@@ -15,10 +15,10 @@ import (
 	"strings"
 	"unsafe"
 
+	"cate/internal/tensor"
+
 	"github.com/gomlx/compute/dtypes/bfloat16"
 	"github.com/gomlx/compute/dtypes/float16"
-
-	"cate/internal/engine"
 )
 
 // MaxHeader is the format's own limit on a header. The paper's model has one of 2 MB.
@@ -38,7 +38,7 @@ func Bytes(data []float32) []byte {
 }
 
 // Write writes tensors as float32, in the order of their names.
-func Write(w io.Writer, tensors engine.Tensors, metadata map[string]string) error {
+func Write(w io.Writer, tensors tensor.Named, metadata map[string]string) error {
 	names, header, at := slices.Sorted(maps.Keys(tensors)), map[string]any{}, int64(0)
 	if len(metadata) > 0 {
 		header[metadataKey] = metadata
@@ -60,7 +60,7 @@ func Write(w io.Writer, tensors engine.Tensors, metadata map[string]string) erro
 }
 
 // ReadFile is Read for a file.
-func ReadFile(path string) (engine.Tensors, map[string]string, error) {
+func ReadFile(path string) (tensor.Named, map[string]string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, nil, err
@@ -78,7 +78,7 @@ func ReadFile(path string) (engine.Tensors, map[string]string, error) {
 }
 
 // Read returns every tensor as float32, and the metadata. It never takes much more memory than the file is long.
-func Read(r *io.SectionReader) (engine.Tensors, map[string]string, error) {
+func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
 	var length uint64
 	if err := binary.Read(r, binary.LittleEndian, &length); err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
 		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 100 MB")
@@ -88,7 +88,7 @@ func Read(r *io.SectionReader) (engine.Tensors, map[string]string, error) {
 		return nil, nil, fmt.Errorf("not a safetensors file: %w", err)
 	}
 	data := io.NewSectionReader(r, 8+int64(length), r.Size()-8-int64(length))
-	tensors, metadata, left := engine.Tensors{}, map[string]string{}, data.Size()
+	tensors, metadata, left := tensor.Named{}, map[string]string{}, data.Size()
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		var err error
 		if name == metadataKey {
@@ -118,14 +118,14 @@ var decoders = map[string]struct {
 }
 
 // readTensor takes the tensor's bytes out of those that are left, so that overlapping tensors cannot multiply them.
-func readTensor(data *io.SectionReader, description []byte, left *int64) (engine.Tensor, error) {
+func readTensor(data *io.SectionReader, description []byte, left *int64) (tensor.Tensor, error) {
 	var e entry
 	if err := json.Unmarshal(description, &e); err != nil {
-		return engine.Tensor{}, err
+		return tensor.Tensor{}, err
 	}
 	d, ok := decoders[e.DType]
 	if !ok {
-		return engine.Tensor{}, fmt.Errorf("the type %q is not supported", e.DType)
+		return tensor.Tensor{}, fmt.Errorf("the type %q is not supported", e.DType)
 	}
 	size := float64(d.size) // as a float, so that it cannot wrap round
 	for _, dim := range e.Shape {
@@ -133,16 +133,16 @@ func readTensor(data *io.SectionReader, description []byte, left *int64) (engine
 	}
 	from, to := e.Offsets[0], e.Offsets[1]
 	if from < 0 || to < from || float64(to-from) != size || slices.ContainsFunc(e.Shape, func(dim int) bool { return dim < 0 }) {
-		return engine.Tensor{}, errors.New("the shape and the offsets disagree")
+		return tensor.Tensor{}, errors.New("the shape and the offsets disagree")
 	}
 	if *left -= to - from; *left < 0 || to > data.Size() {
-		return engine.Tensor{}, errors.New("the file is cut short")
+		return tensor.Tensor{}, errors.New("the file is cut short")
 	}
 	raw := make([]byte, to-from)
 	if _, err := io.ReadFull(io.NewSectionReader(data, from, to-from), raw); err != nil {
-		return engine.Tensor{}, err
+		return tensor.Tensor{}, err
 	}
-	t := engine.Tensor{Dims: e.Shape, Data: make([]float32, (to-from)/d.size)}
+	t := tensor.Tensor{Dims: e.Shape, Data: make([]float32, (to-from)/d.size)}
 	for i := range t.Data {
 		t.Data[i] = d.decode(raw[int64(i)*d.size:])
 	}

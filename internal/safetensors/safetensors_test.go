@@ -5,12 +5,12 @@ import (
 	"io"
 	"testing"
 
-	"github.com/stretchr/testify/require"
+	"cate/internal/tensor"
 
-	"cate/internal/engine"
+	"github.com/stretchr/testify/require"
 )
 
-func read(file []byte) (engine.Tensors, map[string]string, error) {
+func read(file []byte) (tensor.Named, map[string]string, error) {
 	return Read(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))))
 }
 
@@ -19,7 +19,7 @@ func withHeader(header string, data ...byte) []byte {
 }
 
 func TestWhatIsWrittenIsReadAndAnyCutIsRefused(t *testing.T) {
-	want := engine.Tensors{"a": {Dims: []int{2, 1}, Data: []float32{1, -2}}, "scalar": {Dims: []int{}, Data: []float32{3}}}
+	want := tensor.Named{"a": {Dims: []int{2, 1}, Data: []float32{1, -2}}, "scalar": {Dims: []int{}, Data: []float32{3}}}
 	var file bytes.Buffer
 	require.NoError(t, Write(&file, want, map[string]string{"k": "v"}))
 	got, metadata, err := read(file.Bytes())

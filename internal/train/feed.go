@@ -13,6 +13,7 @@ import (
 	"cate/internal/augment"
 	"cate/internal/engine"
 	"cate/internal/loader"
+	"cate/internal/tensor"
 )
 
 // Input is one batch on the device.
@@ -91,7 +92,7 @@ func (f *Feed) Close() {
 
 func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error) {
 	n := len(b.Row)
-	tensors := engine.Tensors{"delta": {Dims: []int{n, len(b.Delta) / n}, Data: b.Delta}}
+	tensors := tensor.Named{"delta": {Dims: []int{n, len(b.Delta) / n}, Data: b.Delta}}
 	if s.task.masks != nil {
 		tensors = engine.Merge(tensors, engine.Prefixed(maskOf, s.task.masks(b.Step)))
 	}
@@ -111,7 +112,7 @@ func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error)
 func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.Arrays, error) {
 	c, width := s.settings.Clip, s.pipeline.Width()
 	n := len(tau) / width / s.micro
-	arrays, err := s.device.UploadAll(engine.Tensors{"tau": {Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}})
+	arrays, err := s.device.UploadAll(tensor.Named{"tau": {Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}})
 	if err != nil {
 		return nil, err
 	}

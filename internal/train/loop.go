@@ -17,6 +17,7 @@ import (
 	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 const (
@@ -31,9 +32,9 @@ type Job struct {
 	Settings   config.Settings
 	Pipeline   *augment.Pipeline
 	Instances  []loader.Instance
-	Init       engine.Tensors // weights to start from; the rest are drawn
-	Facts      model.Facts    // for the model file
-	TestLength int            // if not 0, the finished model takes clips so many times as long as those it was trained on
+	Init       tensor.Named // weights to start from; the rest are drawn
+	Facts      model.Facts  // for the model file
+	TestLength int          // if not 0, the finished model takes clips so many times as long as those it was trained on
 
 	Workers         int   // that decode; 0 is one for each core
 	CacheBytes      int64 // for keeping the set decoded

@@ -22,6 +22,7 @@ import (
 	"cate/internal/engine/mpi/mpitest"
 	"cate/internal/loader"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 var traffic = flag.String("traffic", "", "for TestTraffic: a preset, a precision and a number of micro-batches, such as small,float32,1")
@@ -73,7 +74,7 @@ func shareOfNoise(t *testing.T, s *Stepper) Input {
 	}}
 }
 
-func pretrainer(t *testing.T, o engine.Options, c config.Settings, from engine.Tensors) *Stepper {
+func pretrainer(t *testing.T, o engine.Options, c config.Settings, from tensor.Named) *Stepper {
 	p, err := augment.New(c)
 	require.NoError(t, err)
 	s, err := NewStepper(openDevice(t, o), Pretraining(c, p, 0), c, p, from)
@@ -91,8 +92,8 @@ func TestRanksGiveTheGradientsOfOneProcess(t *testing.T) {
 	c.Batch, c.Size, c.Jitter, c.Dropout = 8, 16, 1, config.Rates{"crop": 0.1}
 	for _, shape := range [][2]int{{8, 2}, {4, 2}, {4, 3}} {
 		c.NormGroup, c.Views = shape[0], shape[1]
-		sums := func(w engine.World) engine.Tensors {
-			s := pretrainer(t, engine.Options{Device: "cpu", World: w}, c, engine.Under("init.", g.Tensors))
+		sums := func(w engine.World) tensor.Named {
+			s := pretrainer(t, engine.Options{Device: "cpu", World: w}, c, engine.Under("init.", g.Named))
 			out := g.download(s.sums(shareOfNoise(t, s)))
 			all := engine.Under(sumOf, out)
 			for _, name := range slices.Sorted(maps.Keys(all)) {
@@ -101,14 +102,14 @@ func TestRanksGiveTheGradientsOfOneProcess(t *testing.T) {
 					all[name].Data[i] /= float32(w.Size())
 				}
 			}
-			return engine.Merge(all, engine.Tensors{"loss": out[metricOf+"loss"]})
+			return engine.Merge(all, tensor.Named{"loss": out[metricOf+"loss"]})
 		}
 		if got := sums(world); world.Rank() == 0 {
 			want, worst := sums(engine.Alone{}), 0.0
 			requireEach(t, "sum", want, got, 2e-4)
 			delete(want, "head.norm.bias")
 			for name, w := range want {
-				worst = max(worst, distance(t, engine.Tensors{name: w}, got))
+				worst = max(worst, distance(t, tensor.Named{name: w}, got))
 			}
 			fmt.Printf("groups of %d, with %d views, differ by at most %.1e\n", c.NormGroup, c.Views, worst)
 		}

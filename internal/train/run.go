@@ -28,7 +28,7 @@ const (
 	manifestFile   = "run.json"
 	lockFile       = ".lock"
 	checkpointsDir = "checkpoints"
-	runVersion     = 2
+	runVersion     = 3
 )
 
 // Manifest is everything that decides a run's result.
@@ -55,7 +55,7 @@ func ReadManifest(dir string) (*Manifest, error) {
 	if err := json.Unmarshal(text, m); err != nil {
 		return nil, fmt.Errorf("%s is damaged: %w", path, err)
 	} else if m.Version > runVersion {
-		return nil, fmt.Errorf("%s: %w", path, model.ErrNewer)
+		return nil, fmt.Errorf("%s: %w", path, disk.ErrNewer)
 	}
 	path = filepath.Join(dir, configFile)
 	if text, err = os.ReadFile(path); err != nil {
@@ -255,7 +255,7 @@ func (r *Run) newestCheckpoint(warn func(string)) (*model.File, error) {
 	var damage []error
 	for _, path := range slices.Backward(r.checkpoints()) {
 		f, err := model.Load(path)
-		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable || errors.Is(err, model.ErrNewer) {
+		if _, unreadable := errors.AsType[*fs.PathError](err); unreadable || errors.Is(err, disk.ErrNewer) {
 			return nil, err
 		} else if err != nil {
 			damage = append(damage, err)

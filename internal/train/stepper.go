@@ -12,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 // ErrNotFinite is the error of a step whose result was thrown away.
@@ -31,7 +32,7 @@ type Stepper struct {
 }
 
 // NewStepper starts from whatever of from fits the task, and draws the rest. The settings' NormGroup must be set.
-func NewStepper(d *engine.Device, t Task, settings config.Settings, p *augment.Pipeline, from engine.Tensors) (*Stepper, error) {
+func NewStepper(d *engine.Device, t Task, settings config.Settings, p *augment.Pipeline, from tensor.Named) (*Stepper, error) {
 	s := &Stepper{device: d, task: t, settings: settings, pipeline: p, micro: settings.Batch / settings.NormGroup}
 	var err error
 	if s.spec, err = t.Spec(settings, p); err != nil {
@@ -45,8 +46,8 @@ func NewStepper(d *engine.Device, t Task, settings config.Settings, p *augment.P
 	return s, nil
 }
 
-func (s *Stepper) initialState(from engine.Tensors) engine.Tensors {
-	state, fresh := engine.Tensors{}, model.Spec{}
+func (s *Stepper) initialState(from tensor.Named) tensor.Named {
+	state, fresh := tensor.Named{}, model.Spec{}
 	for name, w := range s.spec {
 		velocity, resumed := from[velocityOf+name]
 		if t, ok := from[name]; ok && slices.Equal(t.Dims, w.Dims) {
@@ -58,7 +59,7 @@ func (s *Stepper) initialState(from engine.Tensors) engine.Tensors {
 			continue
 		}
 		if !resumed {
-			velocity = engine.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
+			velocity = tensor.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
 		}
 		state[velocityOf+name] = velocity
 	}
@@ -66,7 +67,7 @@ func (s *Stepper) initialState(from engine.Tensors) engine.Tensors {
 }
 
 // State copies the weights and the optimiser's state to the host.
-func (s *Stepper) State() (engine.Tensors, error) { return s.state.Download() }
+func (s *Stepper) State() (tensor.Named, error) { return s.state.Download() }
 
 // Free releases the stepper's memory on the device.
 func (s *Stepper) Free() {

@@ -12,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 // Task is what a run learns: everything between the encoder's features and the loss.
@@ -22,7 +23,7 @@ type Task struct {
 
 	loss      func(s model.Scope, b rows) (total *graph.Node, metrics engine.Nodes)
 	optimiser func(weight string) optimiser
-	masks     func(step int) engine.Tensors // random inputs for the whole batch, if any
+	masks     func(step int) tensor.Named // random inputs for the whole batch, if any
 }
 
 // rows is the global batch, first views, then second views, and so on.
@@ -62,11 +63,11 @@ func Pretraining(s config.Settings, p *augment.Pipeline, classes int) Task {
 		},
 		optimiser: func(weight string) optimiser {
 			if partOf(weight) == probePart {
-				return nesterov(s.WeightDecay, probeRate/float64(s.Features()))
+				return nesterov(s.WeightDecay, probeRate/float64(model.Features(s.Encoder)))
 			}
 			return lars(s.WeightDecay)
 		},
-		masks: func(step int) engine.Tensors { return dropoutMasks(s, p.Encodings(), step) },
+		masks: func(step int) tensor.Named { return dropoutMasks(s, p.Encodings(), step) },
 	}
 }
 
@@ -76,8 +77,8 @@ const (
 )
 
 // dropoutMasks are drawn on the host, so that they depend on the seed and the step alone, like every other draw.
-func dropoutMasks(s config.Settings, encodings []augment.Encoding, step int) engine.Tensors {
-	masks, projections := engine.Tensors{}, augment.Anchors(s.Views)*s.Views*s.Batch
+func dropoutMasks(s config.Settings, encodings []augment.Encoding, step int) tensor.Named {
+	masks, projections := tensor.Named{}, augment.Anchors(s.Views)*s.Views*s.Batch
 	for _, e := range encodings {
 		if e.Dropout == 0 {
 			continue
@@ -88,7 +89,7 @@ func dropoutMasks(s config.Settings, encodings []augment.Encoding, step int) eng
 				mask[i] = float32(1 / (1 - e.Dropout))
 			}
 		}
-		masks[e.Name] = engine.Tensor{Dims: []int{projections, s.Hidden}, Data: mask}
+		masks[e.Name] = tensor.Tensor{Dims: []int{projections, s.Hidden}, Data: mask}
 	}
 	return masks
 }

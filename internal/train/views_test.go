@@ -12,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 // The plain form lists each projection that some pair needs, and then sums the loss anchor by anchor, in float64.
@@ -22,19 +23,19 @@ func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
 	c.Views, c.Batch, c.Dropout = views, videos, config.Rates{"crop": 0.5}
 	masked, err := augment.New(c)
 	require.NoError(t, err)
-	task, features := Pretraining(c, masked, 0), g.Tensors["features"]
+	task, features := Pretraining(c, masked, 0), g.Named["features"]
 	draw := func(view, slot int) augment.View {
 		return p.Draw(augment.Source{Width: 4, Height: 3, Ticks: 40}, 0, slot, view)
 	}
 
-	deltas := engine.Tensor{Dims: []int{views * videos, views * width}}
+	deltas := tensor.Tensor{Dims: []int{views * videos, views * width}}
 	for row := range views * videos {
 		for i := range views {
 			deltas.Data = append(deltas.Data, p.Delta(draw(i, row%videos), draw(row/videos, row%videos))...)
 		}
 	}
-	listed := engine.Tensor{Dims: []int{views * views * videos, c.Features()}}
-	told := engine.Tensor{Dims: []int{views * views * videos, width}}
+	listed := tensor.Tensor{Dims: []int{views * views * videos, model.Features(c.Encoder)}}
+	told := tensor.Tensor{Dims: []int{views * views * videos, width}}
 	for n := range views * views * videos {
 		i, j, slot := n/videos/views, n/videos%views, n%videos
 		listed.Data = append(listed.Data, rowsOf(features, j*videos+slot, views*videos).Data...)
@@ -42,8 +43,8 @@ func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
 			told.Data = append(told.Data, draw(j, slot).Tau[k]-draw(i, slot).Tau[k])
 		}
 	}
-	in := engine.Merge(engine.Under("init.", g.Tensors), engine.Prefixed(maskOf, task.masks(0)),
-		engine.Tensors{"features": features, "deltas": deltas, "listed": listed, "told": told})
+	in := engine.Merge(engine.Under("init.", g.Named), engine.Prefixed(maskOf, task.masks(0)),
+		tensor.Named{"features": features, "deltas": deltas, "listed": listed, "told": told})
 	out := g.download(g.device.Jit("both", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		scope, masks := model.NewScope(g.device.Ops, model.Local, in), engine.Under(maskOf, in)
 		_, metrics := task.loss(scope, rows{features: in["features"], delta: in["deltas"], masks: masks})
@@ -86,14 +87,14 @@ func TestMicroBatchesKeepThreeViewsInTheirRows(t *testing.T) {
 	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"}))
 	c := g.settings
 	c.Views, c.Size = 3, 16
-	sums := func(group int) engine.Tensors {
+	sums := func(group int) tensor.Named {
 		c.NormGroup = group
 		task := Pretraining(c, g.pipeline, 0)
 		task.Norm = model.Frozen
-		s, err := NewStepper(g.device, task, c, g.pipeline, engine.Under("final.", g.Tensors))
+		s, err := NewStepper(g.device, task, c, g.pipeline, engine.Under("final.", g.Named))
 		require.NoError(t, err)
 		out := g.download(s.sums(shareOfNoise(t, s)))
-		return engine.Merge(engine.Under(sumOf, out), engine.Tensors{"loss": out[metricOf+"loss"]})
+		return engine.Merge(engine.Under(sumOf, out), tensor.Named{"loss": out[metricOf+"loss"]})
 	}
 	require.Less(t, distance(t, sums(6), sums(2)), 1e-3)
 }

@@ -72,14 +72,14 @@ func requireStoredFeatures(t *testing.T, dir string) {
 func TestNewerVersionsAreRefused(t *testing.T) {
 	const refusal = "written by a newer cate"
 	run := storedRun(t, "testdata/v1")
-	manifest := strings.Replace(contents(t, run)["run.json"], `"version": 1`, `"version": 3`, 1)
+	manifest := strings.Replace(contents(t, run)["run.json"], `"version": 1`, `"version": 4`, 1)
 	require.NoError(t, os.WriteFile(filepath.Join(run, "run.json"), []byte(manifest), 0o666))
 	start(t, "pretrain", storedVideos, "-o", run).fails("run.json", refusal)
 
 	run = storedRun(t, "testdata/v1")
 	tensors, metadata, err := safetensors.ReadFile(checkpoint(run, 3))
 	require.NoError(t, err)
-	metadata["cate"] = "3"
+	metadata["cate"] = "4"
 	require.NoError(t, disk.Write(checkpoint(run, 4), func(w io.Writer) error { return safetensors.Write(w, tensors, metadata) }))
 	start(t, "pretrain", storedVideos, "-o", run).fails(checkpoint(run, 4), refusal) // not taken for damage, and replaced
 	start(t, "embed", checkpoint(run, 4), storedVideos, "-o", filepath.Join(run, "out.npy")).fails(refusal)

@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate"
-	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 	"cate/internal/train"
 	"cate/internal/video"
 	"cate/internal/video/videotest"
@@ -217,7 +217,7 @@ func rewound(t *testing.T, finished string, step int) string {
 	return run
 }
 
-func weights(t *testing.T, path string) engine.Tensors {
+func weights(t *testing.T, path string) tensor.Named {
 	t.Helper()
 	f, err := model.Load(path)
 	require.NoError(t, err)
@@ -231,7 +231,7 @@ func requireSameRun(t *testing.T, want, got string) {
 }
 
 // distance is the relative norm of the difference, over the tensors whose names contain part, as one vector.
-func distance(want, got engine.Tensors, part string) float64 {
+func distance(want, got tensor.Named, part string) float64 {
 	var difference, norm float64
 	for name, w := range want {
 		for i := 0; i < len(w.Data) && strings.Contains(name, part); i++ {

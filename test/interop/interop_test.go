@@ -14,8 +14,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"cate/internal/engine"
 	"cate/internal/model"
+	"cate/internal/tensor"
 	"cate/internal/video"
 	"cate/internal/video/videotest"
 )
@@ -108,7 +108,7 @@ func TestFromPySlowFastThroughARun(t *testing.T) {
 		all, one := consume[array](t, "numpy", p.path("all.npy")), consume[array](t, "numpy", p.path("one.npy"))
 		require.Equal(t, "float32", all.Type)
 		require.Len(t, all.Rows, 4)
-		require.Len(t, all.Rows[0], trained.Settings.Features())
+		require.Len(t, all.Rows[0], model.Features(trained.Settings.Encoder))
 		require.NotEqual(t, all.Rows[1], all.Rows[2])
 		requireSame(t, one.Rows[0], all.Rows[2])
 	})
@@ -132,14 +132,14 @@ func TestFromPySlowFastThroughARun(t *testing.T) {
 
 // addClassifier gives f three classes, and returns their probabilities [N, 3] for features [N, F].
 func addClassifier(f *model.File, features []float32) (probabilities []float32) {
-	F := f.Settings.Features()
+	F := model.Features(f.Settings.Encoder)
 	weight, bias := make([]float32, 3*F), []float32{0.5, 0, -0.5}
 	for i := range weight {
 		weight[i] = float32(math.Sin(float64(i)) / 16)
 	}
 	f.Classes = []string{"sit", "stand", "walk"}
-	f.Weights["classifier.weight"] = engine.Tensor{Dims: []int{3, F}, Data: weight}
-	f.Weights["classifier.bias"] = engine.Tensor{Dims: []int{3}, Data: bias}
+	f.Weights["classifier.weight"] = tensor.Tensor{Dims: []int{3, F}, Data: weight}
+	f.Weights["classifier.bias"] = tensor.Tensor{Dims: []int{3}, Data: bias}
 	for row := range slices.Chunk(features, F) {
 		var odds [3]float32
 		for class, logit := range bias {

@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file is exact t-SNE (van der Maaten and Hinton, 2008), which draws vectors on a plane with their neighbours near.
 

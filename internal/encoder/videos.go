@@ -1,5 +1,5 @@
-// Package embed runs a frozen encoder over the windows of many videos, on one process or several.
-package embed
+// Package encoder runs a frozen encoder over the windows of many videos, on one process or several.
+package encoder
 
 import (
 	"bytes"

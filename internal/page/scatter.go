@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file draws t-SNE pictures, giving each class one look in every run.
 

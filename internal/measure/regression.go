@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file is the probe's objective, in coordinates where it is nearly round.
 //

@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file checks a report and hands it to the templates under page/, which hold the page's words and layout.
 
@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-//go:embed page
+//go:embed templates
 var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
@@ -25,7 +25,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"marker": marker,
 	"short":  short,
 	"stroke": stroke,
-}).ParseFS(files, "page/*"))
+}).ParseFS(files, "templates/*"))
 
 // page is a Report laid out for the templates.
 type page struct {

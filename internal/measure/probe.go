@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file is the cached linear probe: logistic regression on features that were computed once.
 

@@ -1,6 +1,6 @@
-// Package report turns results into one HTML file that needs no network and runs no script.
+// Package page turns results into one HTML file that needs no network and runs no script.
 // Every part is optional: what is absent is left off the page.
-package report
+package page
 
 // This file is what callers fill in.
 

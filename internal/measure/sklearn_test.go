@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // These tests compare with scikit-learn, through the answers that testdata/sklearn_cases.py recorded.
 

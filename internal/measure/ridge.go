@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file is the linear probe for quantities: ridge regression, scored by the share of variance that it explains.
 

@@ -1,5 +1,5 @@
-// Package eval measures what an encoder has learnt: probes, retrieval and their metrics.
-package eval
+// Package measure is the statistics of feature vectors: probes, retrieval, t-SNE and their metrics.
+package measure
 
 // This file holds the table of vectors that every evaluation starts from.
 

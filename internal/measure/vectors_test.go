@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // These tests cover sets larger than a chunk, degenerate sets and bad input, and measure the largest sets.
 

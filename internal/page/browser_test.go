@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file opens the pages in Chromium. With -screenshots DIR it also saves pictures of them.
 

@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file makes a moving thumbnail: one JPEG of the frames in a column, which CSS slides past a window.
 // That is smaller and truer in colour than a GIF, and the reader can pause it.

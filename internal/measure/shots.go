@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file draws the small training sets of few-shot evaluation.
 

@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file finds nearest neighbours by cosine similarity, one block of the similarity matrix at a time.
 

@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file has the labels of the time-shift probe.
 

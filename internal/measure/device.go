@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file takes the large matrix products to the device, where they are many times faster than in gonum.
 

@@ -1,4 +1,4 @@
-package eval
+package measure
 
 // This file turns a classifier's scores into the figures that the paper reports, with ties broken as scikit-learn does.
 

@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file makes up reports with every part, for the other tests.
 

@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file lays out a confusion matrix: a table of counts while the classes are few, and a heat map beyond that.
 

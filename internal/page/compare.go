@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file sets runs beside each other: their results, their settings and their classes' average precision.
 

@@ -1,4 +1,4 @@
-package report
+package page
 
 // This file draws the training curves.
 
