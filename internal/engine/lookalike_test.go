@@ -19,10 +19,10 @@ func TestLookalikesKeepTheirMeaning(t *testing.T) {
 	first, firstEight := graph.AxisElem(0), graph.AxisRange(0, 8)
 	row := func(v node) node { return graph.Reshape(v, 1, side) }
 	for name, f := range map[string]func(y, v, m node) node{
-		"addend after ReLU":    func(y, _, m node) node { return graph.Add(ReLU(y), m) },
-		"bias after ReLU":      func(y, v, _ node) node { return graph.Add(ReLU(y), row(v)) },
+		"addend after ReLU":    func(y, _, m node) node { return graph.Add(Ops{}.ReLU(y), m) },
+		"bias after ReLU":      func(y, v, _ node) node { return graph.Add(Ops{}.ReLU(y), row(v)) },
 		"two of each":          func(y, v, m node) node { return graph.Add(graph.Add(graph.Add(graph.Add(y, m), row(v)), m), row(v)) },
-		"folded and also used": func(y, v, _ node) node { return graph.Mul(ReLU(graph.Add(y, row(v))), y) },
+		"folded and also used": func(y, v, _ node) node { return graph.Mul(Ops{}.ReLU(graph.Add(y, row(v))), y) },
 		"added to itself":      func(y, _, _ node) node { return graph.Add(y, y) },
 		"a column":             func(y, v, _ node) node { return graph.Add(y, graph.Reshape(v, side, 1)) },
 		"a broadcast column": func(y, v, _ node) node {

@@ -42,7 +42,7 @@ func MatMul(x, w *graph.Node) *graph.Node {
 }
 
 // ReLU is max(x, 0). Its gradient reads its output, so that its input need not be kept.
-func ReLU(x *graph.Node) *graph.Node {
+func (Ops) ReLU(x *graph.Node) *graph.Node {
 	zero := graph.ScalarZero(x.Graph(), x.DType())
 	return WithGradient(x,
 		func(x *graph.Node) *graph.Node { return graph.Max(x, zero) },

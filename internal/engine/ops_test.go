@@ -104,9 +104,9 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 				func(x, c *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(graph.Sub(x, c)), 0) },
 				func(x, c *graph.Node) *graph.Node { return graph.Einsum("mi,mj->ij", graph.Sub(x, c), graph.Sub(x, c)) }))
 
-			requireClose(t, want, withGradients(t, openCPU(t), in, net(ReLU, SumSquares, Gram)))
+			requireClose(t, want, withGradients(t, openCPU(t), in, net(Ops{}.ReLU, SumSquares, Gram)))
 			plain.TensorCores = true
-			requireClose(t, want, withGradients(t, plain, in, net(ReLU, SumSquares, Gram)))
+			requireClose(t, want, withGradients(t, plain, in, net(Ops{}.ReLU, SumSquares, Gram)))
 		})
 	}
 }

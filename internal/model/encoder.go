@@ -125,9 +125,9 @@ func convNormReLU(norm Scope, x volume, kernel *graph.Node, stride int) volume {
 	z := norm.convolve(x, kernel, stride)
 	a := norm.batchNorm(z.channels(), constant(1), func() moments { return norm.momentsOf(z.rows) })
 	if norm.Norm == Frozen {
-		return z.with(engine.ReLU(addBias(norm.convolve(x, scaleOutputs(kernel, a.scale), stride).rows, a.shift)))
+		return z.with(norm.ReLU(addBias(norm.convolve(x, scaleOutputs(kernel, a.scale), stride).rows, a.shift)))
 	}
-	return z.with(engine.ReLU(a.apply(z.rows)))
+	return z.with(norm.ReLU(a.apply(z.rows)))
 }
 
 // stem is a 1×7×7 convolution, batch norm, ReLU and a max-pool. The pool comes first, which leaves a quarter of
@@ -143,7 +143,7 @@ func stem(s Scope, x volume, width int) volume {
 	})
 	a.scale = graph.Mul(a.scale, sign)
 	z = z.overFrames(s.MaxPool)
-	return z.with(engine.ReLU(a.apply(z.rows)))
+	return z.with(norm.ReLU(a.apply(z.rows)))
 }
 
 // bottleneck narrows to mid channels (over taps frames), convolves 3×3, and widens to 4·mid beside a shortcut.
@@ -153,14 +153,14 @@ func bottleneck(s Scope, x volume, mid, taps, stride int) volume {
 	y = convNormReLU(b.In("norm_b"), y, b.In("conv_b").kernel(mid, mid, 1, 3), stride)
 	if x.channels() == 4*mid {
 		branch, shift := widen(b.In("conv_c"), b.In("norm_c"), y.rows, 4*mid, constant(0))
-		return y.with(engine.ReLU(addBias(graph.Add(branch, x.rows), shift)))
+		return y.with(s.ReLU(addBias(graph.Add(branch, x.rows), shift)))
 	}
 	if every := graph.AxisRange().Stride(stride); stride > 1 {
 		x = x.overFrames(func(frames *graph.Node) *graph.Node { return graph.Slice(frames, graph.AxisRange(), every, every) })
 	}
 	shortcut, shortcutShift := widen(s.In("branch1_conv"), s.In("branch1_norm"), x.rows, 4*mid, constant(1))
 	branch, shift := widen(b.In("conv_c"), b.In("norm_c"), y.rows, 4*mid, constant(0))
-	return y.with(engine.ReLU(addBias(graph.Add(branch, shortcut), graph.Add(shift, shortcutShift))))
+	return y.with(s.ReLU(addBias(graph.Add(branch, shortcut), graph.Add(shift, shortcutShift))))
 }
 
 // widen is a 1×1×1 convolution and batch norm as one product, and a shift that the caller adds.

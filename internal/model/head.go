@@ -37,7 +37,7 @@ func Project(s Scope, h config.Head, features *graph.Node, tokens []*graph.Node)
 	}
 	for i := 0; i < 2 && h.Kind.HasMLP(); i++ { // the third layer is the one that every head ends with
 		norm, z := s.In("mlp_norm", i), s.In("mlp", i).product(x, width)
-		x = engine.ReLU(norm.batchNorm(width, constant(1), func() moments { return norm.momentsOf(z) }).apply(z))
+		x = s.ReLU(norm.batchNorm(width, constant(1), func() moments { return norm.momentsOf(z) }).apply(z))
 	}
 	return Standardise(s.In("out_norm"), s.In("out").product(x, h.Out))
 }
