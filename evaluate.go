@@ -1,23 +1,15 @@
-// The paper's evaluations: which there are, and the steps that all of them share.
-
 package cate
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"cate/internal/loader"
+	"cate/internal/encoder"
+	"cate/internal/evaluate"
+	"cate/internal/mirror"
 )
 
 // EvalTasks are the tasks that [Model.Evaluate] knows. docs/evaluation.md describes each.
-func EvalTasks() []string {
-	return []string{"linear", "finetune", "few-shot", "early", "retrieval", "time-shift", "equivariance"}
-}
+func EvalTasks() []string { return evaluate.Names() }
 
 // EvalOptions say how to evaluate. The zero value is right for every task.
 type EvalOptions struct {
@@ -30,96 +22,82 @@ type EvalOptions struct {
 	Seed     uint64 // of the draws, of pairs of clips, and of training
 	Output   string // a .safetensors file or a folder, in which linear and finetune save the model with its classifier
 
-	TrainOptions // used only where [EvalOptions.Trains]
-}
-
-// Trains reports whether the task runs the training loop, rather than working on features that are computed once.
-func (o EvalOptions) Trains(task string) bool { return task == "finetune" || o.Protocol == "paper" }
-
-func needsNoLabels(task string) bool { return task == "time-shift" || task == "equivariance" }
-
-// Check returns an [ErrUsage] if the task is unknown or the options do not suit it.
-func (o EvalOptions) Check(task string) error {
-	var err error
-	switch {
-	case !slices.Contains(EvalTasks(), task):
-		err = fmt.Errorf("unknown task %q: choose from %s", task, strings.Join(EvalTasks(), ", "))
-	case !slices.Contains([]string{"", "cached", "paper"}, o.Protocol):
-		err = fmt.Errorf("unknown protocol %q: choose cached or paper", o.Protocol)
-	case o.Protocol == "paper" && (task == "retrieval" || needsNoLabels(task)), o.Protocol == "cached" && task == "finetune":
-		err = fmt.Errorf("%s has no %s protocol", task, o.Protocol)
-	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > 1000:
-		err = errors.New("windows, shots and draws cannot be negative, nor windows and draws above 1000")
-	case task != "few-shot" && o.Shots+o.Draws > 0:
-		err = fmt.Errorf("shots and draws are for few-shot, not %s", task)
-	case o.Output != "" && task != "linear" && task != "finetune":
-		err = fmt.Errorf("%s saves no model: linear and finetune do", task)
-	}
-	return Usage(err)
+	TrainOptions // for finetune and the paper's protocol
 }
 
 // Evaluate runs one of [EvalTasks] on data. Where it trains, the same call again resumes.
 func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOptions) (*Evaluation, error) {
-	if err := m.holdFor(data); err != nil {
-		return nil, err
+	options := evaluate.Options{
+		Protocol: o.Protocol, Windows: o.Windows, Shots: o.Shots, Draws: o.Draws, Seed: o.Seed, Output: o.Output,
+		Train: o.internal(),
 	}
-	defer m.release()
-	if err := o.Check(task); err != nil {
-		return nil, err
-	}
-	e := &evaluator{Model: m, EvalOptions: o, task: task, data: data}
-	if err := e.checkOutput(); err != nil {
-		return nil, err
-	}
-	if motion := m.file.Settings.Motion; task == "early" && motion == 1 {
-		return nil, Usage(errors.New("early shows the encoder one frame, of which this model's motion of 1 leaves nothing"))
-	} else if task == "early" && motion > 0 {
-		e.note("with this model's motion of %v, a frame that stands still keeps %.0f%% of its contrast", motion, 100*(1-motion))
-	}
-	trials, err := e.trials(ctx)
-	if err != nil {
-		return nil, err
-	}
-	run := e.probe
-	switch {
-	case task == "retrieval":
-		run = e.retrieve
-	case task == "time-shift":
-		run = e.timeShift
-	case task == "equivariance":
-		run = e.equivariance
-	case o.Trains(task):
-		run = e.train
-	}
-	parts, err := run(ctx, trials)
-	if err != nil {
-		return nil, err
-	}
-	result := combine(parts, e.isLocation())
-	result.Task, result.Shots, result.Model, result.Notes = task, e.Shots, e.outputFile(), e.notes
-	result.Windows, result.Skipped = cmp.Or(o.Windows, loader.DefaultWindows), data.skipped()+e.failed
-	if o.Protocol == "paper" {
-		result.Protocol = o.Protocol
-	}
-	result.Data, err = filepath.Abs(data.set.Source())
-	return &result, err
+	result, err := useOn(m, data, func(e *encoder.Model) (*evaluate.Result, error) {
+		return evaluate.New(e, data.set).Run(ctx, task, options)
+	})
+	return mirror.As[*Evaluation](result), err
 }
 
-// evaluator is one call of Evaluate.
-type evaluator struct {
-	*Model
-	EvalOptions
-	task string
-	data *Data
+// Evaluation is the outcome of [Model.Evaluate]. Accuracies, precisions and recalls are percentages.
+type Evaluation struct {
+	Task     string `json:"task,omitempty"`     // one of EvalTasks
+	Protocol string `json:"protocol,omitempty"` // "paper", or empty for the default
+	Data     string `json:"data,omitempty"`     // the set's absolute path
+	Name     string `json:"name,omitempty"`     // of the split, target or draw, such as "split 2"; or "location"
+	Split    string `json:"split"`              // what was scored on: val or test
+	Shots    int    `json:"shots,omitempty"`    // few-shot: the training videos of each class
+	Windows  int    `json:"windows,omitempty"`  // that a video's features are the mean of
 
-	notes  []string
-	failed int // videos that passed the scan, but could not be embedded
+	Top1      *float64           `json:"top1,omitempty"`      // nil for retrieval and equivariance
+	Top5      *float64           `json:"top5,omitempty"`      // only with more than five classes
+	Spread    *float64           `json:"spread,omitempty"`    // the standard deviation of Top1 over splits or draws
+	Commonest *float64           `json:"commonest,omitempty"` // time-shift: Top1 of always guessing the commonest
+	Recall    map[string]float64 `json:"recall,omitempty"`    // retrieval: by the number of neighbours
+
+	Equivariance []Equivariance `json:"equivariance,omitempty"` // by transformation
+	MatchBatch   int            `json:"match_batch,omitempty"`  // videos among which the head looks for a partner
+
+	// Counts of videos. Where there are Parts, each is the greatest among them.
+	Train      int `json:"train"`      // learnt from
+	Test       int `json:"test"`       // scored
+	Unscored   int `json:"unscored"`   // that should have been scored, but could not be read
+	Unlabelled int `json:"unlabelled"` // left out for want of a label
+	Skipped    int `json:"skipped"`    // that could not be read, in the whole set
+
+	Model string   `json:"model,omitempty"` // the file that was saved; of the first part, if there are several
+	Notes []string `json:"notes,omitempty"` // what the figures should not be read without
+
+	Classes          []string  `json:"classes,omitempty"`           // in the order of the next two
+	AveragePrecision []float64 `json:"average_precision,omitempty"` // 0 for a class with no video to score
+	Confusion        [][]int   `json:"confusion,omitempty"`         // [true class][predicted], summed over Parts
+
+	// Parts are the official splits, draws or targets that the figures are the mean of, if there are several.
+	Parts []Evaluation `json:"parts,omitempty"`
 }
 
-// note says something that the figures should not be read without.
-func (e *evaluator) note(format string, args ...any) {
-	e.notes = append(e.notes, fmt.Sprintf(format, args...))
+// Equivariance is what a model keeps of one transformation.
+type Equivariance struct {
+	Name    string  `json:"name"`    // of the augmentation
+	Encoded bool    `json:"encoded"` // the head was told of it in pretraining
+	R2      float64 `json:"r2"`      // of a linear probe that reads τj − τi from f(vj) − f(vi); 1 is perfect
+	Floor   float64 `json:"floor"`   // R2 of always guessing the training mean
+
+	// The head's match with the true τ, and with this transformation's part taken from another pair. Both are nil
+	// unless the model has a head that encodes it.
+	True     *Match `json:"true,omitempty"`
+	Shuffled *Match `json:"shuffled,omitempty"`
 }
 
-// isFirst reports whether this is the process that writes files.
-func (e *evaluator) isFirst() bool { return e.device.World.Rank() == 0 }
+// Match is how well the head pairs up the views of a batch of videos.
+type Match struct {
+	Accuracy float64 `json:"accuracy"` // percent of views whose nearest neighbour is their partner
+	Loss     float64 `json:"loss"`     // InfoNCE, as in pretraining
+}
+
+// Save keeps the evaluation in a run folder, in place of any earlier one of the same kind on the same set.
+func (e *Evaluation) Save(run string) error { return mirror.As[*evaluate.Result](e).Save(run) }
+
+// ReadEvaluations returns those that were saved in a run folder, in the order of their tasks' names.
+func ReadEvaluations(run string) ([]Evaluation, error) {
+	results, err := evaluate.Read(run)
+	return mirror.As[[]Evaluation](results), err
+}

@@ -1,141 +1,71 @@
-// A trained model, and the features that it gives.
-
 package cate
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"image"
-	"sync"
 
-	"cate/internal/dataset"
+	"cate/internal/config"
 	"cate/internal/encoder"
-	"cate/internal/engine"
-	"cate/internal/loader"
-	"cate/internal/model"
-	"cate/internal/video"
+	"cate/internal/mirror"
 )
 
 // Model is a trained encoder on a device. Its methods are safe to call from many goroutines.
 type Model struct {
-	file    *model.File
-	options Options
-	device  *engine.Device
-	encoder *model.FrozenEncoder
-
-	mu     sync.Mutex
-	users  int // calls under way, which keep the device open
-	closed bool
+	shared   *encoder.Shared
+	settings config.Settings
 }
 
 // Open loads a run folder's model, or a .safetensors file that cate wrote.
-func Open(path string, o Options) (m *Model, err error) {
-	m = &Model{options: o}
-	if m.file, err = model.Load(path); err != nil {
+func Open(path string, o Options) (*Model, error) {
+	m, err := encoder.Open(path, o.internal())
+	if err != nil {
 		return nil, err
 	}
-	if m.device, err = o.openDevice(); err != nil {
-		return nil, err
-	}
-	if m.encoder, err = model.Freeze(m.device, m.file); err != nil {
-		m.device.Close()
-		return nil, err
-	}
-	return m, nil
+	return &Model{encoder.Share(m), m.Settings}, nil
 }
 
 // Close releases the device, as soon as any calls under way have returned. Later calls give an error.
 func (m *Model) Close() {
-	if m.hold() == nil {
-		m.mu.Lock()
-		m.closed = true
-		m.mu.Unlock()
-		m.release()
+	if m != nil {
+		m.shared.Close()
 	}
 }
 
-// hold keeps the device open until release. Every exported method that uses the device starts with it.
-func (m *Model) hold() error {
-	if m == nil || m.file == nil {
-		return Usage(errors.New("there is no model: Open gives one"))
+// use keeps the model open while do runs.
+func use[T any](m *Model, do func(*encoder.Model) (T, error)) (T, error) {
+	if m == nil {
+		m = &Model{}
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.closed {
-		return Usage(errors.New("the model is closed"))
-	}
-	m.users++
-	return nil
+	return encoder.Use(m.shared, do)
 }
 
-// holdFor is hold for a method that takes a set.
-func (m *Model) holdFor(data *Data) error {
-	if err := data.checkUsable(); err != nil {
-		return err
+// useOn is use for work on a set.
+func useOn[T any](m *Model, data *Data, do func(*encoder.Model) (T, error)) (none T, err error) {
+	if err := data.check(); err != nil {
+		return none, err
 	}
-	return m.hold()
-}
-
-func (m *Model) release() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.users--; m.users == 0 && m.closed {
-		m.device.Close()
-	}
+	return use(m, do)
 }
 
 // Settings are those that the model was trained with. Settings().Features() is the length of an embedding.
 func (m *Model) Settings() Settings {
-	if m == nil || m.file == nil {
+	if m == nil {
 		return Settings{}
 	}
-	return m.file.Settings.Clone()
+	return settingsOf(m.settings)
 }
 
 // EmbedFile gives the features of a video, an image or a folder of frames: the mean over eight windows.
 func (m *Model) EmbedFile(ctx context.Context, path string) ([]float32, error) {
-	if err := m.hold(); err != nil {
-		return nil, err
-	}
-	defer m.release()
-	v, err := m.embedFile(ctx, path, nil)
-	if err != nil {
-		return nil, err
-	}
-	return v.Mean(), nil
-}
-
-func (m *Model) embedFile(ctx context.Context, path string, starts loader.Starts) (embedded encoder.Video, err error) {
-	info, err := video.Probe(path)
-	if err != nil {
-		return embedded, err
-	}
-	if info.Damage != "" {
-		m.options.report(Problem{Path: path, Reason: info.Damage})
-	}
-	items := []dataset.Item{{Path: path, Name: path, Label: dataset.NoLabel, Info: info}}
-	err = encoder.Videos(ctx, m.encoder, engine.Alone{}, items, m.windows(starts), func(v encoder.Video) error {
-		if len(v.Windows) == 0 {
-			return fmt.Errorf("%s: %s", path, v.Problems[len(v.Problems)-1].Reason)
-		}
-		for _, p := range v.Problems {
-			m.options.report(p)
-		}
-		embedded = v
-		return nil
-	})
-	return embedded, err
+	return meanOf(use(m, func(e *encoder.Model) (encoder.Video, error) { return e.EmbedFile(ctx, path, nil) }))
 }
 
 // EmbedFrames is [Model.EmbedFile] for frames of one size in memory, taken to be Settings().FPS to the second.
 func (m *Model) EmbedFrames(frames []image.Image) ([]float32, error) {
-	if err := m.hold(); err != nil {
-		return nil, err
-	}
-	defer m.release()
-	v, err := encoder.Frames(m.encoder, frames, m.windows(nil))
+	return meanOf(use(m, func(e *encoder.Model) (encoder.Video, error) { return e.EmbedFrames(frames) }))
+}
+
+func meanOf(v encoder.Video, err error) ([]float32, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -150,65 +80,55 @@ type EmbedOptions struct {
 
 // Embedding is the features of a video, or of one window.
 type Embedding struct {
-	Path, Label string  // as the set names them
-	From, To    float64 // seconds
-	Features    []float32
+	Path, Label string    // as the set names them
+	From, To    float64   // seconds
+	Features    []float32 // Settings().Features() of them
 }
 
 // Embed yields embeddings in the set's order. It leaves out videos that cannot be read, names them through
 // Notify, and returns how many there were in all.
-func (m *Model) Embed(ctx context.Context, data *Data, o EmbedOptions, yield func(Embedding) error) (skipped int, err error) {
-	if err := m.holdFor(data); err != nil {
-		return 0, err
-	}
-	defer m.release()
-	if o.Windows < 0 || !(o.Hop >= 0) {
-		return 0, Usage(errors.New("windows and hop cannot be negative"))
-	} else if yield == nil {
-		return 0, Usage(errors.New("there is no function to yield embeddings to"))
-	}
-	starts := loader.Evenly(cmp.Or(o.Windows, loader.DefaultWindows))
-	if o.Hop > 0 {
-		starts = loader.Sliding(o.Hop)
-	}
-	failed, err := m.embed(ctx, "embedding", data.set.Items, m.windows(starts), func(it dataset.Item, v encoder.Video) error {
-		rows := v.Windows
-		if o.Hop == 0 {
-			rows = []encoder.Window{{To: it.Info.Seconds, Features: v.Mean()}}
-		}
-		for _, w := range rows {
-			if err := yield(Embedding{it.Name, data.set.ClassOf(it), w.From, w.To, w.Features}); err != nil {
-				return err
-			}
-		}
+func (m *Model) Embed(
+	ctx context.Context, data *Data, o EmbedOptions, yield func(Embedding) error,
+) (skipped int, err error) {
+	return useOn(m, data, func(e *encoder.Model) (int, error) {
+		return e.Embed(ctx, data.set, encoder.EmbedOptions(o), yielding[encoder.Embedding](yield))
+	})
+}
+
+// PredictOptions say which predictions [Model.Predict] gives.
+type PredictOptions struct {
+	Hop float64 // if not 0, label a window every Hop seconds instead of each whole video
+	Top int     // the likeliest labels to give; 0 is all
+}
+
+// Prediction is the labels of a video, or of one window.
+type Prediction struct {
+	Path   string  `json:"path"`   // as the set names it
+	From   float64 `json:"start"`  // seconds
+	To     float64 `json:"end"`    // seconds
+	Labels []Guess `json:"labels"` // the likeliest first
+}
+
+// Guess is one label of a [Prediction].
+type Guess struct {
+	Label       string  `json:"label"`       // one of the classifier's classes
+	Probability float32 `json:"probability"` // from 0 to 1
+}
+
+// Predict yields predictions in the set's order, from a model that [Model.Evaluate] saved. It ignores the set's own
+// labels and splits, and treats unreadable videos as [Model.Embed] does.
+func (m *Model) Predict(
+	ctx context.Context, data *Data, o PredictOptions, yield func(Prediction) error,
+) (skipped int, err error) {
+	return useOn(m, data, func(e *encoder.Model) (int, error) {
+		return e.Predict(ctx, data.set, encoder.PredictOptions(o), yielding[encoder.Prediction](yield))
+	})
+}
+
+// yielding passes internal rows on to the caller's function, if there is one.
+func yielding[Internal, Public any](yield func(Public) error) func(Internal) error {
+	if yield == nil {
 		return nil
-	})
-	return data.skipped() + failed, err
-}
-
-func (m *Model) windows(starts loader.Starts) loader.WindowOptions {
-	return loader.WindowOptions{Clip: m.file.Settings.Clip, Starts: starts, Workers: m.options.Workers}
-}
-
-var errNoneRead = errors.New("none of the videos could be read")
-
-// embed yields the items that have windows, reports progress and problems, and counts the items that failed.
-func (m *Model) embed(ctx context.Context, stage string, items []dataset.Item, o loader.WindowOptions, yield func(dataset.Item, encoder.Video) error) (failed int, err error) {
-	progress := m.options.stage(stage)
-	progress(0, len(items))
-	err = encoder.Videos(ctx, m.encoder, m.device.World, items, o, func(v encoder.Video) error {
-		for _, p := range v.Problems {
-			if m.options.report(p); p.Skipped {
-				failed++
-			}
-		}
-		if progress(v.Item+1, len(items)); len(v.Windows) == 0 {
-			return nil
-		}
-		return yield(items[v.Item], v)
-	})
-	if err == nil && failed > 0 && failed == len(items) {
-		err = errNoneRead
 	}
-	return failed, err
+	return func(row Internal) error { return yield(mirror.As[Public](row)) }
 }

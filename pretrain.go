@@ -1,29 +1,97 @@
-// Self-supervised pretraining.
-
 package cate
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"math/rand/v2"
 
 	"cate/internal/augment"
-	"cate/internal/config"
-	"cate/internal/engine"
-	"cate/internal/loader"
-	"cate/internal/model"
+	"cate/internal/mirror"
+	"cate/internal/pretrain"
 	"cate/internal/train"
 )
+
+// TrainOptions apply to every kind of training.
+type TrainOptions struct {
+	// Configure may change the settings, after the preset and before anything is checked.
+	Configure func(*Settings) error
+
+	MicroBatch      int  // videos on each device at once; 0 is as many as fit
+	CheckpointEvery int  // steps; 0 is every five minutes
+	Keep            int  // checkpoints; 0 is three
+	NoCache         bool // decode at every step, even if the set fits in memory
+}
+
+func (o TrainOptions) internal() train.Options {
+	return train.Options{
+		Configure:  configurer(o.Configure),
+		MicroBatch: o.MicroBatch, CheckpointEvery: o.CheckpointEvery, Keep: o.Keep, NoCache: o.NoCache,
+	}
+}
 
 // PretrainOptions say how to pretrain. The zero value picks settings that suit the data and the device.
 type PretrainOptions struct {
 	Options
 	TrainOptions
-	Preset        string // fast, small, ssv1, ssv2, kinetics, clevr or dsprites
-	Init          string // a model to start from, whose encoder's shape then holds
-	All           bool   // train on what evaluations score on, too
-	Augmentations []Augmentation
+	Preset        string         // fast, small, ssv1, ssv2, kinetics, clevr or dsprites
+	Init          string         // a model to start from, whose encoder's shape then holds
+	All           bool           // train on what evaluations score on, too
+	Augmentations []Augmentation // beyond the built-in ones
 }
+
+// Augmentation is a transformation of one's own, applied after cropping and before colour jitter. When Name is in
+// Settings.Encode, the head is told how two views' τ differ; otherwise the encoder learns to ignore it.
+//
+// Both functions are called from many goroutines. A run repeats exactly if they use nothing but their arguments.
+// If one panics, or τ is not finite, [Pretrain] stops with an error.
+type Augmentation struct {
+	Name  string                            // unlike that of any other augmentation
+	Width int                               // numbers in τ; keep them of the order of 1
+	Draw  func(r *rand.Rand, tau []float32) // fills a view's τ, which starts as zeros
+	Apply func(c Clip, tau []float32)       // changes c.Pixels in place
+}
+
+// Clip is a view that an [Augmentation] edits.
+type Clip struct {
+	Frames, Size int    // its length, and the side of each frame
+	Pixels       []byte // RGB [Frames, Size, Size, 3]
+}
+
+func (a Augmentation) internal() augment.Custom {
+	c := augment.Custom{Name: a.Name, Width: a.Width, Draw: a.Draw}
+	if a.Apply != nil {
+		c.Apply = func(clip augment.Clip, tau []float32) { a.Apply(Clip(clip), tau) }
+	}
+	return c
+}
+
+// Trained is the outcome of a run.
+type Trained struct {
+	Model    string   `json:"model"`            // the file's path
+	Videos   int      `json:"videos"`           // trained on
+	Skipped  int      `json:"skipped"`          // files that could not be used, from the start or on the way
+	Last     Metrics  `json:"last"`             // of the last step
+	Choice   *Choice  `json:"choice,omitempty"` // if Encode was "auto"
+	Settings Settings `json:"-"`                // with Steps, FPS and NormGroup worked out
+}
+
+// Choice is the encodings that trials chose for a run whose Encode was "auto", with the evidence.
+type Choice struct {
+	Encode []string `json:"encode"` // what was chosen
+	Steps  int      `json:"steps"`  // of each trial
+	Videos int      `json:"videos"` // held out of the training split, to score the trials on
+	Margin float64  `json:"margin"` // the points by which a trial had to beat the first
+	Trials []Trial  `json:"trials"` // the first has the encodings that the run would otherwise have had
+}
+
+// Trial is one short pretraining run of a [Choice].
+type Trial struct {
+	Encode []string `json:"encode"` // what it encoded
+	Top1   float64  `json:"top1"`   // of a linear probe, in percent
+	Run    string   `json:"run"`    // its folder, within the run's trials folder
+}
+
+// String is the evidence as a small table.
+func (c *Choice) String() string { return mirror.As[*pretrain.Choice](c).String() }
 
 // Pretrain learns an encoder from data, ignoring its labels, and leaves it in the folder run. Called again, it
 // resumes. When ctx ends, it saves a checkpoint and returns an error that is a [context.Canceled].
@@ -33,62 +101,10 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 	if err := data.check(); err != nil {
 		return nil, err
 	}
-	items := data.set.Pretraining(o.All)
-	if len(items) == 0 {
-		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", data.set.Source())
-	}
-	t := training{
-		Options: o.Options, TrainOptions: o.TrainOptions, data: data, items: items, instances: loader.Instances, choosesEncodings: true,
-		task: func(s Settings, p *augment.Pipeline) (train.Task, error) {
-			if s.Batch < 2 {
-				return train.Task{}, errors.New("pretraining needs a batch of at least 2")
-			}
-			return train.Pretraining(s, p, len(data.set.Classes)), nil
-		},
-		facts: model.Facts{Origin: model.Origin{Layout: data.set.Layout, Split: max(data.options.Split, 1), All: o.All}},
-	}
-	ctx, fail := context.WithCancelCause(ctx)
-	defer fail(nil)
+	options := pretrain.Options{Train: o.TrainOptions.internal(), Preset: o.Preset, Init: o.Init, All: o.All}
 	for _, a := range o.Augmentations {
-		t.custom = append(t.custom, a.guarded(fail))
+		options.Augmentations = append(options.Augmentations, a.internal())
 	}
-	if o.Init != "" {
-		var err error
-		if t.init, err = model.Load(o.Init); err != nil {
-			return nil, err
-		}
-	}
-	t.base = func(d *engine.Device, begun *Settings) (s Settings, err error) {
-		switch {
-		case o.Preset != "":
-			s, err = config.Preset(o.Preset)
-		case begun != nil:
-			return *begun, nil
-		default:
-			var reason string
-			s, reason = train.Suggest(items, d.GPU)
-			o.notify("starting from %s", reason)
-		}
-		if t.init != nil {
-			s.Encoder = t.init.Settings.Encoder
-			if o.Preset == "" {
-				o.notify("the clip and the encoder, with its motion of %v, are those of %s", s.Motion, o.Init)
-				s.Clip = t.init.Settings.Clip
-			}
-			if o.Preset == "" && len(model.Part("head", t.init.Weights)) > 0 {
-				s.Head, s.TimeShift = t.init.Settings.Head, t.init.Settings.TimeShift
-			}
-		}
-		return s, err
-	}
-	d, err := o.openDevice()
-	if err != nil {
-		return nil, err
-	}
-	defer d.Close()
-	trained, err := t.run(ctx, d, run)
-	if cause := context.Cause(ctx); errors.Is(cause, errAugmentation) {
-		return nil, cause
-	}
-	return trained, err
+	result, err := pretrain.Run(ctx, data.set, run, options, o.Options.internal())
+	return mirror.As[*Trained](result), err
 }

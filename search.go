@@ -1,25 +1,40 @@
-// Finding the moments in an index that look and move like a query.
-
 package cate
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"math"
-	"path/filepath"
-	"strings"
-	"sync"
 
-	"cate/internal/dataset"
-	"cate/internal/disk"
+	"cate/internal/encoder"
 	"cate/internal/index"
-	"cate/internal/loader"
-	"cate/internal/page"
-	"cate/internal/video"
+	"cate/internal/mirror"
 )
+
+// IndexOptions say how [Model.Index] works.
+type IndexOptions struct {
+	Hop   float64 // seconds between the starts of windows; 0 is the index's own, or half a window for a new one
+	Prune bool    // also drop other collections' videos whose files no longer exist
+}
+
+// Indexed counts the videos that [Model.Index] dealt with, and what the index holds afterwards.
+type Indexed struct {
+	Added     int `json:"added"`     // new to the index
+	Updated   int `json:"updated"`   // embedded again, because they had changed
+	Unchanged int `json:"unchanged"` // left as they were
+	Removed   int `json:"removed"`   // no longer in their collection
+	Skipped   int `json:"skipped"`   // that could not be read
+
+	Videos  int     `json:"videos"`  // in the index
+	Windows int     `json:"windows"` // in the index
+	Hop     float64 `json:"hop"`     // seconds between their starts
+}
+
+// Index brings the index in the folder dir up to date with data: it embeds new and changed videos, and drops those
+// that have left. Other collections in the index stay. When ctx ends, the videos that are done are kept.
+func (m *Model) Index(ctx context.Context, data *Data, dir string, o IndexOptions) (*Indexed, error) {
+	counts, err := useOn(m, data, func(e *encoder.Model) (*index.Counts, error) {
+		return index.Update(ctx, e, data.set, dir, index.Options(o))
+	})
+	return (*Indexed)(counts), err
+}
 
 // SearchOptions say what [Model.Search] looks for. The zero value gives ten hits for the whole query.
 type SearchOptions struct {
@@ -32,90 +47,15 @@ type SearchOptions struct {
 type Hit struct {
 	Path  string  `json:"path"`  // absolute
 	From  float64 `json:"start"` // seconds
-	To    float64 `json:"end"`
+	To    float64 `json:"end"`   // seconds
 	Score float32 `json:"score"` // 1 is the same as the query, and about 0 is as like it as the index's usual window
-}
-
-func (o SearchOptions) check() error {
-	switch ext := strings.ToLower(filepath.Ext(o.Page)); {
-	case o.Top < 0:
-		return errors.New("top cannot be negative")
-	case !(o.From >= 0) || o.To != 0 && !(o.To > o.From):
-		return fmt.Errorf("a span cannot run from %g to %g seconds", o.From, o.To)
-	case o.Page != "" && ext != ".html" && ext != ".htm":
-		return fmt.Errorf("the page must end in .html, which %s does not", o.Page)
-	}
-	return nil
 }
 
 // Search finds the moments that are most like the video query, the best first, in the index that [Model.Index]
 // left in dir. No two hits overlap. It may run while the index is being written.
 func (m *Model) Search(ctx context.Context, dir, query string, o SearchOptions) ([]Hit, error) {
-	if err := m.hold(); err != nil {
-		return nil, err
-	}
-	defer m.release()
-	if err := o.check(); err != nil {
-		return nil, Usage(err)
-	}
-	if o.Page != "" {
-		if err := disk.CheckWritable(o.Page); err != nil {
-			return nil, err
-		}
-	}
-	id := sync.OnceValue(m.file.ID)
-	go id() // hashing the weights goes on beside reading the query
-	r, err := index.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	var starts loader.Starts
-	if o.From > 0 || o.To > 0 {
-		starts = loader.Within(o.From, cmp.Or(o.To, math.Inf(1)), loader.ClipSeconds(m.file.Settings.Clip)/2)
-	}
-	v, err := m.embedFile(ctx, query, starts)
-	if err := cmp.Or(r.CheckModel(dir, id()), err); err != nil {
-		return nil, err
-	}
-	found, err := r.Search(ctx, v.Mean(), cmp.Or(o.Top, 10))
-	if err != nil {
-		return nil, err
-	}
-	hits, warned := make([]Hit, len(found)), map[string]bool{}
-	for i, h := range found {
-		if hits[i] = (Hit{h.Path, h.From, h.To, h.Score}); h.Stale && !warned[h.Path] {
-			m.options.report(Problem{Path: h.Path, Reason: "it has gone or changed since it was indexed"})
-			warned[h.Path] = true
-		}
-	}
-	if o.Page != "" {
-		err = m.writeHits(ctx, o.Page, page.Moment{File: query, Start: v.Windows[0].From, End: v.Windows[len(v.Windows)-1].To}, hits)
-	}
-	return hits, err
-}
-
-// writeHits writes the page. A moment that cannot be read shows as a blank.
-func (m *Model) writeHits(ctx context.Context, path string, query page.Moment, hits []Hit) error {
-	shown := page.Search{Query: query, Hits: make([]page.Hit, len(hits))}
-	moments := []*page.Moment{&shown.Query}
-	for i, h := range hits {
-		shown.Hits[i] = page.Hit{Moment: page.Moment{File: h.Path, Start: h.From, End: h.To}, Score: float64(h.Score)}
-		moments = append(moments, &shown.Hits[i].Moment)
-	}
-	err := dataset.Each(ctx, len(moments), m.options.stage("drawing"), func(i int) error {
-		moment := moments[i]
-		clip, err := thumbnail(dataset.Item{Path: moment.File, Info: video.Info{FPS: m.file.Settings.FPS}}, moment.Start, moment.End)
-		if err != nil {
-			m.options.report(Problem{Path: moment.File, Reason: "no thumbnail: " + dataset.Reason(err)})
-		} else {
-			moment.Clip = clip
-		}
-		moment.File = disk.Nearby(moment.File)
-		return nil
+	moments, err := use(m, func(e *encoder.Model) ([]index.Moment, error) {
+		return index.Find(ctx, e, dir, query, index.Query(o))
 	})
-	if err != nil {
-		return err
-	}
-	return disk.Write(path, func(w io.Writer) error { return page.WriteSearch(w, shown) })
+	return mirror.As[[]Hit](moments), err
 }

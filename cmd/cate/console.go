@@ -13,10 +13,10 @@ import (
 	"time"
 	"unicode"
 
+	"cate/internal/work"
+
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
-
-	"cate"
 )
 
 const (
@@ -32,7 +32,7 @@ type console struct {
 	terminal *os.File // w, if it is one
 	bar      *progressbar.ProgressBar
 
-	first, last    cate.Progress // of the stage: the first heard of, and the last shown
+	first, last    work.Progress // of the stage: the first heard of, and the last shown
 	started, shown time.Time
 }
 
@@ -50,18 +50,20 @@ func (c *console) notify(message string) {
 	_, _ = fmt.Fprintln(c.w, printable(message))
 }
 
-func (c *console) progress(p cate.Progress) {
+func (c *console) progress(p work.Progress) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if p.Stage != c.first.Stage || p.Total != c.first.Total || p.Done < c.last.Done {
 		c.removeBar()
-		c.first, c.last, c.started, c.shown = p, p, time.Now(), time.Now()
+		c.first, c.last = p, p
+		c.started, c.shown = time.Now(), time.Now()
 	}
 	period := linePeriod
 	if c.terminal != nil {
 		period = barPeriod
 	}
-	edge := p.Metrics != nil && (p.Done == c.first.Done || p.Done == p.Total) // training shows its first step and its last
+	// Training always shows its first step and its last.
+	edge := p.Metrics != nil && (p.Done == c.first.Done || p.Done == p.Total)
 	if !edge && time.Since(c.shown) < period {
 		return
 	}
@@ -71,15 +73,19 @@ func (c *console) progress(p cate.Progress) {
 		return
 	}
 	if c.bar == nil {
-		c.bar = progressbar.NewOptions(p.Total+1, progressbar.OptionSetWriter(c.w), progressbar.OptionSetWidth(10),
-			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+		c.bar = progressbar.NewOptions(p.Total+1,
+			progressbar.OptionSetWriter(c.w),
+			progressbar.OptionSetWidth(10),
+			progressbar.OptionSetPredictTime(false),
+			progressbar.OptionSetElapsedTime(false),
+			progressbar.OptionShowDescriptionAtLineEnd())
 	}
 	c.bar.Describe(c.besideBar(p))
 	_ = c.bar.Set(p.Done)
 }
 
 // besideBar describes progress in the columns that the bar leaves: a line that wraps cannot be drawn over.
-func (c *console) besideBar(p cate.Progress) string {
+func (c *console) besideBar(p work.Progress) string {
 	columns, _, _ := term.GetSize(int(c.terminal.Fd()))
 	room, text := max(cmp.Or(columns, 80)-barColumns, 0), c.describe(p, withChance)
 	if len(text) > room {
@@ -97,14 +103,14 @@ const (
 	full
 )
 
-func (c *console) describe(p cate.Progress, d detail) string {
+func (c *console) describe(p work.Progress, d detail) string {
 	text := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
 	if m := p.Metrics; m != nil {
 		text += fmt.Sprintf("  loss %.2f", m.Loss)
 		if m.Chance > 0 && d >= withChance {
 			text += fmt.Sprintf(" (chance %.2f)", m.Chance)
 		}
-		if m.Chance > 0 && d == full {
+		if m.Information != nil && m.Spread != nil && d == full {
 			text += fmt.Sprintf("  accuracy %.0f%%  MI bound %.2f  spread %.2f", m.Accuracy, *m.Information, *m.Spread)
 		}
 		if m.ClipsPerSecond < 10 {

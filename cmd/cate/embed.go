@@ -1,27 +1,19 @@
 package main
 
 import (
-	"bytes"
-	"encoding/csv"
-	"errors"
+	"context"
 	"fmt"
-	"io"
-	"os"
-	"regexp"
-	"strings"
 
-	"github.com/gomlx/gomlx/core/tensors"
-	"github.com/gomlx/gomlx/core/tensors/numpy"
 	"github.com/spf13/cobra"
 
-	"cate"
-	"cate/internal/dataset"
-	"cate/internal/disk"
+	"cate/internal/encoder"
+	"cate/internal/output"
 )
 
 func init() { commands = append(commands, embedCommand) }
 
 func embedCommand(a *app) *cobra.Command {
+	o := embedOptions{modelAndData: modelAndData{work: a.work()}}
 	cmd := &cobra.Command{
 		Use:   "embed MODEL DATA -o OUT.npy",
 		Short: "Write the features of each video",
@@ -29,83 +21,49 @@ func embedCommand(a *app) *cobra.Command {
 		Example: `  cate embed run videos/ -o features.npy
   cate embed run recording.mp4 -o timeline.npy --hop 0.5`,
 		Args: cobra.ExactArgs(2), Annotations: spreads,
+		RunE: func(cmd *cobra.Command, args []string) error { return runEmbed(cmd.Context(), a, o, args) },
 	}
-	var o cate.EmbedOptions
-	out := outputFlag(cmd, "the .npy `file`")
-	cmd.Flags().IntVar(&o.Windows, "windows", 8, "evenly spaced windows that a video's row is the mean of")
-	cmd.Flags().Float64Var(&o.Hop, "hop", 0, "write a row for each window instead, starting one every so many `seconds`")
-	cmd.MarkFlagsMutuallyExclusive("windows", "hop")
-	set, device := dataFlags(cmd), a.deviceFlags(cmd)
-	set.Whole = true
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		stem, ok := strings.CutSuffix(*out, ".npy")
-		if !ok {
-			return cate.Usage(fmt.Errorf("the output must end in .npy, which %s does not", *out))
-		}
-		names := stem + ".csv"
-		if err := a.checkTable(names, args[1], "embed", func(text []byte) bool { return namesRowsOf(text, *out) }); err != nil {
-			return err
-		}
-		if err := a.checkWritable(*out); err != nil {
-			return err
-		}
-		return withModel(cmd.Context(), args, *set, *device, func(model *cate.Model, data *cate.Data) error {
-			var features []float32
-			columns := map[bool]int{false: 2, true: 4}[o.Hop > 0]
-			table := [][]string{[]string{"path", "label", "start", "end"}[:columns]}
-			skipped, err := model.Embed(cmd.Context(), data, o, func(e cate.Embedding) error {
-				features = append(features, e.Features...)
-				table = append(table, []string{dataset.Cell(e.Path), dataset.Cell(e.Label), fmt.Sprintf("%.3f", e.From), fmt.Sprintf("%.3f", e.To)}[:columns])
-				return nil
-			})
-			if err != nil || !a.isFirst() {
-				return err
-			}
-			rows, width := len(table)-1, len(features)/(len(table)-1)
-			if err := writeEmbeddings(*out, tensors.FromFlatDataAndDimensions(features, rows, width), names, table); err != nil {
-				return err
-			}
-			return a.print(map[string]any{"rows": rows, "width": width, "skipped": skipped, "features": *out, "names": names},
-				fmt.Sprintf("Wrote %d rows of %d values to %s, and their names to %s.%s", rows, width, *out, names, skippedText(skipped)))
-		})
-	}
+	o.addFlags(cmd)
 	return cmd
 }
 
-var namesHeader = regexp.MustCompile(`^path,label(,start,end)?\n`)
-
-// namesRowsOf reports whether text is a table as embed writes it, with as many rows as the file features.
-func namesRowsOf(text []byte, features string) bool {
-	table, _ := csv.NewReader(bytes.NewReader(text)).ReadAll()
-	start, _ := readStart(features, 128)
-	return namesHeader.Match(text) && bytes.Contains(start, fmt.Appendf(nil, "'shape': (%d,", len(table)-1))
+type embedOptions struct {
+	encoder.EmbedOptions
+	modelAndData
+	file string
 }
 
-// readStart gives a file's first n bytes, or all if it has fewer.
-func readStart(path string, n int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, n))
+func (o *embedOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	addOutputFlag(cmd, &o.file, "the .npy `file`")
+	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows that a video's row is the mean of")
+	f.Float64Var(&o.Hop, "hop", 0, "write a row for each window instead, starting one every so many `seconds`")
+	cmd.MarkFlagsMutuallyExclusive("windows", "hop")
+	o.modelAndData.addFlags(cmd)
 }
 
-// writeEmbeddings removes the old names just before the new rows take their place, so that no crash or full disk
-// leaves rows beside the wrong names.
-func writeEmbeddings(out string, features *tensors.Tensor, names string, table [][]string) error {
-	err := disk.Write(out, func(w io.Writer) error {
-		if err := numpy.ToNpyWriter(features, w); err != nil {
-			return err
-		}
-		if err := os.Remove(names); !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		return nil
-	})
+func runEmbed(ctx context.Context, a *app, o embedOptions, args []string) error {
+	model, data := args[0], args[1]
+	out, err := output.NewEmbeddings(o.file, data, o.Hop > 0, o.work)
 	if err != nil {
 		return err
 	}
-	return disk.Write(names, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(table) })
+	m, set, err := o.open(ctx, model, data)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	skipped, err := m.Embed(ctx, set, o.EmbedOptions, out.Add)
+	if err != nil || !o.work.IsFirst() {
+		return err
+	}
+	if err := out.Write(); err != nil {
+		return err
+	}
+	result := struct {
+		*output.Embeddings
+		Skipped int `json:"skipped"`
+	}{out, skipped}
+	return a.print(result, fmt.Sprintf("Wrote %d rows of %d values to %s, and their names to %s.%s",
+		out.Rows, out.Width, out.Features, out.Names, skippedText(skipped)))
 }

@@ -3,44 +3,53 @@ package main
 import (
 	"fmt"
 
-	"cate/internal/model"
-
 	"github.com/spf13/cobra"
 
-	"cate"
+	"cate/internal/exchange"
+	"cate/internal/model"
 )
 
 func init() { commands = append(commands, exportCommand) }
 
 func exportCommand(a *app) *cobra.Command {
+	o := exportOptions{}
 	cmd := &cobra.Command{
 		Use:   "export MODEL -o OUT",
 		Short: "Write a model for PyTorch or for an ONNX runtime",
-		Long: `Write the encoder to OUT.safetensors under pytorchvideo's names, or write OUT.onnx, a graph with a free batch size
-that also holds the input's normalisation and any classifier.`,
+		Long: `Write the encoder to OUT.safetensors under pytorchvideo's names, or write OUT.onnx, a graph with
+a free batch size that also holds the input's normalisation and any classifier.`,
 		Example: `  cate export run -o trunk.safetensors
   cate export classifier.safetensors -o classifier.onnx`,
 		Args: cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error { return runExport(a, o, args[0]) },
 	}
-	out := outputFlag(cmd, "the .safetensors or .onnx `file`")
-
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		r, err := cate.Export(args[0], *out)
-		if err != nil {
-			return err
-		}
-		s := r.Settings
-		text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", *out, model.Features(s.Encoder), clipText(s))
-		if r.Format == "safetensors" {
-			text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
-		}
-		switch {
-		case len(r.Classes) > 0 && r.Format == "onnx":
-			text += fmt.Sprintf("It also gives probabilities [N, %d].", len(r.Classes))
-		case len(r.Classes) > 0:
-			text += "The classifier is left out: an .onnx file would hold it."
-		}
-		return a.print(r, text)
-	}
+	o.addFlags(cmd)
 	return cmd
+}
+
+type exportOptions struct {
+	file string
+}
+
+func (o *exportOptions) addFlags(cmd *cobra.Command) {
+	addOutputFlag(cmd, &o.file, "the .safetensors or .onnx `file`")
+}
+
+func runExport(a *app, o exportOptions, path string) error {
+	r, err := exchange.ExportFile(path, o.file)
+	if err != nil {
+		return err
+	}
+	s := r.Settings
+	text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", o.file, model.Features(s.Encoder), clipText(s))
+	if r.Format == "safetensors" {
+		text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
+	}
+	switch {
+	case len(r.Classes) > 0 && r.Format == "onnx":
+		text += fmt.Sprintf("It also gives probabilities [N, %d].", len(r.Classes))
+	case len(r.Classes) > 0:
+		text += "The classifier is left out: an .onnx file would hold it."
+	}
+	return a.print(r, text)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,39 +10,50 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cate"
+	"cate/internal/dataset"
 )
 
 func init() { commands = append(commands, inspectCommand) }
 
 func inspectCommand(a *app) *cobra.Command {
+	o := inspectOptions{}
 	cmd := &cobra.Command{
 		Use:   "inspect DATA",
 		Short: "Count a set's videos, classes and frames, and name every unusable file",
 		Example: `  cate inspect videos/
   cate inspect train.csv --files --json`,
 		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runInspect(cmd.Context(), a, o, args) },
 	}
-	files := cmd.Flags().Bool("files", false, "list every usable file")
-	quick := cmd.Flags().Bool("quick", false, "read only the containers, as other commands do, and miss damage within frames")
-	set := dataFlags(cmd)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		set.Verify = !*quick
-		data, err := cate.OpenData(cmd.Context(), args[0], *set, cate.Options{Progress: a.progress})
-		if err != nil {
-			return err
-		}
-		s := data.Summary()
-		if !*files {
-			s.Files = nil
-		}
-		return a.print(s, describeSet(s))
-	}
+	o.addFlags(cmd)
 	return cmd
 }
 
-func describeSet(s cate.Summary) string {
+type inspectOptions struct {
+	data         dataset.Options
+	files, quick bool
+}
+
+func (o *inspectOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.BoolVar(&o.files, "files", false, "list every usable file")
+	f.BoolVar(&o.quick, "quick", false, "read only the containers, as other commands do, and miss damage within frames")
+	addDataFlags(cmd, &o.data)
+}
+
+func runInspect(ctx context.Context, a *app, o inspectOptions, args []string) error {
+	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Verify: !o.quick}, a.work().Quietly())
+	if err != nil {
+		return err
+	}
+	s := set.Summary()
+	if !o.files {
+		s.Files = nil
+	}
+	return a.print(s, summaryText(s))
+}
+
+func summaryText(s dataset.Summary) string {
 	var text strings.Builder
 	line := func(name, format string, args ...any) {
 		fmt.Fprintf(&text, "%-11s%s\n", name, fmt.Sprintf(format, args...))
@@ -60,7 +72,11 @@ func describeSet(s cate.Summary) string {
 		line("note", "%s", note)
 	}
 	for _, p := range s.Problems {
-		line(map[bool]string{true: "unusable", false: "warning"}[p.Skipped], "%s: %s", p.Path, p.Reason)
+		kind := "warning"
+		if p.Skipped {
+			kind = "unusable"
+		}
+		line(kind, "%s: %s", p.Path, p.Reason)
 	}
 	return text.String()
 }

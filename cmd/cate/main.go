@@ -1,5 +1,5 @@
 // Command cate learns a video encoder from unlabelled videos, and puts it to use. Each command has a file of its
-// own: flags in, a call to the package cate, text out.
+// own, with a struct for its options and a function that runs it: flags in, a call, text out.
 package main
 
 import (
@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cate"
 	"cate/internal/engine"
 	"cate/internal/engine/mpi"
+	"cate/internal/work"
 )
 
 // version is set by the Makefile.
@@ -72,21 +72,22 @@ func untilSignal() context.Context {
 type app struct {
 	*console
 	stdout io.Writer
-	world  cate.World // nil for a single process
+	world  engine.World // nil for a single process
 	json   bool
 }
 
-func newApp(stdout, stderr io.Writer, world cate.World) *app {
-	a := &app{stdout: stdout, world: world}
-	if !a.isFirst() {
-		a.stdout, stderr = io.Discard, io.Discard
+// newApp keeps every process but the first silent.
+func newApp(stdout, stderr io.Writer, world engine.World) *app {
+	if world != nil && world.Rank() > 0 {
+		stdout, stderr = io.Discard, io.Discard
 	}
-	a.console = newConsole(stderr)
-	return a
+	return &app{console: newConsole(stderr), stdout: stdout, world: world}
 }
 
-// isFirst reports whether this is the process that writes files and shows progress.
-func (a *app) isFirst() bool { return a.world == nil || a.world.Rank() == 0 }
+// work gives the options with which a workflow speaks to the console.
+func (a *app) work() work.Options {
+	return work.Options{World: a.world, Notify: a.notify, Progress: a.progress}
+}
 
 // spreads marks a command that several processes can share.
 var spreads = map[string]string{"spreads": "yes"}
@@ -118,7 +119,7 @@ func (a *app) run(ctx context.Context, args []string) error {
 	cmd, err := root.ExecuteContextC(ctx)
 	a.endProgress()
 	if err != nil && !started {
-		err = cate.Usage(fmt.Errorf("%w\nSee `%s --help`", err, cmd.CommandPath()))
+		err = work.Usagef("%w\nSee `%s --help`", err, cmd.CommandPath())
 		if a.world != nil { // every rank has the same command line
 			return engine.Shared(err)
 		}
@@ -135,7 +136,8 @@ func (a *app) exit(err error) int {
 }
 
 func explain(err error) string {
-	if errors.Is(err, context.Canceled) && (err.Error() == context.Canceled.Error() || strings.HasSuffix(err.Error(), "signal received")) {
+	bare := err.Error() == context.Canceled.Error() || strings.HasSuffix(err.Error(), "signal received")
+	if bare && errors.Is(err, context.Canceled) {
 		return "interrupted"
 	}
 	return printable(err.Error())
@@ -147,7 +149,7 @@ func status(err error) int {
 		return 0
 	case errors.Is(err, context.Canceled):
 		return 130
-	case errors.Is(err, cate.ErrUsage):
+	case errors.Is(err, work.ErrUsage):
 		return 2
 	default:
 		return 1

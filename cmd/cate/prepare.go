@@ -1,16 +1,19 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"cate"
+	"cate/internal/dataset"
+	"cate/internal/prepare"
 )
 
 func init() { commands = append(commands, prepareCommand) }
 
 func prepareCommand(a *app) *cobra.Command {
+	o := prepareOptions{}
 	cmd := &cobra.Command{
 		Use:   "prepare DATA -o DIR",
 		Short: "Re-encode a set so that training decodes it several times faster",
@@ -19,22 +22,33 @@ The same command again resumes.`,
 		Example: `  cate prepare kinetics400/ -o k400-fast
   cate prepare phone-videos/ -o small --short-side 256`,
 		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runPrepare(cmd.Context(), a, o, args) },
 	}
-	dir := outputFlag(cmd, "the `folder` for the new set")
-	shortSide := cmd.Flags().Uint("short-side", 0, "scale larger videos down to so many `pixels`")
-	set := dataFlags(cmd)
-	set.Whole = true
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		data, err := cate.OpenData(cmd.Context(), args[0], *set, a.options())
-		if err != nil {
-			return err
-		}
-		r, err := data.Prepare(cmd.Context(), *dir, int(*shortSide), a.options())
-		if err != nil {
-			return err
-		}
-		return a.print(r, fmt.Sprintf("Videos in %s: %d written, %d already there.%s", *dir, r.Written, r.Reused, skippedText(r.Skipped)))
-	}
+	o.addFlags(cmd)
 	return cmd
+}
+
+type prepareOptions struct {
+	dir       string
+	shortSide uint
+	data      dataset.Options
+}
+
+func (o *prepareOptions) addFlags(cmd *cobra.Command) {
+	addOutputFlag(cmd, &o.dir, "the `folder` for the new set")
+	cmd.Flags().UintVar(&o.shortSide, "short-side", 0, "scale larger videos down to so many `pixels`")
+	addDataFlags(cmd, &o.data)
+}
+
+func runPrepare(ctx context.Context, a *app, o prepareOptions, args []string) error {
+	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Whole: true}, a.work())
+	if err != nil {
+		return err
+	}
+	c, err := prepare.Set(ctx, set, o.dir, int(o.shortSide), a.work())
+	if err != nil {
+		return err
+	}
+	return a.print(c, fmt.Sprintf("Videos in %s: %d written, %d already there.%s",
+		o.dir, c.Written, c.Reused, skippedText(c.Skipped)))
 }

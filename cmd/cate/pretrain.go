@@ -1,16 +1,21 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"cate"
+	"cate/internal/dataset"
+	"cate/internal/pretrain"
+	"cate/internal/work"
 )
 
 func init() { commands = append(commands, pretrainCommand) }
 
 func pretrainCommand(a *app) *cobra.Command {
+	o := pretrainOptions{work: a.work()}
 	cmd := &cobra.Command{
 		Use:   "pretrain DATA -o RUN",
 		Short: "Learn an encoder from videos, without their labels",
@@ -23,30 +28,47 @@ judged by the labels of some training videos.`,
   cate pretrain kinetics400/ -o run --preset kinetics
   cate pretrain videos/ -o longer --init run --epochs 400 --encode crop,time`,
 		Args: cobra.ExactArgs(1), Annotations: spreads,
+		RunE: func(cmd *cobra.Command, args []string) error { return runPretrain(cmd.Context(), a, o, args) },
 	}
-	var o cate.PretrainOptions
-	run := outputFlag(cmd, "the run's `folder`")
-	presetFlag(cmd, &o.Preset, "what suits the data and the device")
-	cmd.Flags().StringVar(&o.Init, "init", "", "a `model` to start from")
-	cmd.Flags().BoolVar(&o.All, "all", false, "pretrain on the videos that eval scores on, too")
-	training, set, device := trainFlags(cmd), dataFlags(cmd), a.deviceFlags(cmd)
-
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.Options, o.TrainOptions, set.Whole = *device, *training, o.All
-		data, err := cate.OpenData(cmd.Context(), args[0], *set, o.Options)
-		if err != nil {
-			return err
-		}
-		r, err := cate.Pretrain(cmd.Context(), data, *run, o)
-		if err != nil {
-			return err
-		}
-		evidence := ""
-		if r.Choice != nil {
-			evidence = r.Choice.String() + "\n"
-		}
-		return a.print(r, evidence+fmt.Sprintf("Pretrained on %d videos for %d steps, to a loss of %.2f (chance is %.2f).%s\nThe model is %s",
-			r.Videos, r.Settings.Steps, r.Last.Loss, r.Last.Chance, skippedText(r.Skipped), r.Model))
-	}
+	o.addFlags(cmd)
 	return cmd
+}
+
+type pretrainOptions struct {
+	pretrain.Options
+	dir  string
+	data dataset.Options
+	work work.Options
+}
+
+func (o *pretrainOptions) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	addOutputFlag(cmd, &o.dir, "the run's `folder`")
+	addPresetFlag(cmd, &o.Preset, "what suits the data and the device")
+	f.StringVar(&o.Init, "init", "", "a `model` to start from")
+	f.BoolVar(&o.All, "all", false, "pretrain on the videos that eval scores on, too")
+	addTrainFlags(cmd, &o.Train)
+	addDataFlags(cmd, &o.data)
+	addDeviceFlags(cmd, &o.work)
+}
+
+func runPretrain(ctx context.Context, a *app, o pretrainOptions, args []string) error {
+	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Whole: o.All}, o.work)
+	if err != nil {
+		return err
+	}
+	r, err := pretrain.Run(ctx, set, o.dir, o.Options, o.work)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	if r.Choice != nil {
+		fmt.Fprintln(&text, r.Choice)
+	}
+	fmt.Fprintf(&text, "Pretrained on %d videos for %d steps, to a loss of %.2f", r.Videos, r.Settings.Steps, r.Last.Loss)
+	if r.Last.Chance > 0 {
+		fmt.Fprintf(&text, " (chance is %.2f)", r.Last.Chance)
+	}
+	fmt.Fprintf(&text, ".%s\nThe model is %s", skippedText(r.Skipped), r.Model)
+	return a.print(r, text.String())
 }

@@ -16,7 +16,7 @@ func variants(t *testing.T, name string, base config.Settings) (Study, []Variant
 	t.Helper()
 	study, err := Find(name)
 	require.NoError(t, err)
-	all, err := study.Variants(base)
+	all, err := study.Variants(config.Request{Default: base})
 	require.NoError(t, err)
 	return study, all
 }
@@ -48,7 +48,7 @@ func TestEpochsScaleWithTheRun(t *testing.T) {
 	}
 	study, _ := variants(t, "epochs", paper)
 	paper.Epochs = 1
-	_, err = study.Variants(paper)
+	_, err = study.Variants(config.Request{Default: paper})
 	require.ErrorContains(t, err, "at least 2 epochs")
 }
 

@@ -1,8 +1,6 @@
-// Package ablate declares the paper's ablations as data, and lays out their results. Running them is the root
-// package's job.
-package ablate
+// The studies, with the figures that the paper prints.
 
-// This file is the studies, with the figures that the paper prints.
+package ablate
 
 // Study is some variants of one recipe, and how they are scored.
 type Study struct {

@@ -1,15 +1,19 @@
-package ablate
+// Scores gathered over seeds, beside the paper's.
 
-// This file gathers scores over seeds, and sets them beside the paper's.
+package ablate
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
+	"cate/internal/disk"
 	"cate/internal/measure"
 )
+
+const tableVersion = 1
 
 // Table is a study's result.
 type Table struct {
@@ -52,7 +56,7 @@ type Score struct {
 
 // NewTable starts the table of variants that are pretrained on data, which has the given layout.
 func (s Study) NewTable(variants []Variant, data, layout string) *Table {
-	t := &Table{Version: 1, Study: s.Name, Data: data, study: s, layout: layout}
+	t := &Table{Version: tableVersion, Study: s.Name, Data: data, study: s, layout: layout}
 	for _, v := range variants {
 		t.Rows = append(t.Rows, Result{Name: v.Name})
 	}
@@ -64,7 +68,8 @@ func (t *Table) Add(row int, test Test, metric string, value float64) {
 	scores := &t.Rows[row].Scores
 	i := slices.IndexFunc(*scores, func(s Score) bool { return s.Test == test && s.Metric == metric })
 	if i < 0 {
-		i, *scores = len(*scores), append(*scores, Score{Test: test, Metric: metric, Paper: t.paper(row, test, metric)})
+		i = len(*scores)
+		*scores = append(*scores, Score{Test: test, Metric: metric, Paper: t.paper(row, test, metric)})
 	}
 	s := &(*scores)[i]
 	s.Values = append(s.Values, value)
@@ -83,7 +88,8 @@ func (t *Table) Note(notes ...string) {
 func (t *Table) paper(row int, test Test, metric string) *float64 {
 	for _, f := range t.study.Figures {
 		figures := map[string][]float64{"top1": f.Top1, "top5": f.Top5}[metric]
-		if f.Pretrain == t.layout && f.Eval == test.Layout && f.Target == test.Target && f.Task == test.Task && figures != nil {
+		sameSets := f.Pretrain == t.layout && f.Eval == test.Layout && f.Target == test.Target
+		if sameSets && f.Task == test.Task && figures != nil {
 			return new(figures[row])
 		}
 	}
@@ -97,14 +103,18 @@ func (t *Table) String() string {
 	if len(t.Seeds) > 1 {
 		over = fmt.Sprintf("mean ± standard deviation of %d seeds", len(t.Seeds))
 	}
-	fmt.Fprintf(&text, "%s\nPretrained on %s. Accuracy in percent by the %s protocol, %s.\n", t.study.About, t.Data, t.Protocol, over)
+	study, _ := Find(t.Study)
+	fmt.Fprintf(&text, "%s\nPretrained on %s. Accuracy in percent by the %s protocol, %s.\n",
+		study.About, t.Data, t.Protocol, over)
 	var tests []Test
 	quotes := false
 	for _, s := range t.Rows[0].Scores {
-		tests, quotes = append(tests, s.Test), quotes || s.Paper != nil
+		tests = append(tests, s.Test)
+		quotes = quotes || s.Paper != nil
 	}
 	for _, test := range slices.Compact(tests) {
-		fmt.Fprintf(&text, "\n%s\n", strings.TrimSpace(fmt.Sprintf("%s on %s %s", test.Task, test.Data, test.Target)))
+		title := fmt.Sprintf("%s on %s %s", test.Task, test.Data, test.Target)
+		fmt.Fprintf(&text, "\n%s\n", strings.TrimSpace(title))
 		w := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 		for i, row := range t.Rows {
 			header, cells := row.cells(test)
@@ -132,13 +142,23 @@ func (r Result) cells(test Test) (header, cells string) {
 		if s.Test != test {
 			continue
 		}
-		header, cells = header+"\t"+strings.Replace(s.Metric, "top", "top-", 1), cells+fmt.Sprintf("\t%5.1f", s.Mean)
+		header += "\t" + strings.Replace(s.Metric, "top", "top-", 1)
+		cells += fmt.Sprintf("\t%5.1f", s.Mean)
 		if len(s.Values) > 1 {
 			cells += fmt.Sprintf(" ± %.1f", s.Spread)
 		}
 		if s.Paper != nil {
-			header, cells = header+"\tpaper", cells+fmt.Sprintf("\t%5.1f", *s.Paper)
+			header += "\tpaper"
+			cells += fmt.Sprintf("\t%5.1f", *s.Paper)
 		}
 	}
 	return header, cells
+}
+
+// save writes table.json and table.txt into dir.
+func (t *Table) save(dir string) error {
+	if err := disk.WriteJSON(filepath.Join(dir, "table.json"), t); err != nil {
+		return err
+	}
+	return disk.WriteBytes(filepath.Join(dir, "table.txt"), []byte(t.String()))
 }

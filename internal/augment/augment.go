@@ -31,6 +31,10 @@ type operation struct {
 	// reflect, for a reflection, corrects other operations' parts of τj − τi when the first view is reflected.
 	reflect func(first, second View, delta func(operation string) []float32)
 
+	// describe puts a pair's difference into words for a report, or gives "" to be left out. Without it, an operation
+	// that can be encoded shows its amounts.
+	describe func(first, second, delta []float32) string
+
 	// encodings are the choices of e. The head reads those that the settings name.
 	encodings []Encoding
 }
@@ -39,6 +43,7 @@ type operation struct {
 type Encoding struct {
 	Name    string
 	Dropout float64
+	Partial bool // another encoding includes this one, so trials pass it over
 	// Token takes τj − τi [N, Width], which is zero for first views, and gives [N, hidden].
 	Token func(e Embedder, delta *graph.Node) *graph.Node
 }

@@ -44,7 +44,8 @@ func colour(s config.Settings) (operation, error) {
 				tau[4+i] = float32(turn)
 			}
 		},
-		paint: jitter,
+		paint:    jitter,
+		describe: amounts("brightness", "contrast", "saturation", "hue"),
 	}, nil
 }
 

@@ -34,6 +34,7 @@ func crop(s config.Settings) (operation, error) {
 		cut: func(v *View, tau []float32) {
 			v.Box = Box{float64(tau[0]), float64(tau[1]), float64(tau[2]), float64(tau[3])}
 		},
+		describe:  amounts("x", "y", "h", "w"),
 		encodings: []Encoding{{Name: "crop", Token: linear("crop")}},
 	}, nil
 }

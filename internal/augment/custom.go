@@ -3,8 +3,11 @@
 package augment
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"cate/internal/config"
 )
@@ -36,4 +39,37 @@ func (c Custom) build(config.Settings) (operation, error) {
 		// The prefix keeps the layer apart from the head's own, whatever its name.
 		encodings: []Encoding{{Name: c.Name, Token: linear("custom." + c.Name)}},
 	}, nil
+}
+
+// ErrCustom is the cause of an error in a guarded augmentation.
+var ErrCustom = errors.New("augmentation failed")
+
+// Guarded passes a panic, or a τ that is not finite, to fail. Draw and Apply run on the loader's goroutines, where
+// their author could not catch either.
+func (c Custom) Guarded(fail func(error)) Custom {
+	draw, apply := c.Draw, c.Apply
+	if draw == nil || apply == nil {
+		return c // which New refuses
+	}
+	fault := func(tau []float32, cause any) {
+		fail(fmt.Errorf("%w: %q: %v", ErrCustom, c.Name, cause))
+		clear(tau)
+	}
+	rescue := func(tau []float32) {
+		if cause := recover(); cause != nil {
+			fault(tau, cause)
+		}
+	}
+	c.Draw = func(r *rand.Rand, tau []float32) {
+		defer rescue(tau)
+		draw(r, tau)
+		if slices.ContainsFunc(tau, func(x float32) bool { return !(math.Abs(float64(x)) <= math.MaxFloat32) }) {
+			fault(tau, fmt.Sprint("it drew ", tau))
+		}
+	}
+	c.Apply = func(clip Clip, tau []float32) {
+		defer rescue(tau)
+		apply(clip, tau)
+	}
+	return c
 }

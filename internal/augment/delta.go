@@ -46,6 +46,9 @@ func reflection(s config.Settings, name string) operation {
 	op := operation{
 		name: name,
 		draw: func(r *rand.Rand, _ *View, tau []float32) { tau[0] = float32(r.IntN(2)) },
+		describe: func(first, second, _ []float32) string {
+			return []string{"neither", "the first", "the second", "both"}[int(first[0]+2*second[0])]
+		},
 		encodings: []Encoding{{Name: name, Token: func(e Embedder, delta *graph.Node) *graph.Node {
 			return e.Table(name, 2, index(delta))
 		}}},

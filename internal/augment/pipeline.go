@@ -66,6 +66,15 @@ func New(s config.Settings, custom ...Augmentation) (*Pipeline, error) {
 	return p, nil
 }
 
+// Offered lists the encodings of the built-in operations, in their order.
+func Offered() (all []Encoding) {
+	for _, place := range slices.Sorted(maps.Keys(builtIn)) {
+		op, _ := builtIn[place](config.Small()) // with which none is at odds
+		all = append(all, op.encodings...)
+	}
+	return all
+}
+
 // BuiltIn is New for the settings of a stored model. It leaves out the encodings that came with custom operations,
 // and names them.
 func BuiltIn(s config.Settings) (p *Pipeline, custom []string, err error) {
@@ -99,7 +108,7 @@ func (p *Pipeline) choose(encode []string, dropout config.Rates) error {
 				token := func(head Embedder, delta *graph.Node) *graph.Node {
 					return e.Token(head, graph.SliceAxis(delta, 1, graph.AxisRange(st.from, st.to-st.aside)))
 				}
-				p.encodings = append(p.encodings, Encoding{e.Name, dropout[e.Name], token})
+				p.encodings = append(p.encodings, Encoding{Name: e.Name, Dropout: dropout[e.Name], Token: token})
 			}
 		}
 	}

@@ -4,6 +4,7 @@ package augment
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,5 +35,6 @@ func speed(s config.Settings) (operation, error) {
 	op.cut = func(v *View, tau []float32) {
 		v.Stride = int(math.Round(float64(s.Stride) * math.Exp2(float64(tau[0]))))
 	}
+	op.describe = func(_, _, delta []float32) string { return fmt.Sprintf("×%.3g", math.Exp2(float64(delta[0]))) }
 	return op, nil
 }

@@ -4,6 +4,7 @@ package augment
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 
@@ -25,8 +26,14 @@ func timeShift(s config.Settings) (operation, error) {
 			tau[0] = float32(v.Source.First + r.IntN(LastStart(v.Source.Ticks, s.Frames, v.Stride)+1))
 		},
 		cut: func(v *View, tau []float32) { v.Start = int(tau[0]) },
+		describe: func(_, _, delta []float32) string {
+			if s.Frames == 1 {
+				return ""
+			}
+			return fmt.Sprintf("%+.0f frames", delta[0])
+		},
 		encodings: []Encoding{
-			{Name: "arrow", Token: arrow},
+			{Name: "arrow", Partial: true, Token: arrow},
 			{Name: "time", Token: func(e Embedder, delta *graph.Node) *graph.Node {
 				return graph.Add(arrow(e, delta), distance(e, delta, s.MaxShift))
 			}},

@@ -5,20 +5,22 @@ package bench
 import (
 	"cmp"
 	"context"
-	"math"
-	"math/rand/v2"
-	"runtime"
-	"slices"
-	"strings"
 	"time"
 
-	"cate/internal/augment"
 	"cate/internal/config"
 	"cate/internal/dataset"
-	"cate/internal/loader"
+	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/train"
+	"cate/internal/work"
 )
+
+// Options say what to time. The setting `steps` is the number of calls; without it, they take ten seconds.
+type Options struct {
+	Train  train.Options
+	Preset string // by default, kinetics
+	Warmup int    // calls that are not timed; the first compiles
+}
 
 // Result is one measurement.
 type Result struct {
@@ -29,136 +31,85 @@ type Result struct {
 	// fast forms save or add.
 	GFLOPS    float64 `json:"gflops"`
 	InputWait float64 `json:"input_wait,omitempty"` // percent
+
+	Device, Precision string `json:"-"`
 }
 
-// Timing says how long to measure for.
-type Timing struct {
-	Warmup int // calls that are not timed; the first compiles
-	Steps  int // 0 is as many as take ten seconds, and at least three
+const (
+	defaultBatch = 16
+	leastCalls   = 3
+	leastTime    = 10 * time.Second
+)
+
+// bench is a job's settings, on an open device.
+type bench struct {
+	Options
+	work     work.Options
+	settings config.Settings
+	device   *engine.Device
 }
 
-// Step times whole training steps on random clips that are already on the device.
-func Step(ctx context.Context, job train.Job, t Timing) (Result, error) {
-	job.Settings.Jitter, job.Settings.Blur = 0, 0 // as in the peer, they are part of the input
-	job.Instances = make([]loader.Instance, job.Settings.Batch)
-	s, err := stepper(&job)
-	if err != nil {
-		return Result{}, err
-	}
-	defer s.Free()
-	in, free, err := s.RandomInput()
-	if err != nil {
-		return Result{}, err
-	}
-	defer free()
-	return t.measure(ctx, job, 3, func() error {
-		_, err := s.Step(in, rate)
-		return err
-	})
-}
-
-const rate = 0.01
-
-// Files times training from video files, with the paper's augmentations, decoding every view afresh.
-func Files(ctx context.Context, job train.Job, items []dataset.Item, t Timing) (Result, error) {
-	c := &job.Settings
-	c.TimeShift, c.CropArea, c.Aspect, c.Jitter, c.Blur = true, []float64{0.16, 0.81}, config.AspectPixels, 1, 0.5
-	c.FPS = cmp.Or(c.FPS, loader.MedianFPS(items))
-	job.CacheBytes, job.Instances = 0, loader.Instances(items, c.Clip)
-	job.Instances = slices.Repeat(job.Instances, (c.Batch-1)/len(job.Instances)+1)
-	c.Steps = math.MaxInt32 // the loader must go on decoding ahead to the end
-	s, err := stepper(&job)
-	if err != nil {
-		return Result{}, err
-	}
-	defer s.Free()
-	feed, err := job.Feed(s, 0)
-	if err != nil {
-		return Result{}, err
-	}
-	defer feed.Close()
-	// What the loader decoded while the step was compiling must be used up before the clock starts.
-	t.Warmup = max(t.Warmup, 5+2*runtime.GOMAXPROCS(0)/c.Batch)
-	calls := 0
-	r, err := t.measure(ctx, job, 3, func() error {
-		if calls++; calls == t.Warmup+1 {
-			feed.Waited = 0
+// open resolves the settings, with the job's own changes after the caller's. The caller closes the device.
+func open(o Options, w work.Options, items []dataset.Item, own func(*config.Settings)) (*bench, error) {
+	request := o.Train.Request(items, w)
+	request.Preset = cmp.Or(o.Preset, "kinetics")
+	request.Configure = func(s *config.Settings) (err error) {
+		s.Batch, s.Epochs, s.Steps = defaultBatch, 1, 0
+		if o.Train.Configure != nil {
+			err = o.Train.Configure(s)
 		}
-		in, err := feed.Next()
-		if err != nil {
-			return err
-		}
-		defer in.Batch.Free()
-		_, err = s.Step(in, rate)
+		own(s)
 		return err
-	})
-	r.InputWait = 100 * feed.Waited.Seconds() / (r.StepSeconds * float64(r.Steps))
-	return r, err
-}
-
-func stepper(job *train.Job) (s *train.Stepper, err error) {
-	if job.Pipeline, err = augment.New(job.Settings); err != nil {
+	}
+	settings, err := config.Resolve(request)
+	if err != nil {
+		return nil, work.Usage(err)
+	}
+	device, err := w.OpenDevice()
+	if err != nil {
 		return nil, err
 	}
-	job.Task = train.Pretraining(job.Settings, job.Pipeline, 0)
-	if err := job.Settle(nil); err != nil {
-		return nil, err
-	}
-	return train.NewStepper(job.Device, job.Task, job.Settings, job.Pipeline, nil)
+	return &bench{o, w, settings, device}, nil
 }
 
-// Embed times the frozen encoder on random clips that are already on the device.
-func Embed(ctx context.Context, job train.Job, t Timing) (Result, error) {
-	spec, err := model.EncoderSpec(job.Settings.Encoder)
-	if err != nil {
-		return Result{}, err
-	}
-	weights := spec.Init(0)
-	for name, w := range weights { // the last gain of a block starts at zero, and so would its kernel once folded
-		if strings.HasSuffix(name, "norm_c.weight") {
-			copy(w.Data, slices.Repeat([]float32{0.5}, len(w.Data)))
+// measure times call, which takes a batch through the encoder's arithmetic so many times. It calls warm between the
+// warm-up and the timed calls.
+func (b *bench) measure(ctx context.Context, passes int, warm func(), call func() error) (Result, error) {
+	for range b.Warmup {
+		if err := b.once(ctx, call); err != nil {
+			return Result{}, err
 		}
 	}
-	e, err := model.Freeze(job.Device, &model.File{Settings: job.Settings, Weights: weights})
-	if err != nil {
-		return Result{}, err
-	}
-	defer e.Free()
-	pixels := make([]byte, job.Settings.Views*job.Settings.Batch*e.ClipBytes())
-	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
-	clips, err := e.Upload(pixels)
-	if err != nil {
-		return Result{}, err
-	}
-	defer clips.Free()
-	return t.measure(ctx, job, 1, func() error {
-		_, err := e.Encode(clips)
-		return err
-	})
-}
-
-// measure times call, which takes a batch through the encoder's arithmetic so many times.
-func (t Timing) measure(ctx context.Context, job train.Job, passes int, call func() error) (r Result, err error) {
-	start := time.Now()
-	for i := -t.Warmup; ; i++ {
-		if i == 0 {
-			start = time.Now()
+	warm()
+	for calls, start := 1, time.Now(); ; calls++ {
+		if err := b.once(ctx, call); err != nil {
+			return Result{}, err
 		}
-		enough := []float32{0} // the processes that think so; all must stop together
-		if i == t.Steps && i > 0 || t.Steps == 0 && i >= 3 && time.Since(start) > 10*time.Second {
+		elapsed := time.Since(start)
+		enough := []float32{0} // counts the processes that think so, since all must stop together
+		if want := b.settings.Steps; calls == want || want == 0 && calls >= leastCalls && elapsed > leastTime {
 			enough[0] = 1
 		}
-		if err := job.Device.World.Sum(enough); err != nil {
-			return r, err
+		if err := b.device.World.Sum(enough); err != nil {
+			return Result{}, err
 		}
 		if enough[0] > 0 {
-			r.Steps, r.StepSeconds = i, time.Since(start).Seconds()/float64(i)
-			r.ClipsPerSecond = float64(job.Settings.Views*job.Settings.Batch) / r.StepSeconds
-			r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(model.CostOf(job.Settings).MACs) / 1e9
-			return r, nil
-		}
-		if err := cmp.Or(call(), ctx.Err()); err != nil {
-			return r, err
+			return b.result(calls, elapsed, passes), nil
 		}
 	}
+}
+
+func (b *bench) once(ctx context.Context, call func() error) error {
+	if err := call(); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (b *bench) result(calls int, elapsed time.Duration, passes int) Result {
+	r := Result{Steps: calls, Device: b.device.Name, Precision: b.device.Precision()}
+	r.StepSeconds = elapsed.Seconds() / float64(calls)
+	r.ClipsPerSecond = float64(b.settings.Views*b.settings.Batch) / r.StepSeconds
+	r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(model.CostOf(b.settings).MACs) / 1e9
+	return r
 }

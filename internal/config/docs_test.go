@@ -23,10 +23,11 @@ func TestTheReferenceHasEverySettingAndItsPresets(t *testing.T) {
 	var table strings.Builder
 	i := 0
 	for f := range new(Settings).Fields() {
-		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", f.Name, columns[0][i], columns[1][i], strings.ToUpper(f.Help[:1])+f.Help[1:])
+		meaning := strings.ToUpper(f.Help[:1]) + f.Help[1:]
+		fmt.Fprintf(&table, "| `%s` | %s | %s | %s |\n", f.Name, columns[0][i], columns[1][i], meaning)
 		i++
 	}
-	page, err := os.ReadFile("../../docs/settings.md")
+	page, err := os.ReadFile("../../docs/reference.md")
 	require.NoError(t, err)
 	require.Contains(t, string(page), table.String())
 }

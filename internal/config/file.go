@@ -126,6 +126,17 @@ func (s Settings) YAML() []byte {
 	return text
 }
 
+// Key is the text from which folders that depend on the settings get their names. It leaves out a setting that a later
+// format added while that has its default, so that every release finds the same folders.
+func (s Settings) Key() string {
+	for value, usual := range map[*string]string{&s.Architecture: ResNet, &s.Objective: Contrastive, &s.Optimiser: Auto} {
+		if *value == usual {
+			*value = ""
+		}
+	}
+	return string(s.YAML())
+}
+
 // Parse reads settings that a run or a model stored. A setting that is absent has the paper's value.
 func Parse(source string, text []byte) (Settings, error) {
 	s := paper()

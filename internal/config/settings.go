@@ -62,7 +62,7 @@ type Head struct {
 	Layers   int      `yaml:"layers"       help:"transformer layers"`
 	Out      int      `yaml:"out"          help:"length of a projection"`
 	MaxShift int      `yaml:"max-shift"    help:"longest time shift with an embedding of its own, in ticks"`
-	Encode   []string `yaml:"encode,flow"  help:"augmentations that the head is told about: none, auto, or any of crop, time, arrow, speed, reverse, flip, colour"`
+	Encode   []string `yaml:"encode,flow"  help:"augmentations that the head is told about"`
 	Dropout  Rates    `yaml:"dropout,flow" help:"dropout on each encoding, such as crop=0.1,time=0.1"`
 }
 

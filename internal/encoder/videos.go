@@ -1,11 +1,9 @@
-// Package encoder runs a frozen encoder over the windows of many videos, on one process or several.
+// Taking the windows of many videos through the encoder in full batches, on one process or several.
+
 package encoder
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
-	"image"
 	"slices"
 
 	"cate/internal/dataset"
@@ -46,51 +44,44 @@ func (v Video) Mean() []float32 {
 // round is how many items each process embeds before they exchange their results.
 const round = 256
 
-// Videos yields every item in order, on every process, though each decodes and encodes only its share.
-// o.OnProblem is not used: problems come with their video.
-func Videos(ctx context.Context, e *model.FrozenEncoder, world engine.World, items []dataset.Item, o loader.WindowOptions, yield func(Video) error) error {
-	if world.Size() == 1 {
-		return share(ctx, e, items, 0, o, yield)
+// embedTogether yields every item in order, on every process, though each decodes and encodes only its share.
+func (m *Model) embedTogether(
+	ctx context.Context, items []dataset.Item, o loader.WindowOptions, yield func(Video) error,
+) error {
+	world := m.Device.World
+	rank, ranks := world.Rank(), world.Size()
+	if ranks == 1 {
+		return m.embedAlone(ctx, items, 0, o, yield)
 	}
-	for first := 0; first < len(items); first += round * world.Size() {
-		count := min(round*world.Size(), len(items)-first)
-		from, to := first+count*world.Rank()/world.Size(), first+count*(world.Rank()+1)/world.Size()
+	for first := 0; first < len(items); first += round * ranks {
+		count := min(round*ranks, len(items)-first)
+		from, to := first+count*rank/ranks, first+count*(rank+1)/ranks
 		var mine []Video
-		err := share(ctx, e, items[from:to], from, o, func(v Video) error {
+		err := m.embedAlone(ctx, items[from:to], from, o, func(v Video) error {
 			mine = append(mine, v)
 			return nil
 		})
 		if err := engine.Together(world, err); err != nil {
 			return err
 		}
-		all, err := exchange(world, mine)
-		for i := 0; i < len(all) && err == nil; i++ {
-			err = yield(all[i])
-		}
+		all, err := engine.Gather(world, mine)
 		if err != nil {
 			return err
+		}
+		for _, v := range slices.Concat(all...) {
+			if err := yield(v); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func exchange(world engine.World, mine []Video) (all []Video, err error) {
-	var message bytes.Buffer
-	if err := gob.NewEncoder(&message).Encode(mine); err != nil {
-		return nil, err
-	}
-	messages, err := world.Exchange(message.Bytes())
-	for i := 0; i < len(messages) && err == nil; i++ {
-		var theirs []Video
-		err = gob.NewDecoder(bytes.NewReader(messages[i])).Decode(&theirs)
-		all = append(all, theirs...)
-	}
-	return all, err
-}
-
-// share embeds items, of which the first has the given number.
-func share(ctx context.Context, e *model.FrozenEncoder, items []dataset.Item, first int, o loader.WindowOptions, yield func(Video) error) error {
-	b := batcher{encoder: e, next: first, videos: map[int]*Video{}, yield: yield}
+// embedAlone embeds items on this process, and numbers them from first. Problems come with their video.
+func (m *Model) embedAlone(
+	ctx context.Context, items []dataset.Item, first int, o loader.WindowOptions, yield func(Video) error,
+) error {
+	b := m.newBatcher(first, yield)
 	if starts := o.Starts; starts != nil {
 		o.Starts = func(t loader.Timeline) []int {
 			t.Item += first
@@ -111,19 +102,6 @@ func share(ctx context.Context, e *model.FrozenEncoder, items []dataset.Item, fi
 	return b.flush(first + len(items))
 }
 
-// Frames embeds one video that is in memory.
-func Frames(e *model.FrozenEncoder, frames []image.Image, o loader.WindowOptions) (v Video, err error) {
-	b := batcher{encoder: e, videos: map[int]*Video{}, yield: func(done Video) error {
-		v = done
-		return nil
-	}}
-	if err := loader.FrameWindows(frames, o, b.add); err != nil {
-		return v, err
-	}
-	err = b.flush(1)
-	return v, err
-}
-
 // batcher fills the encoder's batches across videos, and hands over each video when all its windows are encoded.
 type batcher struct {
 	encoder *model.FrozenEncoder
@@ -134,6 +112,10 @@ type batcher struct {
 	next    int             // the first of them
 }
 
+func (m *Model) newBatcher(first int, yield func(Video) error) *batcher {
+	return &batcher{encoder: m.Frozen, yield: yield, videos: map[int]*Video{}, next: first}
+}
+
 func (b *batcher) video(item int) *Video {
 	if b.videos[item] == nil {
 		b.videos[item] = &Video{Item: item}
@@ -142,7 +124,8 @@ func (b *batcher) video(item int) *Video {
 }
 
 func (b *batcher) add(w loader.Window) error {
-	b.pixels, b.waiting = append(b.pixels, w.Pixels...), append(b.waiting, w)
+	b.pixels = append(b.pixels, w.Pixels...)
+	b.waiting = append(b.waiting, w)
 	if len(b.waiting) < b.encoder.Batch {
 		return nil
 	}
@@ -157,16 +140,19 @@ func (b *batcher) flush(end int) error {
 	}
 	for i, w := range b.waiting {
 		v, width := b.video(w.Item), len(features)/len(b.waiting)
-		v.Windows = append(v.Windows, Window{w.Start, w.From, w.To, w.Weight, features[i*width : (i+1)*width : (i+1)*width]})
+		own := slices.Clip(features[i*width:][:width])
+		v.Windows = append(v.Windows, Window{Start: w.Start, From: w.From, To: w.To, Weight: w.Weight, Features: own})
 	}
 	b.pixels, b.waiting = b.pixels[:0], b.waiting[:0]
-	for ; b.next < end && err == nil; b.next++ {
+	for ; b.next < end; b.next++ {
 		v := b.video(b.next)
 		if slices.ContainsFunc(v.Problems, func(p dataset.Problem) bool { return p.Skipped }) {
 			v.Windows = nil
 		}
 		delete(b.videos, b.next)
-		err = b.yield(*v)
+		if err := b.yield(*v); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"cate/internal/augment"
+	"cate/internal/dataset"
 	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/tensor"
@@ -18,6 +19,8 @@ import (
 
 // Input is one batch on the device.
 type Input struct {
+	// Step is the number of steps that came before.
+	Step int
 	// Batch is this process's "row", "label" and "delta" (as in loader.Batch), and the task's masks.
 	Batch engine.Arrays
 	// NextClips gives "pixels" and "tau" of each micro-batch in turn, and then of those that are encoded again.
@@ -38,32 +41,47 @@ type part struct {
 	err    error
 }
 
-// Feed starts copying the batches that source yields. It goes on until it is closed, whatever becomes of the run's
-// context, since a step that has begun must end on every process.
-func (s *Stepper) Feed(source func(context.Context) iter.Seq2[*loader.Batch, error]) *Feed {
+// Feed starts loading the job's batches from a step on, and copying them. It goes on until it is closed, whatever
+// becomes of the run's context, since a step that has begun must end on every process. onProblem is called from
+// another goroutine.
+func (job *Job) Feed(s *Stepper, from int, onProblem func(dataset.Problem)) (*Feed, error) {
+	o := loader.Options{
+		Settings: job.Settings, Pipeline: job.Pipeline, Views: job.Task.Views, MicroBatches: s.micro,
+		Rank: job.Device.World.Rank(), Ranks: job.Device.World.Size(), Workers: job.Work.Workers, OnProblem: onProblem,
+	}
+	if !job.Options.NoCache {
+		o.CacheBytes = job.Device.CacheBytes()
+	}
+	l, err := loader.New(job.Instances, o)
+	if err != nil {
+		return nil, err
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Feed{parts: make(chan part, 1), stop: stop}
-	send := func(arrays engine.Arrays, err error) bool {
+	go f.upload(ctx, s, l.Batches(ctx, from, job.Settings.Steps))
+	return f, nil
+}
+
+func (f *Feed) upload(ctx context.Context, s *Stepper, batches iter.Seq2[*loader.Batch, error]) {
+	defer close(f.parts)
+	send := func(arrays engine.Arrays, err error) (more bool) {
 		f.parts <- part{arrays, err}
 		return err == nil && ctx.Err() == nil
 	}
-	go func() {
-		defer close(f.parts)
-		for b, err := range source(ctx) {
-			if err != nil {
-				send(nil, err)
-				return
-			}
-			ok := send(s.uploadBatch(b))
-			for i := 0; ok && i < s.micro+s.repeats(); i++ {
-				ok = send(s.uploadClips(b.Pixels(i%s.micro), b.Tau, i%s.micro))
-			}
-			if !ok {
+	for b, err := range batches {
+		if err != nil {
+			send(nil, err)
+			return
+		}
+		if !send(s.uploadBatch(b)) {
+			return
+		}
+		for i := range s.micro + s.repeats() {
+			if !send(s.uploadClips(b.Pixels(i%s.micro), b.Tau, i%s.micro)) {
 				return
 			}
 		}
-	}()
-	return f
+	}
 }
 
 // Next waits for the next batch.
@@ -93,8 +111,8 @@ func (f *Feed) Close() {
 func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error) {
 	n := len(b.Row)
 	tensors := tensor.Named{"delta": {Dims: []int{n, len(b.Delta) / n}, Data: b.Delta}}
-	if s.task.masks != nil {
-		tensors = engine.Merge(tensors, engine.Prefixed(maskOf, s.task.masks(b.Step)))
+	if s.task.Masks != nil {
+		tensors = engine.Merge(tensors, engine.Prefixed(maskOf, s.task.Masks(b.Step)))
 	}
 	if arrays, err = s.device.UploadAll(tensors); err != nil {
 		return nil, err
@@ -112,7 +130,8 @@ func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error)
 func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.Arrays, error) {
 	c, width := s.settings.Clip, s.pipeline.Width()
 	n := len(tau) / width / s.micro
-	arrays, err := s.device.UploadAll(tensor.Named{"tau": {Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}})
+	own := tensor.Tensor{Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}
+	arrays, err := s.device.UploadAll(tensor.Named{"tau": own})
 	if err != nil {
 		return nil, err
 	}
@@ -126,9 +145,10 @@ func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.A
 func (s *Stepper) RandomInput() (in Input, free func(), err error) {
 	c, n := s.settings, s.task.Views*s.settings.Batch/s.device.World.Size()
 	b := &loader.Batch{Label: make([]int32, n)}
+	source := augment.Source{Width: 340, Height: 256, Ticks: 300}
 	for i := range n {
 		b.Row = append(b.Row, int32(s.device.World.Rank()*n+i))
-		b.Tau = append(b.Tau, s.pipeline.Draw(augment.Source{Width: 340, Height: 256, Ticks: 300}, 0, i, 0).Tau...)
+		b.Tau = append(b.Tau, s.pipeline.Draw(source, 0, i, 0).Tau...)
 	}
 	b.Delta = slices.Repeat(b.Tau, augment.Anchors(s.task.Views))
 	pixels := make([]byte, n/s.micro*c.Frames*c.Size*c.Size*3)

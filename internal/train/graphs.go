@@ -26,50 +26,68 @@ import (
 // Prefixes keep apart the kinds of value that a graph takes and gives. Weights have none.
 const (
 	sumOf      = "sum:"      // of a weight's gradients, or of a statistic's measurements, so far
-	velocityOf = "velocity:" // also in checkpoints
 	featuresOf = "features:" // of an earlier micro-batch, or their gradient
+	targetsOf  = "targets:"  // of an earlier micro-batch
 	maskOf     = "mask:"
 	metricOf   = "metric:"
 )
+
+// normDecay is that of batch norm's running statistics.
+const normDecay = 0.9
+
+// slotOf names one of the optimiser's tensors for a weight, also in checkpoints.
+func slotOf(slot, weight string) string { return slot + ":" + weight }
 
 func partOf(weight string) string {
 	part, _, _ := strings.Cut(weight, ".")
 	return part
 }
 
-// learns reports whether the step changes a weight or statistic.
-func (s *Stepper) learns(weight string) bool {
-	return s.task.Norm != model.Frozen || partOf(weight) != "encoder"
+// isLearnt reports whether a weight follows its gradient.
+func (s *Stepper) isLearnt(weight string) bool {
+	frozen := s.task.Norm == model.Frozen && partOf(weight) == "encoder"
+	return !frozen && partOf(weight) != Kept && !model.IsStatistic(weight)
 }
 
-// encode augments and encodes one micro-batch.
-func (s *Stepper) encode(in engine.Nodes) (features *graph.Node, statistics engine.Nodes) {
+// encoded is one micro-batch after the encoder.
+type encoded struct {
+	clips      *graph.Node // augmented
+	features   *graph.Node
+	statistics engine.Nodes
+}
+
+func (s *Stepper) encode(in engine.Nodes) encoded {
 	scope := model.NewScope(s.device.Ops, s.task.Norm, in)
-	return model.Encode(scope, s.settings.Encoder, s.pipeline.Paint(model.Unit(in["pixels"]), in["tau"])), scope.Statistics
+	clips := s.pipeline.Paint(model.Unit(in["pixels"]), in["tau"])
+	return encoded{clips, model.Encode(scope, s.settings.Encoder, clips), scope.Statistics}
 }
 
-// forwardGraph gives an earlier micro-batch's features.
+func (s *Stepper) targets(in engine.Nodes, clips *graph.Node) *graph.Node {
+	return graph.StopGradient(s.task.Targets(model.NewScope(s.device.Ops, s.task.Norm, in), clips))
+}
+
+// forwardGraph gives an earlier micro-batch's features, and its targets if the objective has any.
 func (s *Stepper) forwardGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-	features, _ := s.encode(in)
-	return engine.Nodes{"features": features}
+	e := s.encode(in)
+	out := engine.Nodes{featuresOf: e.features}
+	if s.task.Targets != nil {
+		out[targetsOf] = s.targets(in, e.clips)
+	}
+	return out
 }
 
 // lossGraph encodes the last micro-batch and computes the loss. It starts the sums, and gives the gradient of the
 // earlier micro-batches' features.
 func (s *Stepper) lossGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-	last, statistics := s.encode(in)
-	var parts []*graph.Node
-	for i := range s.micro - 1 {
-		parts = append(parts, in[fmt.Sprint(featuresOf, i)])
+	last, row := s.encode(in), in["row"]
+	own := s.join(in, featuresOf, last.features)
+	b := Batch{Features: s.gather(own, row), Delta: s.gather(in["delta"], row), Masks: engine.Under(maskOf, in)}
+	b.Labels = graph.ConvertDType(graph.Squeeze(s.gather(engine.Float32(in["label"]), row), 1), dtypes.Int32)
+	if s.task.Targets != nil {
+		b.Targets = s.gather(s.join(in, targetsOf, s.targets(in, last.clips)), row)
 	}
-	own := graph.Concatenate(append(parts, last), 0)
 	scope := model.NewScope(s.device.Ops, model.Local, in)
-	loss, metrics := s.task.loss(scope, rows{
-		features: s.gather(own, in["row"]),
-		delta:    s.gather(in["delta"], in["row"]),
-		labels:   graph.ConvertDType(graph.Squeeze(s.gather(engine.Float32(in["label"]), in["row"]), 1), dtypes.Int32),
-		masks:    engine.Under(maskOf, in),
-	})
+	loss, metrics := s.task.Loss(scope, b)
 
 	wanted := s.learnt(in, func(name string) bool { return partOf(name) != "encoder" })
 	wanted["features"] = own
@@ -77,14 +95,24 @@ func (s *Stepper) lossGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 	perMicro := graph.Split(gradients["features"], 0, s.micro)
 	delete(gradients, "features")
 
-	out := engine.Merge(engine.Prefixed(metricOf, metrics), engine.Prefixed(sumOf, engine.Merge(gradients, scope.Statistics)))
+	sums := engine.Merge(gradients, scope.Statistics)
+	out := engine.Merge(engine.Prefixed(metricOf, metrics), engine.Prefixed(sumOf, sums))
 	if s.task.Norm == model.Frozen {
 		return out
 	}
-	for i := range parts {
+	for i := range s.micro - 1 {
 		out[fmt.Sprint(featuresOf, i)] = perMicro[i]
 	}
-	return engine.Merge(out, s.encoderTerms(in, last, statistics, perMicro[s.micro-1]))
+	return engine.Merge(out, s.encoderTerms(in, last, perMicro[s.micro-1]))
+}
+
+// join puts the last micro-batch's rows after those that the earlier ones left under a prefix.
+func (s *Stepper) join(in engine.Nodes, prefix string, last *graph.Node) *graph.Node {
+	var parts []*graph.Node
+	for i := range s.micro - 1 {
+		parts = append(parts, in[fmt.Sprint(prefix, i)])
+	}
+	return graph.Concatenate(append(parts, last), 0)
 }
 
 // gather puts the rows of all processes in the order of the global batch.
@@ -96,8 +124,7 @@ func (s *Stepper) gather(own, row *graph.Node) *graph.Node {
 
 // backwardGraph encodes an earlier micro-batch again, and adds to the sums.
 func (s *Stepper) backwardGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-	features, statistics := s.encode(in)
-	sums := s.encoderTerms(in, features, statistics, in["gradient"])
+	sums := s.encoderTerms(in, s.encode(in), in["gradient"])
 	for name, term := range sums {
 		sums[name] = graph.Add(in[name], term)
 	}
@@ -105,10 +132,10 @@ func (s *Stepper) backwardGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 }
 
 // encoderTerms gives one micro-batch's terms of the encoder's sums.
-func (s *Stepper) encoderTerms(in engine.Nodes, features *graph.Node, statistics engine.Nodes, gradient *graph.Node) engine.Nodes {
+func (s *Stepper) encoderTerms(in engine.Nodes, e encoded, gradient *graph.Node) engine.Nodes {
 	weights := s.learnt(in, func(name string) bool { return partOf(name) == "encoder" })
-	terms := gradientsOf(graph.ReduceAllSum(graph.Mul(features, graph.StopGradient(gradient))), weights)
-	for name, measured := range statistics {
+	terms := gradientsOf(graph.ReduceAllSum(graph.Mul(e.features, graph.StopGradient(gradient))), weights)
+	for name, measured := range e.statistics {
 		terms[name] = graph.DivScalar(measured, s.micro)
 	}
 	return engine.Prefixed(sumOf, terms)
@@ -117,7 +144,7 @@ func (s *Stepper) encoderTerms(in engine.Nodes, features *graph.Node, statistics
 func (s *Stepper) learnt(in engine.Nodes, wanted func(name string) bool) engine.Nodes {
 	found := engine.Nodes{}
 	for name := range s.spec {
-		if wanted(name) && !model.IsStatistic(name) {
+		if wanted(name) && s.isLearnt(name) {
 			found[name] = in[name]
 		}
 	}
@@ -145,10 +172,32 @@ func (s *Stepper) updateGraph(g *graph.Graph, in engine.Nodes) engine.Nodes {
 			measured := graph.MulScalar(sum, (1-normDecay)/float64(s.device.World.Size()))
 			next[name] = graph.Add(graph.MulScalar(in[name], normDecay), measured)
 		} else {
-			next[name], next[velocityOf+name] = s.task.optimiser(name)(in[name], sum, in[velocityOf+name], in["rate"])
+			maps.Copy(next, s.optimise(in, name, sum))
 		}
 		check = graph.Add(check, graph.ReduceAllSum(next[name]))
 	}
+	if s.task.Keep != nil {
+		kept := s.task.Keep(engine.Under(Kept+".", in), engine.Merge(in, next), in["progress"])
+		for _, name := range slices.Sorted(maps.Keys(kept)) {
+			next[Kept+"."+name] = kept[name]
+			check = graph.Add(check, graph.ReduceAllSum(kept[name]))
+		}
+	}
 	next[metricOf+"check"] = check
+	return next
+}
+
+// optimise gives the next values of a weight and of its slots.
+func (s *Stepper) optimise(in engine.Nodes, name string, gradient *graph.Node) engine.Nodes {
+	optimiser := s.task.optimiser(name)
+	u := Update{Weight: in[name], Gradient: gradient, Slots: engine.Nodes{}, Rate: in["rate"], Step: in["step"]}
+	for _, slot := range optimiser.Slots {
+		u.Slots[slot] = in[slotOf(slot, name)]
+	}
+	weight, slots := optimiser.Update(u)
+	next := engine.Nodes{name: weight}
+	for _, slot := range optimiser.Slots {
+		next[slotOf(slot, name)] = slots[slot]
+	}
 	return next
 }

@@ -7,111 +7,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math"
 	"time"
 
-	"cate/internal/augment"
-	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/engine"
-	"cate/internal/loader"
 	"cate/internal/model"
+	"cate/internal/rundir"
 	"cate/internal/tensor"
+	"cate/internal/work"
 )
 
-const (
-	checkpointPeriod = 5 * time.Minute // unless a number of steps is given
-	maxSkipped       = 10              // steps in a row that are not finite
-)
-
-// Job is a run's task, data and settings, with Steps, NormGroup and FPS all decided.
-type Job struct {
-	Device     *engine.Device
-	Task       Task
-	Settings   config.Settings
-	Pipeline   *augment.Pipeline
-	Instances  []loader.Instance
-	Init       tensor.Named // weights to start from; the rest are drawn
-	Facts      model.Facts  // for the model file
-	TestLength int          // if not 0, the finished model takes clips so many times as long as those it was trained on
-
-	Workers         int   // that decode; 0 is one for each core
-	CacheBytes      int64 // for keeping the set decoded
-	CheckpointEvery int   // steps; 0 is every five minutes
-	Keep            int   // checkpoints
-
-	OnStep    func(Metrics)
-	OnProblem func(dataset.Problem) // Train calls it on every process; Feed alone, from another goroutine
-	Notify    func(string)
-}
-
-// Train runs the job in its folder, from the newest checkpoint on, and returns the finished model. When ctx ends
-// on any process, all of them stop at the same step, with a checkpoint.
-func Train(ctx context.Context, job Job, run *Run) (*model.File, error) {
-	from, step := job.Init, 0
-	checkpoint, err := run.newestCheckpoint(job.Notify)
-	if err != nil {
-		return nil, err
-	}
-	if checkpoint != nil {
-		from, step = checkpoint.Weights, checkpoint.Step
-		job.Notify(fmt.Sprintf("resuming from step %d", step))
-	}
-	stepper, err := NewStepper(job.Device, job.Task, job.Settings, job.Pipeline, from)
-	if err != nil {
-		return nil, err
-	}
-	defer stepper.Free()
-	if err := engine.Agree(job.Device.World, "checkpoint", fmt.Sprint("step ", step)); err != nil {
-		return nil, err
-	}
-	log, err := run.openLog(step)
-	if err != nil {
-		return nil, err
-	}
-	defer log.close()
-	l := loop{Job: job, run: run, stepper: stepper, log: log, step: step, saved: step, savedAt: time.Now()}
-	l.problems.told = map[dataset.Problem]bool{}
-	err = l.takeSteps(ctx)
-	if _, shared := errors.AsType[engine.SharedError](err); err == nil || shared || job.Device.World.Size() == 1 {
-		err = cmp.Or(err, l.problems.share(job.Device.World, job.OnProblem))
-	}
-	if err != nil {
-		return nil, l.saveBefore(err)
-	}
-	f, err := l.snapshot()
-	if err != nil {
-		return nil, err
-	}
-	f.Weights = engine.Merge(model.Part("encoder", f.Weights), model.Part("head", f.Weights), model.Part("classifier", f.Weights))
-	f.Settings.Frames *= max(job.TestLength, 1)
-	if err = log.sync(); err == nil {
-		err = run.saveModel(f)
-	}
-	return f, engine.Together(job.Device.World, err)
-}
-
-// Feed starts loading the job's batches from a step on.
-func (job Job) Feed(s *Stepper, from int) (*Feed, error) {
-	l, err := loader.New(job.Instances, loader.Options{
-		Settings: job.Settings, Pipeline: job.Pipeline, Views: job.Task.Views, MicroBatches: s.micro,
-		Rank: job.Device.World.Rank(), Ranks: job.Device.World.Size(),
-		Workers: job.Workers, CacheBytes: job.CacheBytes, OnProblem: job.OnProblem,
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.Feed(func(ctx context.Context) iter.Seq2[*loader.Batch, error] {
-		return l.Batches(ctx, from, job.Settings.Steps)
-	}), nil
-}
+// maxSkipped is how many steps in a row may be other than finite.
+const maxSkipped = 10
 
 type loop struct {
-	Job
-	run      *Run
+	*Job
+	folder   *rundir.Folder
 	stepper  *Stepper
-	log      *log
+	log      *rundir.Log
 	watch    watch
 	problems problems
 	step     int // steps taken
@@ -120,25 +34,65 @@ type loop struct {
 	savedAt  time.Time
 }
 
+// train runs the job from the folder's newest checkpoint on, and returns the finished model. It calls onProblem on
+// every process.
+func (job *Job) train(ctx context.Context, f *rundir.Folder, onProblem func(dataset.Problem)) (*model.File, error) {
+	l := &loop{Job: job, folder: f, savedAt: time.Now()}
+	l.problems = problems{world: job.Device.World, tell: onProblem, told: map[dataset.Problem]bool{}}
+	from, err := l.restore()
+	if err != nil {
+		return nil, err
+	}
+	if l.stepper, err = NewStepper(job.Device, job.Task, job.Settings, job.Pipeline, from); err != nil {
+		return nil, err
+	}
+	defer l.stepper.Free()
+	if err := engine.Agree(job.Device.World, "checkpoint", fmt.Sprint("step ", l.step)); err != nil {
+		return nil, err
+	}
+	if l.log, err = f.OpenLog(l.step); err != nil {
+		return nil, err
+	}
+	defer l.log.Close()
+
+	err = l.takeSteps(ctx)
+	_, shared := errors.AsType[engine.SharedError](err)
+	if inStep := err == nil || shared || job.Device.World.Size() == 1; inStep {
+		unshared := l.problems.share()
+		err = cmp.Or(err, unshared)
+	}
+	if err != nil {
+		return nil, l.saveBefore(err)
+	}
+	return l.finish()
+}
+
+// restore gives the tensors to start from: those of the newest checkpoint, or else of the plan's model.
+func (l *loop) restore() (tensor.Named, error) {
+	checkpoint, err := l.folder.NewestCheckpoint(l.Work.Say)
+	switch {
+	case err != nil:
+		return nil, err
+	case checkpoint != nil:
+		l.Work.Sayf("resuming from step %d", checkpoint.Step)
+		l.step, l.saved = checkpoint.Step, checkpoint.Step
+		// The weights may have learnt from videos that the job lacks: a parent model's, or some that have since gone.
+		l.Facts.Seen = l.Facts.Seen.And(checkpoint.Seen)
+		return checkpoint.Weights, nil
+	case l.Init != nil:
+		return engine.Merge(model.Part("encoder", l.Init.Weights), model.Part("head", l.Init.Weights)), nil
+	}
+	return nil, nil
+}
+
 func (l *loop) takeSteps(ctx context.Context) error {
-	job := l.Job
-	job.OnProblem = l.problems.add
-	feed, err := job.Feed(l.stepper, l.step)
+	feed, err := l.Feed(l.stepper, l.step, l.problems.add)
 	if err != nil {
 		return err
 	}
 	defer feed.Close()
 	for l.step < l.Settings.Steps {
-		start, waited := time.Now(), feed.Waited
-		in, err := feed.Next()
-		if err = engine.Together(l.Device.World, cmp.Or(ctx.Err(), err)); err == nil {
-			err = l.takeStep(in, func(m *Metrics) {
-				elapsed := time.Since(start).Seconds()
-				m.ClipsPerSecond, m.InputWait = float64(l.Task.Views*l.Settings.Batch)/elapsed, 100*(feed.Waited-waited).Seconds()/elapsed
-			})
-		}
-		in.Batch.Free()
-		if err != nil {
+		if err := l.takeStep(ctx, feed); err != nil {
 			return err
 		}
 		if l.isDue() {
@@ -146,8 +100,8 @@ func (l *loop) takeSteps(ctx context.Context) error {
 				return fmt.Errorf("%w; once that is mended, the same command resumes", err)
 			}
 		}
-		if world := l.Device.World; world.Size() == 1 || l.step%problemPeriod == 0 {
-			if err := l.problems.share(world, l.OnProblem); err != nil {
+		if l.Device.World.Size() == 1 || l.step%problemPeriod == 0 {
+			if err := l.problems.share(); err != nil {
 				return err
 			}
 		}
@@ -155,41 +109,68 @@ func (l *loop) takeSteps(ctx context.Context) error {
 	return nil
 }
 
-// isDue reports whether to save now. Weights whose last step was not finite must not push out good checkpoints.
-func (l *loop) isDue() bool {
-	every := l.CheckpointEvery
-	return l.skipped == 0 && (every > 0 && l.step%every == 0 || every == 0 && time.Since(l.savedAt) > checkpointPeriod)
-}
-
-func (l *loop) takeStep(in Input, addTimes func(*Metrics)) error {
+func (l *loop) takeStep(ctx context.Context, feed *Feed) error {
+	start, waited := time.Now(), feed.Waited
+	in, err := feed.Next()
+	defer in.Batch.Free()
+	if err := engine.Together(l.Device.World, cmp.Or(ctx.Err(), err)); err != nil {
+		return err
+	}
+	in.Step = l.step
 	rate := l.rate()
 	values, err := l.stepper.Step(in, rate)
 	switch {
 	case errors.Is(err, engine.ErrOutOfMemory):
-		return outOfMemory(l.Settings.NormGroup / l.Device.World.Size())
+		return l.outOfMemory()
 	case errors.Is(err, ErrNotFinite):
-		l.step++
-		if l.skipped++; l.skipped == maxSkipped || l.step == l.Settings.Steps { // every process has the same sums
-			return engine.Shared(fmt.Errorf("training has diverged: %w from step %d on; start again with a smaller --lr", err, l.step-l.skipped+1))
-		}
-		return nil
+		return l.skip()
 	case err != nil:
 		return err
 	}
 	if l.skipped > 0 {
-		l.Notify(fmt.Sprintf("warning: %d steps up to step %d were left out, because %v", l.skipped, l.step, ErrNotFinite))
+		l.Work.Sayf("warning: %d steps up to step %d were left out, because %v", l.skipped, l.step, ErrNotFinite)
 	}
-	l.step, l.skipped = l.step+1, 0
+	l.step++
+	l.skipped = 0
+
 	m := l.measure(values, rate)
-	addTimes(&m)
+	elapsed := time.Since(start).Seconds()
+	m.ClipsPerSecond = float64(l.Task.Views*l.Settings.Batch) / elapsed
+	m.InputWait = 100 * (feed.Waited - waited).Seconds() / elapsed
 	if advice := l.watch.observe(m, l.warmup()); advice != "" {
-		l.Notify("warning: " + advice)
+		l.Work.Say("warning: " + advice)
 	}
-	l.OnStep(m)
-	return l.log.append(m)
+	l.Work.Advance(work.Progress{Stage: l.Task.Name, Done: m.Step, Total: m.Steps, Metrics: new(m)})
+	return l.log.Append(m)
 }
 
-func (l *loop) stepsPerEpoch() int { return len(l.Instances) / l.Settings.Batch }
+// skip counts a step that was not finite. Every process has the same sums, so all of them skip it.
+func (l *loop) skip() error {
+	l.step++
+	l.skipped++
+	if l.skipped < maxSkipped && l.step < l.Settings.Steps {
+		return nil
+	}
+	return engine.Shared(fmt.Errorf("training has diverged: %w from step %d on; start again with a smaller --lr",
+		ErrNotFinite, l.step-l.skipped+1))
+}
+
+func (l *loop) measure(values map[string]float64, rate float64) work.Metrics {
+	m := work.Metrics{
+		Step: l.step, Steps: l.Settings.Steps, Epoch: float64(l.step) / float64(l.stepsPerEpoch()), Rate: rate,
+		Loss: values["loss"], Accuracy: values["accuracy"], Time: time.Now().UTC().Truncate(time.Millisecond),
+	}
+	if spread, ok := values["spread"]; ok {
+		m.Spread = &spread
+	}
+	if probe, ok := values["probe"]; ok {
+		m.Probe = &probe
+	}
+	if l.Task.Annotate != nil {
+		l.Task.Annotate(&m)
+	}
+	return m
+}
 
 func (l *loop) warmup() int {
 	if epochs := l.Settings.WarmupEpochs; epochs > 0 {
@@ -201,51 +182,3 @@ func (l *loop) warmup() int {
 func (l *loop) rate() float64 {
 	return l.Settings.LR * math.Sqrt(float64(l.Settings.Batch)) * schedule(l.step, l.warmup(), l.Settings.Steps)
 }
-
-func (l *loop) snapshot() (*model.File, error) {
-	state, err := l.stepper.State()
-	f := &model.File{Settings: l.Settings, Weights: state, Facts: l.Facts}
-	f.Step = l.step
-	return f, err
-}
-
-func (l *loop) save() error {
-	if !l.run.writes || l.step == l.saved {
-		return nil
-	}
-	l.saved, l.savedAt = l.step, time.Now() // a save that fails is not tried again on the way out
-	f, err := l.snapshot()
-	if err != nil {
-		return err
-	}
-	if err := l.log.sync(); err != nil {
-		return err
-	}
-	return l.run.saveCheckpoint(f, l.Keep)
-}
-
-// saveBefore keeps the steps that were taken before the error that ends the run.
-func (l *loop) saveBefore(cause error) error {
-	if l.step == 0 || errors.Is(cause, ErrNotFinite) {
-		return cause
-	}
-	if err := l.save(); err != nil {
-		return fmt.Errorf("%v; and the steps since the last checkpoint are lost: %w", cause, err) //nolint:errorlint // not a clean interruption any more
-	}
-	if errors.Is(cause, context.Canceled) {
-		return interrupted{cause, l.step, l.Settings.Steps}
-	}
-	return cause
-}
-
-// interrupted is the error of a run that was asked to stop, and has saved its progress.
-type interrupted struct {
-	cause       error
-	step, steps int
-}
-
-func (e interrupted) Error() string {
-	return fmt.Sprintf("interrupted, and saved at step %d of %d: the same command resumes", e.step, e.steps)
-}
-
-func (e interrupted) Unwrap() error { return e.cause }

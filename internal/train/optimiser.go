@@ -1,4 +1,4 @@
-// The optimisers and the schedule, as SimCLR has them.
+// What an optimiser is, and the schedule that gives its rate. A new one is a file that calls RegisterOptimiser.
 
 package train
 
@@ -6,41 +6,50 @@ import (
 	"math"
 
 	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/config"
+	"cate/internal/engine"
+	"cate/internal/registry"
 )
 
-const (
-	momentum  = 0.9
-	trust     = 0.001
-	normDecay = 0.9 // of batch norm's running statistics
-)
-
-// An optimiser gives a weight's next value and velocity.
-type optimiser func(w, gradient, velocity, rate *graph.Node) (nextW, nextVelocity *graph.Node)
-
-// lars scales each matrix's step to the matrix's own size. Vectors get neither that nor weight decay.
-func lars(decay float64) optimiser {
-	return func(w, gradient, velocity, rate *graph.Node) (*graph.Node, *graph.Node) {
-		if w.Rank() > 1 {
-			gradient = graph.Add(gradient, graph.MulScalar(w, decay))
-			wNorm, gNorm := graph.L2Norm(w), graph.L2Norm(gradient)
-			usable := graph.And(graph.IsPositive(wNorm), graph.IsPositive(gNorm))
-			rate = graph.Mul(rate, graph.Where(usable, graph.MulScalar(graph.Div(wNorm, gNorm), trust), graph.OnesLike(wNorm)))
-		}
-		velocity = graph.Add(graph.MulScalar(velocity, momentum), graph.Mul(gradient, rate))
-		return graph.Sub(w, velocity), velocity
-	}
+// An Optimiser is a rule that updates one weight at a time.
+type Optimiser struct {
+	// Slots name the tensors that it keeps for each weight. They have the weight's shape, start at zero, and are
+	// saved in checkpoints as SLOT:WEIGHT.
+	Slots []string
+	// Update gives the weight's next value, and that of each slot.
+	Update func(u Update) (weight *graph.Node, slots engine.Nodes)
 }
 
-// nesterov is SGD with Nesterov momentum, at a multiple of the run's rate.
-func nesterov(decay, multiple float64) optimiser {
-	return func(w, gradient, velocity, rate *graph.Node) (*graph.Node, *graph.Node) {
-		if w.Rank() > 1 {
-			gradient = graph.Add(gradient, graph.MulScalar(w, decay))
-		}
-		velocity = graph.Add(graph.MulScalar(velocity, momentum), gradient)
-		ahead := graph.Add(graph.MulScalar(velocity, momentum), gradient)
-		return graph.Sub(w, graph.Mul(ahead, graph.MulScalar(rate, multiple))), velocity
+// Update is what an optimiser knows of one weight at one step.
+type Update struct {
+	Weight, Gradient *graph.Node
+	Slots            engine.Nodes
+	Rate             *graph.Node // a scalar, after the schedule
+	Step             *graph.Node // a scalar, from 1
+}
+
+var optimisers = registry.New[func(config.Training) Optimiser]("optimiser")
+
+// RegisterOptimiser offers an optimiser under the name that the setting `optimiser` takes.
+func RegisterOptimiser(name string, build func(config.Training) Optimiser) {
+	optimisers.Add(name, build)
+}
+
+// Optimisers lists their names.
+func Optimisers() []string { return optimisers.Names() }
+
+// chooseOptimiser builds the optimiser that the settings name, or the task's usual one.
+func chooseOptimiser(s config.Training, usual string) (Optimiser, error) {
+	name := s.Optimiser
+	if name == config.Auto {
+		name = usual
 	}
+	build, err := optimisers.Find(name)
+	if err != nil {
+		return Optimiser{}, err
+	}
+	return build(s), nil
 }
 
 // schedule is the share of the peak rate at a step, counted from 0: a linear warm-up, then a cosine down to 0.

@@ -3,46 +3,46 @@
 package train
 
 import (
-	"encoding/json"
+	"slices"
 	"sync"
 
 	"cate/internal/dataset"
 	"cate/internal/engine"
+	"cate/internal/rundir"
 )
 
-// problemPeriod is the steps between exchanges, which are seldom of anything.
+// problemPeriod is the number of steps between exchanges. Problems are rare, so every step would be a waste.
 const problemPeriod = 20
 
 type problems struct {
+	world engine.World
+	tell  func(dataset.Problem)
+	told  map[dataset.Problem]bool
+
 	mu    sync.Mutex
 	fresh []dataset.Problem
-	told  map[dataset.Problem]bool
 }
 
 // add may be called from any goroutine.
 func (p *problems) add(problem dataset.Problem) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !isLost(problem) {
+	if !rundir.IsLost(problem) {
 		p.fresh = append(p.fresh, problem)
 	}
 }
 
 // share tells each process of the files that any has met since the last call, once each.
-func (p *problems) share(world engine.World, tell func(dataset.Problem)) error {
+func (p *problems) share() error {
 	p.mu.Lock()
-	mine, _ := json.Marshal(p.fresh) // strings always marshal
+	mine := p.fresh
 	p.fresh = nil
 	p.mu.Unlock()
-	all, err := world.Exchange(mine)
-	for i := 0; i < len(all) && err == nil; i++ {
-		var theirs []dataset.Problem
-		err = json.Unmarshal(all[i], &theirs)
-		for _, problem := range theirs {
-			if key := (dataset.Problem{Path: problem.Path, Skipped: problem.Skipped}); !p.told[key] {
-				p.told[key] = true
-				tell(problem)
-			}
+	all, err := engine.Gather(p.world, mine)
+	for _, problem := range slices.Concat(all...) {
+		if key := (dataset.Problem{Path: problem.Path, Skipped: problem.Skipped}); !p.told[key] {
+			p.told[key] = true
+			p.tell(problem)
 		}
 	}
 	return err

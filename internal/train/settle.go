@@ -1,10 +1,9 @@
-// What a preset leaves open, and the data and the device decide.
+// What the settings leave open, and the data and the device decide.
 
 package train
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"os"
 
@@ -13,84 +12,130 @@ import (
 	"cate/internal/model"
 )
 
-// Settle decides what the job's settings leave open: a batch no larger than the set, the steps and the norm group.
-// A run that has begun keeps what it was given then.
+// Settle decides a batch no larger than the set, the steps and the norm group. A run that has begun keeps what it
+// was given then. Every process must call it.
 func (job *Job) Settle(begun *config.Settings) error {
-	s, n, ranks := &job.Settings, len(job.Instances), job.Device.World.Size()
-	if least := max(min(job.Task.Views, 2), ranks); n < least {
-		return fmt.Errorf("training needs at least %d videos, or stretches of ten seconds, to tell apart, and has only %d", least, n)
+	if err := job.settleBatch(begun); err != nil {
+		return err
 	}
-	if s.Batch > n {
-		s.NormGroup = min(s.NormGroup, n/ranks*ranks)
-		if s.Batch = n - n%cmp.Or(s.NormGroup, ranks); begun != nil && n-begun.Batch < begun.NormGroup {
-			s.Batch = begun.Batch // which was cut to fit, perhaps for another number of processes
-		}
-		job.Notify(fmt.Sprintf("there are only %d videos to train on, so the batch is %d", n, s.Batch))
-	}
+	s := &job.Settings
 	if s.Steps == 0 {
-		s.Steps = s.Epochs * (n / s.Batch)
+		s.Steps = s.Epochs * job.stepsPerEpoch()
 	}
 	room, err := job.videosThatFit()
 	if err != nil {
 		return err
 	}
-	switch {
-	case begun == nil:
+	if begun != nil {
+		if err := job.keepNormGroup(*begun); err != nil {
+			return err
+		}
+	}
+	if err := job.settleNormGroup(room); err != nil {
+		return err
+	}
+	job.Task, err = job.NewTask(*s, job.Pipeline, job.Classes) // again, since the batch may have shrunk
+	return err
+}
+
+func (job *Job) stepsPerEpoch() int { return len(job.Instances) / job.Settings.Batch }
+
+// microBatch is the number of videos on this device at once.
+func (job *Job) microBatch() int { return job.Settings.NormGroup / job.Device.World.Size() }
+
+func (job *Job) settleBatch(begun *config.Settings) error {
+	s, n, ranks := &job.Settings, len(job.Instances), job.Device.World.Size()
+	if least := max(min(job.Task.Views, 2), ranks); n < least {
+		return fmt.Errorf("training needs at least %d videos, or stretches of ten seconds, to tell apart, "+
+			"and has only %d", least, n)
+	}
+	if s.Batch <= n {
+		return nil
+	}
+	s.NormGroup = min(s.NormGroup, n/ranks*ranks)
+	s.Batch = n - n%cmp.Or(s.NormGroup, ranks)
+	if begun != nil && n-begun.Batch < begun.NormGroup {
+		s.Batch = begun.Batch // which was cut to fit, perhaps for another number of processes
+	}
+	job.Work.Sayf("there are only %d videos to train on, so the batch is %d", n, s.Batch)
+	return nil
+}
+
+func (job *Job) keepNormGroup(begun config.Settings) error {
+	switch s := &job.Settings; {
 	case s.NormGroup == 0:
 		s.NormGroup = begun.NormGroup
 	case s.NormGroup > begun.NormGroup:
 		s.NormGroup = begun.NormGroup
-		job.Notify(fmt.Sprintf("keeping the run's norm-group of %d videos, since another would change its result", s.NormGroup))
+		job.Work.Sayf("keeping the run's norm-group of %d videos, since another would change its result", s.NormGroup)
 	case s.NormGroup < begun.NormGroup && s.Batch == begun.Batch:
-		return fmt.Errorf("the run was started with a norm-group of %d videos, and a smaller one (%d) would change its result: "+
-			"keep --micro-batch times processes at %[1]d, or choose a new folder, with --init and a checkpoint", begun.NormGroup, s.NormGroup)
+		return fmt.Errorf("the run was started with a norm-group of %d videos, and a smaller one (%d) would change "+
+			"its result: keep --micro-batch times processes at %[1]d, or choose a new folder, with --init and a "+
+			"checkpoint", begun.NormGroup, s.NormGroup)
 	}
+	return nil
+}
+
+// settleNormGroup takes the largest that divides the batch and has room, unless one is set.
+func (job *Job) settleNormGroup(room int) error {
+	s, ranks := &job.Settings, job.Device.World.Size()
 	for micro := min(max(room, 1), s.Batch/ranks); s.NormGroup == 0 && micro > 0; micro-- {
 		if s.Batch%(micro*ranks) == 0 {
 			s.NormGroup = micro * ranks
 		}
 	}
 	if s.NormGroup == 0 || s.NormGroup%ranks != 0 {
-		return fmt.Errorf("a batch of %d videos with norm-group %d cannot be shared equally among %d processes", s.Batch, cmp.Or(s.NormGroup, s.Batch), ranks)
+		return fmt.Errorf("a batch of %d videos with norm-group %d cannot be shared equally among %d processes",
+			s.Batch, cmp.Or(s.NormGroup, s.Batch), ranks)
 	}
-	if micro := s.NormGroup / ranks; !job.Device.GPU && micro > 2*room { // a GPU reports this itself, but Linux would kill us
-		return outOfMemory(micro)
+	if !job.Device.GPU && job.microBatch() > 2*room { // a GPU reports this itself, but Linux would kill us
+		return job.outOfMemory()
 	}
 	return nil
 }
 
-func outOfMemory(micro int) error {
-	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch, --batch or model, or more devices", engine.ErrOutOfMemory, micro)
+func (job *Job) outOfMemory() error {
+	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch, --batch or model, or more devices",
+		engine.ErrOutOfMemory, job.microBatch())
+}
+
+// offer is the memory that a process has for activations, if it has its device to itself.
+type offer struct {
+	Device string
+	Bytes  int64
 }
 
 // videosThatFit is the micro-batch that every process has room for, allowing for those that share a device.
 func (job *Job) videosThatFit() (int, error) {
-	type offer struct {
-		Device string
-		Bytes  int64
+	mine := job.offer()
+	offers, err := engine.Gather(job.Device.World, mine)
+	if err != nil {
+		return 0, err
 	}
-	d, s := job.Device, job.Settings
-	host, _ := os.Hostname()
-	mine := offer{host + d.Name, d.Memory * 7 / 10}
-	if !d.GPU { // the loader's two batches and its cache are in the same memory
-		mine = offer{host, d.Memory/2 - int64(2*job.Task.Views*s.Batch*s.Frames*s.Size*s.Size*3/d.World.Size())}
-	}
-	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
-	copies := int64(5)                        // a weight, its velocity, its gradient, and the next of the first two
-	if !d.GPU {
-		copies = 16 // as measured, with what waits for Go's collector
-	}
-	for _, w := range spec {
-		mine.Bytes -= copies * 4 * int64(w.Size())
-	}
-	text, _ := json.Marshal(mine)
-	texts, err := d.World.Exchange(text)
 	least, sharing := mine.Bytes, map[string]int64{}
-	for _, text := range texts {
-		var theirs offer
-		err = cmp.Or(err, json.Unmarshal(text, &theirs))
+	for _, theirs := range offers {
 		sharing[theirs.Device]++
 		least = min(least, theirs.Bytes/sharing[theirs.Device])
 	}
-	return int(max(least, 0) / model.TrainingBytes(s, d.Ops) / int64(job.Task.Views)), err
+	return int(max(least, 0) / model.TrainingBytes(job.Settings, job.Device.Ops) / int64(job.Task.Views)), nil
+}
+
+// cpuOverhead is the measured memory of the weights' copies on a CPU, with those that wait for Go's collector, over
+// that of the copies which are in use.
+const cpuOverhead = 16.0 / 5
+
+func (job *Job) offer() offer {
+	d, s := job.Device, job.Settings
+	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
+	var state int64
+	for name, w := range spec {
+		copies := 2*(1+len(job.Task.optimiser(name).Slots)) + 1 // a weight and its slots, old and new; its gradient
+		state += int64(4 * copies * w.Size())
+	}
+	host, _ := os.Hostname()
+	if d.GPU {
+		return offer{host + d.Name, d.Memory*7/10 - state}
+	}
+	loaded := 2 * job.Task.Views * s.Batch * s.Frames * s.Size * s.Size * 3 / d.World.Size() // two batches of bytes
+	return offer{host, d.Memory/2 - int64(loaded) - int64(cpuOverhead*float64(state))}
 }

@@ -5,6 +5,7 @@ package train
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -26,47 +27,59 @@ type Stepper struct {
 	pipeline *augment.Pipeline
 	spec     model.Spec
 	micro    int           // micro-batches in a step
-	state    engine.Arrays // weights and velocities
+	state    engine.Arrays // weights, the optimiser's slots, and the objective's own state
 
 	forward, loss, backward, update *engine.Function
 }
 
 // NewStepper starts from whatever of from fits the task, and draws the rest. The settings' NormGroup must be set.
-func NewStepper(d *engine.Device, t Task, settings config.Settings, p *augment.Pipeline, from tensor.Named) (*Stepper, error) {
-	s := &Stepper{device: d, task: t, settings: settings, pipeline: p, micro: settings.Batch / settings.NormGroup}
+func NewStepper(d *engine.Device, t Task, c config.Settings, p *augment.Pipeline, from tensor.Named) (*Stepper, error) {
+	s := &Stepper{device: d, task: t, settings: c, pipeline: p, micro: c.Batch / c.NormGroup}
 	var err error
-	if s.spec, err = t.Spec(settings, p); err != nil {
+	if s.spec, err = t.Spec(c, p); err != nil {
 		return nil, err
 	}
 	if s.state, err = d.UploadAll(s.initialState(from)); err != nil {
 		return nil, err
 	}
-	s.forward, s.loss = d.Jit("encoding", s.forwardGraph), d.Jit("the training step", s.lossGraph)
-	s.backward, s.update = d.Jit("the encoder's gradient", s.backwardGraph), d.Jit("the update", s.updateGraph)
+	s.forward = d.Jit("encoding", s.forwardGraph)
+	s.loss = d.Jit("the training step", s.lossGraph)
+	s.backward = d.Jit("the encoder's gradient", s.backwardGraph)
+	s.update = d.Jit("the update", s.updateGraph)
 	return s, nil
 }
 
 func (s *Stepper) initialState(from tensor.Named) tensor.Named {
 	state, fresh := tensor.Named{}, model.Spec{}
 	for name, w := range s.spec {
-		velocity, resumed := from[velocityOf+name]
-		if t, ok := from[name]; ok && slices.Equal(t.Dims, w.Dims) {
-			state[name] = t
+		given, fits := from[name]
+		fits = fits && slices.Equal(given.Dims, w.Dims)
+		if fits {
+			state[name] = given
 		} else {
-			fresh[name], resumed = w, false
+			fresh[name] = w
 		}
-		if !s.learns(name) || model.IsStatistic(name) {
+		if !s.isLearnt(name) {
 			continue
 		}
-		if !resumed {
-			velocity = tensor.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
+		for _, slot := range s.task.optimiser(name).Slots {
+			value, resumed := from[slotOf(slot, name)]
+			if !resumed || !fits {
+				value = tensor.Tensor{Dims: w.Dims, Data: make([]float32, w.Size())}
+			}
+			state[slotOf(slot, name)] = value
 		}
-		state[velocityOf+name] = velocity
 	}
-	return engine.Merge(state, fresh.Init(s.settings.Seed))
+	maps.Copy(state, fresh.Init(s.settings.Seed))
+	for name, w := range engine.Under(Kept+".", fresh) {
+		if original, ok := state[name]; ok && slices.Equal(original.Dims, w.Dims) {
+			state[Kept+"."+name] = original
+		}
+	}
+	return state
 }
 
-// State copies the weights and the optimiser's state to the host.
+// State copies all that a checkpoint needs to the host.
 func (s *Stepper) State() (tensor.Named, error) { return s.state.Download() }
 
 // Free releases the stepper's memory on the device.
@@ -85,12 +98,16 @@ func (s *Stepper) Step(in Input, rate float64) (map[string]float64, error) {
 	if err != nil {
 		return nil, err
 	}
-	rateArray, err := s.device.Upload([]float32{float32(rate)})
+	scalars, err := s.device.UploadAll(tensor.Named{
+		"rate":     {Data: []float32{float32(rate)}},
+		"step":     {Data: []float32{float32(in.Step + 1)}},
+		"progress": {Data: []float32{float32(in.Step) / float32(max(s.settings.Steps, 1))}},
+	})
 	if err != nil {
 		return nil, err
 	}
-	defer rateArray.Free()
-	next, err := s.update.Call(engine.Merge(s.state, sums, engine.Arrays{"rate": rateArray}))
+	defer scalars.Free()
+	next, err := s.update.Call(engine.Merge(s.state, sums, scalars))
 	if err != nil {
 		return nil, err
 	}
@@ -114,9 +131,11 @@ func readMetrics(arrays engine.Arrays) (map[string]float64, error) {
 	}
 	metrics := map[string]float64{}
 	for name, t := range tensors {
-		if metrics[name] = float64(t.Data[0]); math.IsNaN(metrics[name]) || math.IsInf(metrics[name], 0) {
+		value := float64(t.Data[0])
+		if math.IsNaN(value) || math.IsInf(value, 0) {
 			return nil, ErrNotFinite
 		}
+		metrics[name] = value
 	}
 	delete(metrics, "check")
 	return metrics, nil
@@ -132,25 +151,33 @@ func (s *Stepper) sums(in Input) (engine.Arrays, error) {
 		defer clips.Free()
 		return f.Call(engine.Merge(append(inputs, s.state, clips)...))
 	}
-	features := engine.Arrays{}
-	defer features.Free()
+	earlier := engine.Arrays{}
+	defer earlier.Free()
 	for i := range s.micro - 1 {
 		out, err := onClips(s.forward)
 		if err != nil {
 			return nil, err
 		}
-		features[fmt.Sprint(featuresOf, i)] = out["features"]
+		for prefix, rows := range out {
+			earlier[fmt.Sprint(prefix, i)] = rows
+		}
 	}
-	sums, err := onClips(s.loss, features, in.Batch)
-	for i := 0; i < s.repeats() && err == nil; i++ {
-		var more engine.Arrays
-		more, err = onClips(s.backward, model.Part(sumOf+"encoder", sums), engine.Arrays{"gradient": sums[fmt.Sprint(featuresOf, i)]})
+	sums, err := onClips(s.loss, earlier, in.Batch)
+	if err != nil {
+		return nil, err
+	}
+	for i := range s.repeats() {
+		gradient := engine.Arrays{"gradient": sums[fmt.Sprint(featuresOf, i)]}
+		more, err := onClips(s.backward, model.Part(sumOf+"encoder", sums), gradient)
+		if err != nil {
+			return sums, err
+		}
 		for name, sum := range more {
 			sums[name].Free()
 			sums[name] = sum
 		}
 	}
-	return sums, err
+	return sums, nil
 }
 
 // repeats is the number of micro-batches that a step encodes a second time.

@@ -21,10 +21,11 @@ import (
 
 	"cate"
 	"cate/internal/model"
+	"cate/internal/rundir"
 	"cate/internal/tensor"
-	"cate/internal/train"
 	"cate/internal/video"
 	"cate/internal/video/videotest"
+	"cate/internal/work"
 )
 
 // home holds the program and the scan cache. Any user may read it.
@@ -179,8 +180,8 @@ func logged(run string) int {
 }
 
 // metrics are a run's, without what the clock decides.
-func metrics(t *testing.T, run string) []train.Metrics {
-	all, err := train.ReadMetrics(run)
+func metrics(t *testing.T, run string) []work.Metrics {
+	all, err := rundir.ReadMetrics(run)
 	require.NoError(t, err)
 	for i := range all {
 		all[i].Time, all[i].ClipsPerSecond, all[i].InputWait = time.Time{}, 0, 0

@@ -1,0 +1,82 @@
+// The whole demo: make the videos, pretrain, compare with an untrained encoder, and write a report.
+
+package demo
+
+import (
+	"context"
+	"path/filepath"
+
+	"cate/internal/config"
+	"cate/internal/dataset"
+	"cate/internal/encoder"
+	"cate/internal/evaluate"
+	"cate/internal/pretrain"
+	"cate/internal/report"
+	"cate/internal/work"
+)
+
+// Options set the demo's size.
+type Options struct {
+	Steps    int // of pretraining
+	PerClass int // videos of each action, for training and again for validation
+}
+
+// Result has linear top-1 accuracies, in percent, and the path of the report.
+type Result struct {
+	Chance    float64 `json:"chance"`
+	Untrained float64 `json:"untrained"`
+	Trained   float64 `json:"trained"`
+	Report    string  `json:"report"`
+}
+
+// untrainedSteps let batch norm take its statistics from the videos, at a rate of zero.
+const untrainedSteps = 60
+
+// Run leaves the videos, both runs and the report in dir.
+func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, error) {
+	if o.PerClass < 1 {
+		return nil, work.Usagef("--videos must be at least 1")
+	}
+	videos := filepath.Join(dir, "generated")
+	if err := Write(ctx, videos, o.PerClass, w.Stage("making videos")); err != nil {
+		return nil, err
+	}
+	set, err := dataset.Load(ctx, videos, dataset.LoadOptions{}, w)
+	if err != nil {
+		return nil, err
+	}
+	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: filepath.Join(dir, "report.html")}
+	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
+	s := config.Fast()
+	s.Stride, s.Steps = 2, o.Steps
+	still := s
+	still.Steps, still.LR = min(untrainedSteps, o.Steps), 0
+	if r.Untrained, err = top1(ctx, set, untrained, still, w); err != nil {
+		return nil, err
+	}
+	if r.Trained, err = top1(ctx, set, trained, s, w); err != nil {
+		return nil, err
+	}
+	return r, report.Write(ctx, []string{untrained, trained}, r.Report, report.Options{
+		Title: "Eight actions that differ by direction alone",
+		Summary: "No single frame tells these actions apart. One encoder has random weights; " +
+			"the other was pretrained on the training videos, without their labels.",
+	}, w)
+}
+
+// top1 pretrains in the folder run, and scores a linear probe.
+func top1(ctx context.Context, set *dataset.Set, run string, s config.Settings, w work.Options) (float64, error) {
+	if _, err := pretrain.Run(ctx, set, run, pretrain.Options{Settings: &s}, w); err != nil {
+		return 0, err
+	}
+	m, err := encoder.Open(run, w)
+	if err != nil {
+		return 0, err
+	}
+	defer m.Close()
+	result, err := evaluate.New(m, set).Run(ctx, evaluate.Linear, evaluate.Options{})
+	if err != nil {
+		return 0, err
+	}
+	return *result.Top1, nil
+}

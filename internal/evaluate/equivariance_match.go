@@ -1,0 +1,121 @@
+// Does the head use what it is told? Its contrastive match with the true τ, against that with another pair's.
+
+package evaluate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/augment"
+	"cate/internal/engine"
+	"cate/internal/model"
+	"cate/internal/tensor"
+)
+
+// Match is how well the head pairs up the views of a batch of videos.
+type Match struct {
+	Accuracy float64 `json:"accuracy"` // percent of views whose nearest neighbour is their partner
+	Loss     float64 `json:"loss"`     // InfoNCE, as in pretraining
+}
+
+const matchBatch = 64
+
+// matchAll adds the head's matches to the transformations that it encodes.
+func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPair, r *Result) error {
+	batches := matchBatches(pairs)
+	if len(batches) == 0 {
+		j.Notef("the head is not measured, since that takes two videos to score")
+		return nil
+	}
+	r.MatchBatch = len(batches[0])
+	d, s := j.Model.Device, j.Model.Settings
+	weights, err := d.UploadAll(model.Part("head", j.Model.Weights))
+	if err != nil {
+		return err
+	}
+	defer weights.Free()
+	head := d.Jit("the head", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		scope := model.NewScope(d.Ops, model.Frozen, in)
+		tokens := model.Tokens(scope, s.Head, p.Encodings(), in["delta"], nil)
+		loss, accuracy := model.InfoNCE(model.Project(scope, s.Head, in["features"], tokens), s.Temperature)
+		return engine.Nodes{"loss": loss, "accuracy": accuracy}
+	})
+	defer head.Free()
+	match := func(shuffled string) (*Match, error) {
+		mean := &Match{}
+		from, to := p.Span(shuffled)
+		for _, batch := range batches {
+			out, err := call(d, head, weights, headInput(batch, from, to))
+			if err != nil {
+				return nil, err
+			}
+			mean.Accuracy += float64(out["accuracy"].Data[0]) / float64(len(batches))
+			mean.Loss += float64(out["loss"].Data[0]) / float64(len(batches))
+		}
+		return mean, ctx.Err()
+	}
+	truth, err := match("")
+	if err != nil {
+		return err
+	}
+	for i := range r.Equivariance {
+		if found := &r.Equivariance[i]; found.Encoded {
+			found.True = truth
+			if found.Shuffled, err = match(found.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func call(d *engine.Device, f *engine.Function, weights engine.Arrays, inputs tensor.Named) (tensor.Named, error) {
+	in, err := d.UploadAll(inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Free()
+	out, err := f.Call(engine.Merge(weights, in))
+	if err != nil {
+		return nil, err
+	}
+	defer out.Free()
+	return out.Download()
+}
+
+// matchBatches cuts the pairs into batches of one size. Each lies within a round, so no video is its own negative.
+func matchBatches(pairs []viewPair) (batches [][]viewPair) {
+	counts, size := map[int]int{}, 0
+	for _, p := range pairs {
+		counts[p.round]++
+		size = min(max(size, counts[p.round]), matchBatch)
+	}
+	for size > 1 && len(pairs) >= size {
+		if pairs[0].round == pairs[size-1].round {
+			batches = append(batches, pairs[:size])
+			pairs = pairs[size:]
+		} else {
+			pairs = pairs[1:]
+		}
+	}
+	return batches
+}
+
+// headInput lays a batch out as first views, then second views. Each pair takes the given columns of its difference
+// from the next pair, which is a random other one.
+func headInput(batch []viewPair, from, to int) tensor.Named {
+	n := len(batch)
+	width, taus := len(batch[0].features)/2, len(batch[0].delta)
+	features, delta := make([]float32, 2*n*width), make([]float32, n*taus)
+	for i, p := range batch {
+		copy(features[i*width:], p.features[:width])
+		copy(features[(n+i)*width:], p.features[width:])
+		delta = append(delta, slices.Concat(p.delta[:from], batch[(i+1)%n].delta[from:to], p.delta[to:])...)
+	}
+	return tensor.Named{
+		"features": {Dims: []int{2 * n, width}, Data: features},
+		"delta":    {Dims: []int{2 * n, taus}, Data: delta},
+	}
+}

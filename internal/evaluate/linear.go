@@ -1,0 +1,56 @@
+// The linear probe: a classifier on the frozen encoder.
+
+package evaluate
+
+import (
+	"context"
+
+	"cate/internal/encoder"
+	"cate/internal/measure"
+	"cate/internal/train"
+)
+
+// Linear is the task's name.
+const Linear = "linear"
+
+func init() {
+	Register(Task{
+		Name: Linear, About: "a linear classifier on the frozen encoder", Place: 10,
+		Cached: probe, Trained: trainLinear, AllSplits: true, Saves: true,
+	})
+}
+
+// probe fits and scores a classifier for each trial, and saves the first.
+func probe(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
+	table, err := j.Embed(ctx, trials...)
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]Result, len(trials))
+	for i, t := range trials {
+		train, test := table.Examples(t.Train), table.Examples(t.Test)
+		parts[i] = t.Result(train.Rows, test.Rows)
+		classifier, err := j.fitAndScore(ctx, &parts[i], train, test)
+		if err == nil && i == 0 {
+			err = j.onOutput(func(path string) error {
+				return j.Model.WithClassifier(classifier, j.facts(t.Set.Classes)).Save(path)
+			})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return parts, nil
+}
+
+func (j *Job) fitAndScore(ctx context.Context, r *Result, train, test encoder.Examples) (measure.Classifier, error) {
+	progress := j.Model.Work.Stage("fitting")
+	classifier, err := measure.FitProbe(ctx, j.Model.Device, train.Matrix, train.Labels, len(r.Classes), progress)
+	if err != nil {
+		return classifier, err
+	}
+	return classifier, r.Score(classifier, test)
+}
+
+// trainLinear is the paper's protocol, which fits the classifier to augmented clips.
+var trainLinear = supervised{task: train.LinearProtocol, rate: 0.16, batch: 256}.run

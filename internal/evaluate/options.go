@@ -1,0 +1,65 @@
+// How to evaluate, and which options suit which task.
+
+package evaluate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"cate/internal/dataset"
+	"cate/internal/train"
+	"cate/internal/work"
+)
+
+// The protocols.
+const (
+	Cached = "cached"
+	Paper  = "paper"
+)
+
+const mostRepeats = 1000 // windows or draws
+
+// Options say how to evaluate. The zero value is right for every task.
+type Options struct {
+	Protocol string // Cached or Paper; empty is the task's default
+	Windows  int    // evenly spaced in each video; 0 is eight
+	Shots    int    // training videos for each class; 0 is five, or what Something-Else was opened with
+	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
+	Seed     uint64 // of the draws, of pairs of clips, and of training
+	Output   string // a .safetensors file or a folder, in which to save the model with its classifier
+
+	Train train.Options // used only where the task trains
+
+	MostVideos int                 // on each side of a trial; 0 is all
+	Within     *dataset.Evaluation // the videos to learn from and score on, in place of the set's own split
+}
+
+// Check returns a usage error if the options do not suit the task.
+func (t Task) Check(o Options) error {
+	switch {
+	case o.Protocol != "" && o.Protocol != Cached && o.Protocol != Paper:
+		return work.Usagef("unknown protocol %q: choose cached or paper", o.Protocol)
+	case o.Protocol == Paper && t.Trained == nil, o.Protocol == Cached && t.Cached == nil:
+		return work.Usagef("%s has no %s protocol", t.Name, o.Protocol)
+	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > mostRepeats:
+		return work.Usagef("windows, shots and draws cannot be negative, nor windows and draws above %d", mostRepeats)
+	case t.Draw == nil && o.Shots+o.Draws > 0:
+		return work.Usagef("shots and draws are for few-shot, not %s", t.Name)
+	case o.Output != "" && !t.Saves:
+		return work.Usagef("%s saves no model: linear and finetune do", t.Name)
+	}
+	return nil
+}
+
+// Load opens a set for the task. One that draws shots gets the set's official few-shot split, if it has one.
+func (t Task) Load(ctx context.Context, path string, o dataset.LoadOptions, w work.Options) (*dataset.Set, error) {
+	if t.Draw != nil {
+		o.Shots = cmp.Or(o.Shots, defaultShots)
+		if set, err := dataset.Load(ctx, path, o, w); !errors.Is(err, dataset.ErrNoShots) {
+			return set, err
+		}
+		o.Shots = 0
+	}
+	return dataset.Load(ctx, path, o, w)
+}

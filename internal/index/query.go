@@ -1,0 +1,117 @@
+// Searching an index by a video, and the page of its hits.
+
+package index
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"sync"
+
+	"cate/internal/dataset"
+	"cate/internal/disk"
+	"cate/internal/encoder"
+	"cate/internal/loader"
+	"cate/internal/page"
+	"cate/internal/video"
+	"cate/internal/work"
+)
+
+const defaultTop = 10
+
+// Query says what Find looks for in a video. The zero value gives ten moments for the whole of it.
+type Query struct {
+	From, To float64 // in seconds; a To of 0 is the video's end
+	Top      int     // moments at most; 0 is ten
+	Page     string  // if set, an .html file to write, with moving thumbnails of the query and the moments
+}
+
+// Moment is a stretch of an indexed video that is like the query.
+type Moment struct {
+	Path  string  `json:"path"`  // absolute
+	From  float64 `json:"start"` // seconds
+	To    float64 `json:"end"`
+	Score float32 `json:"score"`
+}
+
+func (q Query) check() error {
+	switch {
+	case q.Top < 0:
+		return work.Usagef("top cannot be negative")
+	case !(q.From >= 0) || q.To != 0 && !(q.To > q.From):
+		return work.Usagef("a span cannot run from %g to %g seconds", q.From, q.To)
+	case q.Page == "":
+		return nil
+	case !disk.HasExtension(q.Page, ".html", ".htm"):
+		return work.Usagef("the page must end in .html, which %s does not", q.Page)
+	}
+	return disk.CheckWritable(q.Page)
+}
+
+// Find gives the moments of the index in dir that are most like the video at path, the best first.
+func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]Moment, error) {
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	id := sync.OnceValue(m.ID)
+	go id() // hashing the weights goes on beside reading the query
+	r, err := Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	var starts loader.Starts
+	if q.From > 0 || q.To > 0 {
+		starts = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), loader.ClipSeconds(m.Settings.Clip)/2)
+	}
+	query, unread := m.EmbedFile(ctx, path, starts)
+	if err := r.CheckModel(dir, id()); err != nil {
+		return nil, err
+	}
+	if unread != nil {
+		return nil, unread
+	}
+	hits, err := r.Search(ctx, query.Mean(), cmp.Or(q.Top, defaultTop))
+	if err != nil {
+		return nil, err
+	}
+	moments, warned := make([]Moment, len(hits)), map[string]bool{}
+	for i, h := range hits {
+		moments[i] = Moment{Path: h.Path, From: h.From, To: h.To, Score: h.Score}
+		if h.Stale && !warned[h.Path] {
+			m.Work.Say(dataset.Problem{Path: h.Path, Reason: "it has gone or changed since it was indexed"}.Notice())
+			warned[h.Path] = true
+		}
+	}
+	if q.Page != "" {
+		span := page.Moment{File: path, Start: query.Windows[0].From, End: query.Windows[len(query.Windows)-1].To}
+		err = writeMoments(ctx, m, q.Page, span, moments)
+	}
+	return moments, err
+}
+
+// writeMoments writes the page. A moment that cannot be read shows as a blank.
+func writeMoments(ctx context.Context, m *encoder.Model, path string, query page.Moment, found []Moment) error {
+	search := page.Search{Query: query, Hits: make([]page.Hit, len(found))}
+	shown := []*page.Moment{&search.Query}
+	for i, f := range found {
+		search.Hits[i] = page.Hit{Moment: page.Moment{File: f.Path, Start: f.From, End: f.To}, Score: float64(f.Score)}
+		shown = append(shown, &search.Hits[i].Moment)
+	}
+	err := dataset.Each(ctx, len(shown), m.Work.Stage("drawing"), func(i int) error {
+		moment := shown[i]
+		item := dataset.Item{Path: moment.File, Info: video.Info{FPS: m.Settings.FPS}}
+		if clip, err := page.Thumbnail(item, moment.Start, moment.End); err != nil {
+			m.Work.Say(dataset.Problem{Path: moment.File, Reason: "no thumbnail: " + dataset.Reason(err)}.Notice())
+		} else {
+			moment.Clip = clip
+		}
+		moment.File = disk.Nearby(moment.File)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return disk.Write(path, func(w io.Writer) error { return page.WriteSearch(w, search) })
+}

@@ -1,0 +1,51 @@
+// Predictions as CSV.
+
+package output
+
+import (
+	"encoding/csv"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"cate/internal/dataset"
+	"cate/internal/disk"
+	"cate/internal/encoder"
+	"cate/internal/work"
+)
+
+var predictionsHeader = regexp.MustCompile(`^path,(start,end,)?label,probability[,\n]`)
+
+// CheckPredictions makes sure that the set data's predictions could be written to path.
+func CheckPredictions(path, data string, w work.Options) error {
+	if !disk.HasExtension(path, ".csv") {
+		return work.Usagef("the output must end in .csv, which %s does not", path)
+	}
+	return checkTable(path, data, "predict", predictionsHeader.Match, w)
+}
+
+// Predictions gives the table. In a timeline, rows have times.
+func Predictions(rows []encoder.Prediction, timeline bool) string {
+	header := []string{"path"}
+	if timeline {
+		header = append(header, "start", "end")
+	}
+	header = append(header, "label", "probability")
+	for rank := 2; len(rows) > 0 && rank <= len(rows[0].Labels); rank++ {
+		header = append(header, fmt.Sprint("label_", rank), fmt.Sprint("probability_", rank))
+	}
+	table := [][]string{header}
+	for _, p := range rows {
+		row := []string{dataset.Cell(p.Path)}
+		if timeline {
+			row = append(row, span(p.From, p.To)...)
+		}
+		for _, guess := range p.Labels {
+			row = append(row, dataset.Cell(guess.Label), fmt.Sprintf("%.4f", guess.Probability))
+		}
+		table = append(table, row)
+	}
+	var text strings.Builder
+	_ = csv.NewWriter(&text).WriteAll(table) // a Builder does not fail
+	return text.String()
+}

@@ -1,0 +1,63 @@
+// The recipe for a set when no preset is named.
+
+package pretrain
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"cate/internal/config"
+	"cate/internal/dataset"
+	"cate/internal/loader"
+)
+
+const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
+
+// Suggest picks settings for pretraining on items, and says why.
+func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) {
+	s = config.Fast()
+	clip := s.Clip
+	clip.FPS = loader.MedianFPS(items)
+	instances := loader.Instances(items, clip)
+	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
+	n, ticks := len(instances), instances[len(instances)/2].Ticks
+
+	switch {
+	case gpu && n >= paperScale:
+		name := "kinetics"
+		if ticks == 1 {
+			name = "clevr"
+		} else if ticks < 100 {
+			name = "ssv2"
+		}
+		s, _ = config.Preset(name)
+		return s, fmt.Sprintf("the preset %s, for %d videos of about %d frames on a GPU", name, n, ticks)
+	case ticks == 1:
+		s = config.Small()
+		s.Frames, s.Stride = 1, 1
+		s.Temporal, s.TimeShift = false, false
+		s.Encode, s.CropArea = []string{"crop"}, []float64{0.3, 1}
+		s.Steps = stepsFor(150*n, s.Batch, gpu)
+		return s, fmt.Sprintf("the preset small in 2D, for %d images", n)
+	}
+	epochs := 45
+	if gpu { // which has time for more pixels and more passes
+		s.Size, epochs = 64, 150
+	}
+	s.Steps = stepsFor(epochs*n, s.Batch, gpu)
+	// A clip spans about half of a typical video, so that two views can differ in time.
+	s.Stride = min(max(int(math.Round(float64(ticks)/float64(2*s.Frames))), 1), s.Stride)
+	const adjusted = "the preset fast, adjusted to suit %d videos or parts of long ones, of about %d frames"
+	return s, fmt.Sprintf(adjusted, n, ticks)
+}
+
+// stepsFor gives a round number of steps in which to draw so many videos: enough to learn from a handful, and no more
+// than the device gets through in a sitting.
+func stepsFor(videos, batch int, gpu bool) int {
+	most := 128_000
+	if gpu {
+		most *= 10
+	}
+	return max(min(videos, most)/batch/100*100, 300)
+}

@@ -1,0 +1,82 @@
+// From a caller's plan to a job that the loop can run.
+
+package train
+
+import (
+	"errors"
+
+	"cate/internal/augment"
+	"cate/internal/config"
+	"cate/internal/dataset"
+	"cate/internal/engine"
+	"cate/internal/loader"
+	"cate/internal/model"
+	"cate/internal/work"
+)
+
+// Options are the user's choices for any kind of training.
+type Options struct {
+	Configure       func(*config.Settings) error // changes the settings, after the preset
+	MicroBatch      int                          // videos on each device at once; 0 is as many as fit
+	CheckpointEvery int                          // steps; 0 is every five minutes
+	Keep            int                          // checkpoints; 0 is three
+	NoCache         bool                         // decode at every step, even if the set fits in memory
+}
+
+// Request starts a request for the settings of a run on items.
+func (o Options) Request(items []dataset.Item, w work.Options) config.Request {
+	return config.Request{
+		Configure: o.Configure, MicroBatch: o.MicroBatch, Ranks: w.Ranks(), FPS: loader.MedianFPS(items),
+	}
+}
+
+// Plan is what to train.
+type Plan struct {
+	Options  Options
+	Settings config.Settings // from config.Resolve
+	NewTask  TaskBuilder
+	Classes  int                    // of the set
+	Custom   []augment.Augmentation // beyond the built-in ones
+	Init     *model.File            // to start from, or nil
+	Facts    model.Facts            // for the model file
+
+	FirstFrames bool // show each video's first frame alone
+	DoubleClip  bool // the finished model takes clips of twice the frames that it was trained on
+}
+
+// Job is a plan on a device, with its videos.
+type Job struct {
+	Plan
+	Work      work.Options
+	Device    *engine.Device
+	Pipeline  *augment.Pipeline
+	Task      Task
+	Instances []loader.Instance
+}
+
+// NewJob checks a plan. It involves no other process. The job must be settled before it runs.
+func NewJob(d *engine.Device, p Plan, items []dataset.Item, w work.Options) (*Job, error) {
+	if min(p.Options.CheckpointEvery, p.Options.Keep, w.Workers) < 0 {
+		return nil, work.Usage(errors.New("checkpoint-every, keep and workers cannot be negative"))
+	}
+	job := &Job{Plan: p, Work: w, Device: d}
+	var err error
+	if job.Pipeline, err = augment.New(p.Settings, p.Custom...); err != nil {
+		return nil, work.Usage(err)
+	}
+	if job.Task, err = p.NewTask(p.Settings, job.Pipeline, p.Classes); err != nil {
+		return nil, work.Usage(err)
+	}
+	if p.FirstFrames {
+		job.Instances = loader.FirstFrames(items)
+	} else {
+		job.Instances = loader.Instances(items, p.Settings.Clip)
+	}
+	if p.Init != nil {
+		job.Facts.Seen = p.Init.Seen
+	}
+	if job.Task.Norm != model.Frozen {
+		job.Facts.Seen = job.Facts.Seen.With(items)
+	}
+	return job, nil
+}
