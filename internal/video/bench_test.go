@@ -33,7 +33,8 @@ func benchmarkSamples(b *testing.B, frames, stride, size int, sample func(i int,
 		})
 	}
 	require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &after))
-	b.ReportMetric(float64(after.Utime.Nano()+after.Stime.Nano()-before.Utime.Nano()-before.Stime.Nano())/1e6/float64(b.N), "cpu-ms/op")
+	nanoseconds := after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano()
+	b.ReportMetric(float64(nanoseconds)/1e6/float64(b.N), "cpu-ms/op")
 }
 
 func BenchmarkFromFiles(b *testing.B) {

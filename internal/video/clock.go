@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// clock returns when each frame appears, counted from the first, and the nominal rate: that of the usual
-// step between frames. A tick lasts tick seconds; claimed is the header's rate, believed if the steps bear it out.
-// A time that is a whole number of steps but for rounding is made exactly that.
+// clock returns when each frame appears, counted from the first, and the nominal rate, which is that of the median
+// step between frames. A tick lasts tick seconds. claimed is the header's rate, used if the steps agree with it.
+// A time that misses a whole number of steps only through rounding is moved onto that number.
 func clock(ticks []int64, tick, claimed float64) (times []float64, fps float64) {
 	times = make([]float64, len(ticks))
 	if len(ticks) == 1 {

@@ -1,7 +1,7 @@
 // This file cuts a box out of a picture and delivers it as upright RGB.
 //
-// The box is cut by moving pointers, so only its pixels are touched. swscale then scales it to planar RGB, for
-// which it has accurate vector code three times as fast as that for packed RGB. One last pass packs and turns it.
+// The box is cut by moving pointers, so only its pixels are touched. swscale then scales it to planar RGB, for which
+// its accurate vector code is three times as fast as for packed RGB. One last pass packs the pixels and turns them.
 
 package video
 
@@ -20,9 +20,15 @@ type cutter struct {
 	made  int
 }
 
-// planarRGB names the matrix by which swscale takes palettes through YUV.
+// planarRGB is the layout of RGB in three planes. It has a matrix because swscale converts palettes by way of YUV.
 func planarRGB(width, height int) layout {
-	return layout{format: C.AV_PIX_FMT_GBRP, width: width, height: height, matrix: C.AVCOL_SPC_SMPTE170M, fullRange: true}
+	return layout{
+		format:    C.AV_PIX_FMT_GBRP,
+		width:     width,
+		height:    height,
+		matrix:    C.AVCOL_SPC_SMPTE170M,
+		fullRange: true,
+	}
 }
 
 func (c *cutter) cut(p picture, cut Cut) error {
@@ -50,15 +56,18 @@ func (c *cutter) cut(p picture, cut Cut) error {
 	// Where the top left pixel lies in a plane, and the steps to the right and down.
 	first, right, down := 0, 1, int(frame.linesize[0])
 	if p.turn.mirrorX {
-		first, right = first+(to.width-1)*right, -right
+		first += (to.width - 1) * right
+		right = -right
 	}
 	if p.turn.mirrorY {
-		first, down = first+(to.height-1)*down, -down
+		first += (to.height - 1) * down
+		down = -down
 	}
 	if p.turn.transpose {
 		right, down = down, right
 	}
-	C.cate_pack_rgb(frame, C.int(first), C.int(right), C.int(down), (*C.uint8_t)(&cut.RGB[0]), C.int(cut.Width), C.int(cut.Height))
+	rgb := (*C.uint8_t)(&cut.RGB[0])
+	C.cate_pack_rgb(frame, C.int(first), C.int(right), C.int(down), rgb, C.int(cut.Width), C.int(cut.Height))
 	return nil
 }
 
@@ -79,7 +88,7 @@ func (c *cutter) close() {
 	}
 }
 
-// croppable reports whether a picture can start at any pixel: not so where pixels share bytes or a pattern.
+// croppable reports whether a crop can start at any pixel. It cannot if pixels share bytes, a palette or a pattern.
 func (l layout) croppable() bool {
 	d := l.descriptor()
 	const odd = C.AV_PIX_FMT_FLAG_BITSTREAM | C.AV_PIX_FMT_FLAG_PAL | C.AV_PIX_FMT_FLAG_BAYER

@@ -39,15 +39,20 @@ func fractions(r image.Rectangle, width, height int) Box {
 }
 
 func TestBoxesLandOnTheirPixels(t *testing.T) {
-	for _, name := range []string{"base.mp4", "tenbit.mp4", "rot90.mp4", "mjpeg.avi", "packed.avi", "nv12.nut", "grey.mkv", "palette.mov", "rgb.mov"} {
+	for _, name := range []string{
+		"base.mp4", "tenbit.mp4", "rot90.mp4", "mjpeg.avi", "packed.avi", "nv12.nut", "grey.mkv", "palette.mov",
+		"rgb.mov",
+	} {
 		r := mustOpen(t, fixture(t, name))
 		width, height := r.Info().Width, r.Info().Height
 		full := read(t, r, whole, width, height, 7)
 		for _, corner := range []image.Point{{10, 10}, {11, 10}, {10, 11}, {13, 17}} {
-			// Colour at the very edge comes from inside the box alone.
 			box := image.Rectangle{corner, corner.Add(image.Pt(40, 36))}
 			got := read(t, r, fractions(box, width, height), 40, 36, 7)
-			require.Less(t, distance(t, crop(full, width, box.Inset(2)), crop(got, 40, box.Sub(corner).Inset(2))), 1.0, "%s %v", name, corner)
+			// The edge is not compared: in a cut, its colour comes from inside the box alone.
+			inner := box.Inset(2)
+			want := crop(full, width, inner)
+			require.Less(t, distance(t, want, crop(got, 40, inner.Sub(corner))), 1.0, "%s %v", name, corner)
 		}
 	}
 }
@@ -55,13 +60,18 @@ func TestBoxesLandOnTheirPixels(t *testing.T) {
 func TestLastColumnOfAnOddWidthIsClean(t *testing.T) {
 	path := fixture(t, "ssv2.webm")
 	last := image.Rect(426, 0, 427, 240)
-	require.Less(t, distance(t, crop(oracle(t, path, 427, 240), 427, last), crop(read(t, mustOpen(t, path), whole, 427, 240, 0), 427, last)), 1.0)
+	want := crop(oracle(t, path, 427, 240), 427, last)
+	got := crop(read(t, mustOpen(t, path), whole, 427, 240, 0), 427, last)
+	require.Less(t, distance(t, want, got), 1.0)
 }
 
 func TestEveryOrientation(t *testing.T) {
 	data := load(t, fixture(t, "five.mp4"))
 	matrix := bytes.Index(data, []byte("tkhd")) + 44
-	for _, m := range [][4]int32{{1, 0, 0, 1}, {-1, 0, 0, 1}, {1, 0, 0, -1}, {-1, 0, 0, -1}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, -1, 0}, {0, -1, -1, 0}} {
+	for _, m := range [][4]int32{
+		{1, 0, 0, 1}, {-1, 0, 0, 1}, {1, 0, 0, -1}, {-1, 0, 0, -1},
+		{0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, -1, 0}, {0, -1, -1, 0},
+	} {
 		for i, at := range []int{0, 4, 12, 16} {
 			binary.BigEndian.PutUint32(data[matrix+at:], uint32(m[i]<<16))
 		}
@@ -85,7 +95,8 @@ func TestAnyBoxAndSizeStaysInsideItsBuffer(t *testing.T) {
 			box := Box{x, y, (1 - x) * math.Pow(random.Float64(), 3), (1 - y) * math.Pow(random.Float64(), 3)}
 			width, height := 1+random.IntN(70), 1+random.IntN(70)
 			buffer := bytes.Repeat([]byte{0xA5}, width*height*3+128)
-			require.NoError(t, r.Read([]Cut{{0, box, width, height, buffer[64 : len(buffer)-64]}}), "%s %v %d×%d", name, box, width, height)
+			cut := Cut{Box: box, Width: width, Height: height, RGB: buffer[64 : len(buffer)-64]}
+			require.NoError(t, r.Read([]Cut{cut}), "%s %v %d×%d", name, box, width, height)
 			require.Equal(t, bytes.Repeat([]byte{0xA5}, 128), append(buffer[:64:64], buffer[len(buffer)-64:]...))
 		}
 	}
@@ -95,13 +106,18 @@ func TestBadCutsAreRefused(t *testing.T) {
 	r := mustOpen(t, fixture(t, "five.mp4"))
 	rgb := make([]byte, 12)
 	for _, cut := range []Cut{
-		{5, whole, 2, 2, rgb}, {-1, whole, 2, 2, rgb}, {0, whole, 2, 3, rgb}, {0, whole, -2, -2, rgb},
-		{0, Box{}, 2, 2, rgb}, {0, Box{0.5, 0, 0.6, 1}, 2, 2, rgb}, {0, Box{math.NaN(), 0, 1, 1}, 2, 2, rgb},
+		{Frame: 5, Box: whole, Width: 2, Height: 2, RGB: rgb},
+		{Frame: -1, Box: whole, Width: 2, Height: 2, RGB: rgb},
+		{Box: whole, Width: 2, Height: 3, RGB: rgb},
+		{Box: whole, Width: -2, Height: -2, RGB: rgb},
+		{Box: Box{}, Width: 2, Height: 2, RGB: rgb},
+		{Box: Box{0.5, 0, 0.6, 1}, Width: 2, Height: 2, RGB: rgb},
+		{Box: Box{math.NaN(), 0, 1, 1}, Width: 2, Height: 2, RGB: rgb},
 	} {
 		require.Error(t, r.Read([]Cut{cut}))
 	}
 	r.Close()
-	require.ErrorIs(t, r.Read([]Cut{{0, whole, 2, 2, rgb}}), errClosed)
+	require.ErrorIs(t, r.Read([]Cut{{Box: whole, Width: 2, Height: 2, RGB: rgb}}), errClosed)
 }
 
 func TestStill(t *testing.T) {
@@ -118,7 +134,8 @@ func TestStill(t *testing.T) {
 
 	r, err = Still(flat(color.RGBA{200, 50, 90, 255}))
 	require.NoError(t, err)
-	require.LessOrEqual(t, distance(t, bytes.Repeat([]byte{200, 50, 90}, 81), read(t, r, Box{0.1, 0.1, 0.5, 0.5}, 9, 9)), 1.0)
+	got := read(t, r, Box{0.1, 0.1, 0.5, 0.5}, 9, 9)
+	require.LessOrEqual(t, distance(t, bytes.Repeat([]byte{200, 50, 90}, 81), got), 1.0)
 }
 
 func flat(c color.Color) *image.RGBA {
@@ -133,7 +150,8 @@ func TestFolderOfFrames(t *testing.T) {
 	dir := t.TempDir()
 	for i := 1; i <= 12; i++ {
 		var data bytes.Buffer
-		if img := flat(color.RGBA{uint8(20 * i), 50, 90, 255}); i%2 == 0 {
+		img := flat(color.RGBA{uint8(20 * i), 50, 90, 255})
+		if i%2 == 0 {
 			require.NoError(t, png.Encode(&data, img))
 		} else {
 			require.NoError(t, jpeg.Encode(&data, img, &jpeg.Options{Quality: 100}))
@@ -144,7 +162,8 @@ func TestFolderOfFrames(t *testing.T) {
 	save(t, dir, "notes.txt", nil)
 	r := mustOpen(t, dir)
 	for frame := range 12 {
-		require.Less(t, distance(t, bytes.Repeat([]byte{uint8(20 * (frame + 1)), 50, 90}, 16), read(t, r, whole, 4, 4, frame)), 2.0)
+		want := bytes.Repeat([]byte{uint8(20 * (frame + 1)), 50, 90}, 16)
+		require.Less(t, distance(t, want, read(t, r, whole, 4, 4, frame)), 2.0)
 	}
 	require.Equal(t, Info{Frames: 12, Width: 32, Height: 16}, r.Info())
 
@@ -155,7 +174,10 @@ func TestFolderOfFrames(t *testing.T) {
 
 func TestExifOrientation(t *testing.T) {
 	plain := load(t, fixture(t, "cover.jpg"))
-	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
+	const turnRight = "\xff\xe1\x00\x22Exif\x00\x00" + // the segment's marker, length and name
+		"MM\x00\x2a\x00\x00\x00\x08" + // a big-endian TIFF header
+		"\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00" + // one entry: orientation 6
+		"\x00\x00\x00\x00" // no further directory
 	r := mustOpen(t, save(t, t.TempDir(), "photo.jpg", append([]byte("\xff\xd8"+turnRight), plain[2:]...)))
 	require.Equal(t, Info{Frames: 1, Width: 240, Height: 320}, r.Info())
 	bottomLeft := read(t, mustOpen(t, fixture(t, "cover.jpg")), Box{0, 0.9, 0.1, 0.1}, 1, 1)
@@ -165,7 +187,8 @@ func TestExifOrientation(t *testing.T) {
 func TestKeptIsSafeFromManyGoroutines(t *testing.T) {
 	path := save(t, t.TempDir(), "a.mp4", load(t, fixture(t, "base.mp4")))
 	r := mustOpen(t, path)
-	want, promised := read(t, r, whole, 16, 16, 41), r.KeepSize()
+	want := read(t, r, whole, 16, 16, 41)
+	promised := r.KeepSize()
 	held, err := r.Keep()
 	require.NoError(t, err)
 	require.Equal(t, promised, held)
@@ -175,7 +198,7 @@ func TestKeptIsSafeFromManyGoroutines(t *testing.T) {
 	got, errs := make([][]byte, 8), make([]error, 8)
 	for i := range got {
 		got[i] = make([]byte, len(want))
-		group.Go(func() { errs[i] = r.Read([]Cut{{41, whole, 16, 16, got[i]}}) })
+		group.Go(func() { errs[i] = r.Read([]Cut{{Frame: 41, Box: whole, Width: 16, Height: 16, RGB: got[i]}}) })
 	}
 	group.Wait()
 	for i := range got {

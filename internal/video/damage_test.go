@@ -58,7 +58,8 @@ func TestWhatPrecedesACutIsUsed(t *testing.T) {
 		require.Contains(t, info.Damage, "cut short", name)
 		require.InDelta(t, 35, info.Frames, 24, name)
 		const early = 8 * 8 * 8 * 3
-		require.Equal(t, read(t, mustOpen(t, fixture(t, name)), whole, 8, 8)[:early], read(t, mustOpen(t, path), whole, 8, 8)[:early], name)
+		want, got := read(t, mustOpen(t, fixture(t, name)), whole, 8, 8), read(t, mustOpen(t, path), whole, 8, 8)
+		require.Equal(t, want[:early], got[:early], name)
 	}
 }
 
@@ -79,7 +80,7 @@ func TestCorruptFramesShowWhenMet(t *testing.T) {
 	require.NotEmpty(t, r.Info().Damage)
 }
 
-// use reads whatever opens, and returns the first error.
+// use opens path, reads three of its frames out of order, and returns the first error.
 func use(path string) error {
 	r, err := Open(path)
 	if err != nil {
@@ -88,7 +89,7 @@ func use(path string) error {
 	defer r.Close()
 	last := r.Info().Frames - 1
 	for _, frame := range []int{last, last / 3, last / 2} {
-		if err := r.Read([]Cut{{frame, whole, 8, 8, make([]byte, 192)}}); err != nil {
+		if err := r.Read([]Cut{{Frame: frame, Box: whole, Width: 8, Height: 8, RGB: make([]byte, 192)}}); err != nil {
 			return err
 		}
 	}
@@ -97,8 +98,12 @@ func use(path string) error {
 
 func TestRandomDamageGivesFramesOrAnError(t *testing.T) {
 	random := rand.New(rand.NewPCG(7, 8))
-	dir, used := t.TempDir(), 0
-	for _, name := range []string{"base.mp4", "bframes.avi", "nocues.webm", "opengop.ts", "opengop265.mp4", "reschange.h264", "mpeg2.mpg", "cover.jpg"} {
+	dir := t.TempDir()
+	used := 0
+	for _, name := range []string{
+		"base.mp4", "bframes.avi", "nocues.webm", "opengop.ts", "opengop265.mp4", "reschange.h264", "mpeg2.mpg",
+		"cover.jpg",
+	} {
 		for trial := range 12 {
 			data := load(t, fixture(t, name))
 			for range 1 << (trial % 8) {
@@ -122,7 +127,8 @@ func TestFFmpegPrintsNothing(t *testing.T) {
 	}
 	var stderr bytes.Buffer
 	command := exec.Command(os.Args[0], "-test.run=^TestFFmpegPrintsNothing$")
-	command.Env, command.Stderr = append(os.Environ(), "NOISY_VIDEO="+fixture(t, "noisy.mp4")), &stderr
+	command.Env = append(os.Environ(), "NOISY_VIDEO="+fixture(t, "noisy.mp4"))
+	command.Stderr = &stderr
 	require.NoError(t, command.Run())
 	require.Empty(t, stderr.String())
 }

@@ -1,4 +1,4 @@
-// This file decodes its way to a given frame with as little work as gives the exact picture.
+// This file decodes a given frame exactly, with as little work as possible.
 //
 // Each packet enters the decoder with its own number in place of its time. The decoder carries that number
 // to the picture, so a frame is known for certain however it was reordered and wherever decoding began.
@@ -51,8 +51,8 @@ type movie struct {
 	asked   int     // the frame last asked for
 	shown   decoded // the latest picture up to that frame
 	ahead   decoded // a picture after it, if one has come out
-	careful bool    // a frame has gone missing, so none is skipped: any may have to stand in
-	astray  bool    // this run began mid-stream, and its first packet has not proved to be a whole picture
+	careful bool    // a frame has gone missing, so none is skipped: any frame may be needed in its place
+	astray  bool    // this run began mid-stream, and its first packet has not yet proved to be a true key frame
 	faulty  bool    // the decoder has met damage
 }
 
@@ -91,8 +91,9 @@ func (m *movie) reach(wanted []int) (*C.AVFrame, error) {
 			}
 			return nil, ErrUndecodable
 		}
-		// The frame is damaged, or its key frame was not a true one: come at it from further back.
-		m.careful, m.faulty = true, faulty
+		// The frame is damaged, or its key frame was not a true one: start again from an earlier key frame.
+		m.careful = true
+		m.faulty = faulty // errors caused by a bad start are not damage
 		if err := m.restart(int(m.keys[max(0, key-back)])); err != nil {
 			return nil, err
 		}
@@ -111,7 +112,9 @@ func (m *movie) restart(n int) (err error) {
 		parameters := m.demuxer.stream.codecpar
 		m.codec, err = newDecoder(parameters.codec_id, parameters, m.delay)
 	}
-	m.start, m.next, m.shown.number, m.ahead.number, m.astray = n, n, hidden, hidden, n > 0
+	m.start, m.next = n, n
+	m.shown.number, m.ahead.number = hidden, hidden
+	m.astray = n > 0
 	return err
 }
 
@@ -150,7 +153,8 @@ func (m *movie) receive(wanted []int) (n int, more bool, err error) {
 			failures++
 		case m.ahead.frame.pts >= 0 && int(m.ahead.frame.pts) < len(m.packets):
 			n = int(m.ahead.frame.pts)
-			if (m.ahead.frame.decode_error_flags != 0 || m.ahead.frame.flags&C.AV_FRAME_FLAG_CORRUPT != 0) && !m.leads(n) {
+			corrupt := m.ahead.frame.decode_error_flags != 0 || m.ahead.frame.flags&C.AV_FRAME_FLAG_CORRUPT != 0
+			if corrupt && !m.leads(n) {
 				m.faulty = true
 			}
 			if kind := m.ahead.frame.pict_type; n == m.start && n > 0 {
@@ -187,11 +191,13 @@ func (m *movie) send(wanted []int) error {
 	return nil
 }
 
-// skippable reports whether a frame may be left out if no other refers to it. Frames after the last wanted
-// one may not, as the next Read may want them. HEVC's mark for such frames holds only within a layer.
+// skippable reports whether the decoder may leave out a frame, provided that no other frame refers to it.
+// Frames after the last wanted one are never left out, as the next Read may want them.
 func (m *movie) skippable(frame int, wanted []int) bool {
+	// The stream must mark such frames reliably. HEVC's mark holds only within a layer, and MPEG-4 in AVI may pack
+	// two frames into one packet.
 	id := m.codec.codec_id
-	marked := id == C.AV_CODEC_ID_H264 || id == C.AV_CODEC_ID_MPEG4 && m.demuxer.toldByHeader() // AVI packs two in a packet
+	marked := id == C.AV_CODEC_ID_H264 || id == C.AV_CODEC_ID_MPEG4 && m.demuxer.toldByHeader()
 	if m.careful || !marked || frame == hidden {
 		return false
 	}

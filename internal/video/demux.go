@@ -14,7 +14,8 @@ import (
 )
 
 // demuxers are the containers that may be read. Each holds its own data: none is a list of other files.
-const demuxers = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,jpeg_pipe,mov,mpeg,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe"
+const demuxers = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,jpeg_pipe,mov," +
+	"mpeg,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe"
 
 // demuxer reads the packets of a file's main video stream.
 type demuxer struct {
@@ -44,7 +45,8 @@ func openDemuxer(path string) (*demuxer, error) {
 func (d *demuxer) rewind() error {
 	d.closeFormat()
 	d.at = -1
-	if d.io = C.cate_file_new(C.int(d.file.Fd()), 0); d.io == nil || d.packet == nil {
+	d.io = C.cate_file_new(C.int(d.file.Fd()), 0)
+	if d.io == nil || d.packet == nil {
 		return errMemory
 	}
 	name := "video" // FFmpeg never sees the real name, in which it would find protocols and patterns
@@ -82,7 +84,7 @@ func (d *demuxer) toldByHeader() bool { return d.kind == "mov" || d.kind == "mat
 
 func (d *demuxer) streams() []*C.AVStream { return unsafe.Slice(d.format.streams, d.format.nb_streams) }
 
-// chooseStream takes the largest video stream, preferring those marked as default. Cover art is no video.
+// chooseStream takes the largest video stream, preferring those marked as default. It ignores cover art.
 func (d *demuxer) chooseStream() error {
 	best := int64(-1)
 	for _, stream := range d.streams() {
@@ -179,5 +181,5 @@ func (d *demuxer) closeFormat() {
 func (d *demuxer) close() {
 	d.closeFormat()
 	freePacket(&d.packet)
-	_ = d.file.Close() // only read
+	_ = d.file.Close() // nothing was written, so nothing can be lost
 }

@@ -74,7 +74,9 @@ func (e *encoder) open() (err error) {
 	if err := os.Remove(e.draft.Name()); err != nil {
 		return err
 	}
-	e.io, e.stream, e.packet = C.cate_file_new(C.int(e.draft.Fd()), 1), C.avformat_new_stream(format, nil), C.av_packet_alloc()
+	e.io = C.cate_file_new(C.int(e.draft.Fd()), 1)
+	e.stream = C.avformat_new_stream(format, nil)
+	e.packet = C.av_packet_alloc()
 	if e.io == nil || e.stream == nil || e.packet == nil {
 		return errMemory
 	}
@@ -86,8 +88,9 @@ func (e *encoder) open() (err error) {
 	if err := check(C.avcodec_parameters_from_context(e.stream.codecpar, e.codec)); err != nil {
 		return err
 	}
-	e.stream.time_base, e.stream.avg_frame_rate = e.tick, fraction(e.fps)
-	e.stream.sample_aspect_ratio = fraction(e.pixelShape) // finer than MPEG-4's own
+	e.stream.time_base = e.tick
+	e.stream.avg_frame_rate = fraction(e.fps)
+	e.stream.sample_aspect_ratio = fraction(e.pixelShape) // the container stores it more finely than MPEG-4 does
 	e.stream.codecpar.sample_aspect_ratio = e.stream.sample_aspect_ratio
 	if e.turn != (orientation{}) {
 		matrix := e.turn.matrix()
@@ -95,7 +98,8 @@ func (e *encoder) open() (err error) {
 			return err
 		}
 	}
-	_ = setOption(format, "movflags", "+write_colr") // MPEG-4 leaves colours to the container; only MP4 has the option
+	// MPEG-4 leaves colours to the container. Only MP4 has this option, so the error from any other is ignored.
+	_ = setOption(format, "movflags", "+write_colr")
 	return check(C.avformat_write_header(format, nil))
 }
 
@@ -114,7 +118,8 @@ func (e *encoder) openCodec(choice codecChoice) error {
 	if kind == nil {
 		return errors.ErrUnsupported
 	}
-	if e.codec = C.avcodec_alloc_context3(kind); e.codec == nil {
+	e.codec = C.avcodec_alloc_context3(kind)
+	if e.codec == nil {
 		return errMemory
 	}
 	e.layout.format = C.AV_PIX_FMT_YUV420P
@@ -122,13 +127,16 @@ func (e *encoder) openCodec(choice codecChoice) error {
 		e.layout.format = C.AV_PIX_FMT_YUV444P
 	}
 	c := e.codec
-	c.width, c.height, c.pix_fmt = C.int(e.width), C.int(e.height), e.layout.format
-	c.colorspace, c.color_range, c.color_primaries, c.color_trc = e.matrix, e.colorRange(), e.primaries, e.transfer
+	c.width, c.height = C.int(e.width), C.int(e.height)
+	c.pix_fmt = e.layout.format
+	c.colorspace, c.color_range = e.matrix, e.colorRange()
+	c.color_primaries, c.color_trc = e.primaries, e.transfer
 	c.sample_aspect_ratio = fraction(e.pixelShape)
 	// The codec counts frames, and only the container has their times: MPEG-4 loses frames across a long gap.
 	c.time_base = C.AVRational{num: 1, den: C.int(min(max(1, math.Round(e.fps)), 1000))}
 	c.framerate = C.av_inv_q(c.time_base)
-	c.gop_size, c.thread_count = C.int(e.group), 1
+	c.gop_size = C.int(e.group)
+	c.thread_count = 1
 	if e.format.oformat.flags&C.AVFMT_GLOBALHEADER != 0 {
 		c.flags |= C.AV_CODEC_FLAG_GLOBAL_HEADER
 	}
@@ -143,27 +151,35 @@ func (e *encoder) openCodec(choice codecChoice) error {
 // write adds the next frame.
 func (e *encoder) write(p picture) error {
 	frame, err := e.scaler.scale(p, e.layout, C.SWS_BICUBIC)
-	if err == nil {
-		frame.pts, frame.quality = C.int64_t(e.frames), e.codec.global_quality
-		e.frames++
-		err = e.send(frame)
+	if err != nil {
+		return blame(e.path, err)
 	}
-	return blame(e.path, err)
+	frame.pts = C.int64_t(e.frames)
+	frame.quality = e.codec.global_quality
+	e.frames++
+	return blame(e.path, e.send(frame))
 }
 
-// send encodes a frame, or with nil those that the encoder holds back.
+// send encodes a frame, and writes the packets that are ready. A nil frame flushes those that the encoder holds back.
 func (e *encoder) send(frame *C.AVFrame) error {
-	code := C.avcodec_send_frame(e.codec, frame)
-	for code >= 0 {
-		if code = C.avcodec_receive_packet(e.codec, e.packet); code == C.ERR_AGAIN || code == C.ERR_END {
+	if err := check(C.avcodec_send_frame(e.codec, frame)); err != nil {
+		return err
+	}
+	p := e.packet
+	for {
+		code := C.avcodec_receive_packet(e.codec, p)
+		if code == C.ERR_AGAIN || code == C.ERR_END {
 			return nil
-		} else if code >= 0 {
-			p := e.packet
-			p.pts, p.dts, p.duration = e.ticks(p.pts), e.ticks(p.dts), e.ticks(p.dts+1)-e.ticks(p.dts)
-			code = C.av_interleaved_write_frame(e.format, e.packet)
+		}
+		if code < 0 {
+			return check(code)
+		}
+		p.duration = e.ticks(p.dts+1) - e.ticks(p.dts)
+		p.pts, p.dts = e.ticks(p.pts), e.ticks(p.dts)
+		if err := check(C.av_interleaved_write_frame(e.format, p)); err != nil {
+			return err
 		}
 	}
-	return check(code)
 }
 
 // ticks returns a frame's time in the container's unit. Before the first frame and after the last, the rate is steady.
@@ -195,5 +211,5 @@ func (e *encoder) close() {
 	freeCodec(&e.codec)
 	C.avformat_free_context(e.format)
 	C.cate_file_free(e.io)
-	_ = e.draft.Close() // what matters has been copied
+	_ = e.draft.Close() // a finished draft has been copied, and any other is discarded
 }

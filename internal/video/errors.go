@@ -1,4 +1,4 @@
-// This file says why a path is of no use, in words for the user and in values for the program.
+// This file holds the reasons why a path cannot be used, as messages for the user and as values for the program.
 
 package video
 
@@ -32,7 +32,7 @@ func (e *Error) Error() string { return e.Path + ": " + e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// blame attaches path, once, to err, which may be nil.
+// blame wraps err in an Error that names path, unless err is nil or already holds an Error.
 func blame(path string, err error) error {
 	if _, named := errors.AsType[*Error](err); named || err == nil {
 		return err

@@ -67,8 +67,9 @@ func ffmpeg(t testing.TB, format string, values ...any) []byte {
 // oracle is every frame as the ffmpeg command shows it, [frames, height, width, 3].
 func oracle(t testing.TB, path string, width, height int) []byte {
 	t.Helper()
-	return ffmpeg(t, "-threads 1 -i %s -fps_mode passthrough -vf scale=%d:%d:flags=bilinear+accurate_rnd+full_chroma_int+full_chroma_inp,format=gbrp -pix_fmt rgb24 -f rawvideo -",
-		path, width, height)
+	const flags = "bilinear+accurate_rnd+full_chroma_int+full_chroma_inp"
+	filter := fmt.Sprintf("scale=%d:%d:flags=%s,format=gbrp", width, height, flags)
+	return ffmpeg(t, "-threads 1 -i %s -fps_mode passthrough -vf %s -pix_fmt rgb24 -f rawvideo -", path, filter)
 }
 
 func mustOpen(t testing.TB, path string) *Reader {
@@ -91,7 +92,7 @@ func read(t testing.TB, r *Reader, box Box, width, height int, frames ...int) []
 	rgb := make([]byte, len(frames)*size)
 	cuts := make([]Cut, len(frames))
 	for i, frame := range frames {
-		cuts[i] = Cut{frame, box, width, height, rgb[i*size:][:size]}
+		cuts[i] = Cut{Frame: frame, Box: box, Width: width, Height: height, RGB: rgb[i*size:][:size]}
 	}
 	require.NoError(t, r.Read(cuts))
 	return rgb

@@ -20,7 +20,7 @@ import (
 
 const maxImageBytes = 1 << 30
 
-// imageCodecs go by a file's first bytes, since many a .jpg is something else.
+// imageCodecs maps a file's first two bytes to its codec. The extension is not used: many a .jpg is something else.
 var imageCodecs = map[string]uint32{
 	"\xff\xd8": C.AV_CODEC_ID_MJPEG,
 	"\x89P":    C.AV_CODEC_ID_PNG,
@@ -86,10 +86,11 @@ func openImages(paths []string) (*Reader, error) {
 		return nil, err
 	}
 	width, height := p.displayed(1)
-	return &Reader{info: Info{Frames: len(paths), Width: width, Height: height}, frameBytes: p.keptBytes(), source: s}, nil
+	info := Info{Frames: len(paths), Width: width, Height: height}
+	return &Reader{info: info, frameBytes: p.keptBytes(), source: s}, nil
 }
 
-// picture stands in for a damaged image as a video does: with the nearest before it, or else the first after it.
+// picture replaces a damaged image as a video's frame is replaced: by the nearest before it, or else the first after.
 func (s *images) picture(wanted []int) (picture, error) {
 	target := wanted[0]
 	var first error
@@ -138,15 +139,19 @@ func (s *images) load(path string) error {
 	decode := func() bool {
 		return C.avcodec_send_packet(codec, packet) >= 0 && C.avcodec_receive_frame(codec, s.shown.frame) >= 0
 	}
-	codec.err_recognition = C.AV_EF_EXPLODE // or it would pass over damage in silence
+	codec.err_recognition = C.AV_EF_EXPLODE // by default the decoder hides damage, and reports none
 	if decode() {
 		return nil
 	}
-	if codec.err_recognition = 0; decode() {
+	codec.err_recognition = 0
+	if decode() {
 		s.fault = cmp.Or(s.fault, filepath.Base(path)+" is partly corrupt")
 		return nil
 	}
-	return cmp.Or(checkSize(codec.width, codec.height), ErrUndecodable)
+	if err := checkSize(codec.width, codec.height); err != nil {
+		return err
+	}
+	return ErrUndecodable
 }
 
 // readPacket fills packet with a whole file, and returns its bytes.

@@ -35,7 +35,7 @@ type index struct {
 	keys       []int32   // the packets at which decoding may start; the first is 0
 	frames     []int32   // the packet of each frame, in display order
 	times      []float64 // of each frame, in seconds from the first
-	landmarks  []packet  // Matroska's places to seek to, which a file with no cues yields only when read through
+	landmarks  []packet  // Matroska's seek points; a file with no cues reveals them only when it is read through
 }
 
 type packet struct {
@@ -74,16 +74,29 @@ func (x *index) scan(d *demuxer) ([]stamp, error) {
 			return nil, errTooLong
 		}
 		p := d.packet
-		if d.kind == "mov" && int64(p.pos)+int64(p.size) > size || p.flags&C.AV_PKT_FLAG_CORRUPT != 0 && d.io.io.eof_reached != 0 {
+		pastTheEnd := d.kind == "mov" && int64(p.pos)+int64(p.size) > size
+		truncated := p.flags&C.AV_PKT_FLAG_CORRUPT != 0 && d.io.io.eof_reached != 0
+		if pastTheEnd || truncated {
 			x.info.Damage = "the file is cut short"
 			break
 		}
-		s := stamp{int64(p.pts), int64(p.dts), int64(p.duration), p.flags&C.AV_PKT_FLAG_KEY != 0, d.shows()}
+		s := stamp{
+			pts:      int64(p.pts),
+			dts:      int64(p.dts),
+			duration: int64(p.duration),
+			key:      p.flags&C.AV_PKT_FLAG_KEY != 0,
+			shown:    d.shows(),
+		}
 		if s.key || len(stamps) == 0 {
 			x.keys = append(x.keys, int32(len(stamps)))
 		}
 		stamps = append(stamps, s)
-		x.packets = append(x.packets, packet{int64(p.pos), s.decodeTime(), int32(p.size), hidden})
+		x.packets = append(x.packets, packet{
+			position: int64(p.pos),
+			time:     s.decodeTime(),
+			size:     int32(p.size),
+			frame:    hidden,
+		})
 	}
 	if d.kind == "matroska" {
 		for i := range C.avformat_index_get_entries_count(d.stream) {
@@ -111,7 +124,8 @@ func (d *demuxer) shows() bool {
 	return d.packet.flags&C.AV_PKT_FLAG_DISCARD == 0
 }
 
-// endedEarly reports whether an AVI file has less than its header promises. Its last frames may be empty.
+// endedEarly reports whether an AVI file has fewer frames than its header promises. The count alone does not tell,
+// because the last frames of a whole file may be empty.
 func (d *demuxer) endedEarly(stamps []stamp) bool {
 	return d.kind == "avi" && len(stamps) > 0 && stamps[len(stamps)-1].dts+1 < int64(d.stream.nb_frames) &&
 		d.stream.duration < d.stream.nb_frames // the demuxer scales the duration down when bytes are missing
@@ -165,7 +179,7 @@ func (x *index) setFrames(frames []int32) {
 	for frame, n := range frames {
 		x.packets[n].frame = int32(frame)
 	}
-	const deepest = 16 // that any codec allows
+	const deepest = 16 // the most frames that any codec may hold back
 	for frame, n := range frames {
 		overtaking := 0
 		for _, p := range x.packets[max(0, n-deepest):n] {
@@ -187,6 +201,8 @@ func (x *index) keyFor(frame int) int {
 	return key
 }
 
+// bytes is roughly the memory that the index takes.
 func (x *index) bytes() int {
-	return (cap(x.packets)+cap(x.landmarks))*int(unsafe.Sizeof(packet{})) + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
+	packets := (cap(x.packets) + cap(x.landmarks)) * int(unsafe.Sizeof(packet{}))
+	return packets + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
 }

@@ -12,8 +12,8 @@ import (
 	"unsafe"
 )
 
-// kept is a source of decoded pictures. They lie outside Go's heap, where they would double the
-// garbage that the collector lets build up.
+// kept is a source of decoded pictures. They lie outside Go's heap, because the collector lets as much garbage
+// build up as the heap holds live data.
 type kept struct {
 	pictures []picture
 	blocks   []unsafe.Pointer
@@ -48,8 +48,10 @@ func (k *kept) add(p picture) error {
 	planes, strides := p.planes, p.strides
 	var copies [4]*C.uint8_t
 	var packed [4]C.int
-	from, to, width, height := &planes[0], &copies[0], C.int(p.width), C.int(p.height)
-	if err := check(C.av_image_fill_arrays(to, &packed[0], (*C.uint8_t)(block), p.format, width, height, 1)); err != nil {
+	from, to := &planes[0], &copies[0]
+	width, height := C.int(p.width), C.int(p.height)
+	code := C.av_image_fill_arrays(to, &packed[0], (*C.uint8_t)(block), p.format, width, height, 1)
+	if err := check(code); err != nil {
 		return err
 	}
 	C.av_image_copy(to, &packed[0], from, &strides[0], p.format, width, height)

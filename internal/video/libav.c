@@ -137,8 +137,8 @@ const int32_t *cate_display_matrix(const AVStream *stream) {
 int cate_set_display_matrix(AVStream *stream, const int32_t *matrix) {
 #if SIDE_DATA_IN_PARAMETERS
 	AVCodecParameters *p = stream->codecpar;
-	AVPacketSideData *side =
-		av_packet_side_data_new(&p->coded_side_data, &p->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX, MATRIX_BYTES, 0);
+	AVPacketSideData *side = av_packet_side_data_new(
+		&p->coded_side_data, &p->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX, MATRIX_BYTES, 0);
 	uint8_t *data = side ? side->data : NULL;
 #else
 	uint8_t *data = av_stream_new_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, MATRIX_BYTES);
@@ -159,7 +159,8 @@ int cate_scale(struct SwsContext *context, int height, const uint8_t *p0, const 
 #if defined(__x86_64__) && defined(__GLIBC__)
 __attribute__((target_clones("avx2", "default")))
 #endif
-static void pack_row(const uint8_t *r, const uint8_t *g, const uint8_t *b, ptrdiff_t step, uint8_t *restrict rgb, ptrdiff_t width) {
+static void pack_row(const uint8_t *r, const uint8_t *g, const uint8_t *b, ptrdiff_t step,
+	uint8_t *restrict rgb, ptrdiff_t width) {
 	for (ptrdiff_t x = 0; x < width; x++) {
 		rgb[3 * x] = r[x * step];
 		rgb[3 * x + 1] = g[x * step];

@@ -33,11 +33,12 @@ func check(code C.int) error {
 	return errors.New(C.GoString(&text[0]))
 }
 
-// cString is s for the length of one call.
+// cString returns s as a C string in Go's memory, so C must not keep it after the call that it is passed to.
 func cString(s string) *C.char { return (*C.char)(unsafe.Pointer(unsafe.StringData(s + "\x00"))) }
 
 func setOption[T any](object *T, name, value string) error {
-	if err := check(C.av_opt_set(unsafe.Pointer(object), cString(name), cString(value), C.AV_OPT_SEARCH_CHILDREN)); err != nil {
+	code := C.av_opt_set(unsafe.Pointer(object), cString(name), cString(value), C.AV_OPT_SEARCH_CHILDREN)
+	if err := check(code); err != nil {
 		return fmt.Errorf("option %s: %w", name, err)
 	}
 	return nil
@@ -51,7 +52,7 @@ func ratio(r C.AVRational) float64 {
 	return float64(r.num) / float64(r.den)
 }
 
-// fraction is the nearest to x that every container can store.
+// fraction returns the nearest fraction to x that every container can store.
 func fraction(x float64) C.AVRational { return C.av_d2q(C.double(x), 65535) }
 
 // release calls one of FFmpeg's functions that free and clear a pointer. It hands over a copy,

@@ -45,7 +45,7 @@ func (m *movie) survey() error {
 	if err != nil {
 		return err
 	}
-	d.at = math.MaxInt32 // the packet in hand is not one to decode
+	d.at = math.MaxInt32 // the packet last read is not fit to decode, so the next move must seek or rewind
 	tick := ratio(d.stream.time_base)
 	if len(stamps) == 0 || tick == 0 {
 		return ErrUndecodable
@@ -93,7 +93,7 @@ func (d *demuxer) mayHaveFields() bool {
 }
 
 // orderByDecoding returns the packets that show a frame, in the order that the decoder gives them.
-// It spares the decoding where the stream says that this is the stored order.
+// It decodes nothing if the stream says that this is the stored order.
 func (m *movie) orderByDecoding(stamps []stamp) ([]int32, error) {
 	var frames []int32
 	if d := m.demuxer; d.kind == "avi" && d.stream.codecpar.video_delay == 0 && !d.mayHaveFields() {

@@ -30,7 +30,12 @@ type picture struct {
 
 func framePicture(frame *C.AVFrame, turn orientation) picture {
 	p := picture{
-		layout:  layout{format: int32(frame.format), width: int(frame.width), height: int(frame.height), matrix: frame.colorspace},
+		layout: layout{
+			format: int32(frame.format),
+			width:  int(frame.width),
+			height: int(frame.height),
+			matrix: frame.colorspace,
+		},
 		planes:  [4]*C.uint8_t(frame.data[:4]),
 		strides: [4]C.int(frame.linesize[:4]),
 		turn:    turn,
@@ -42,7 +47,7 @@ func framePicture(frame *C.AVFrame, turn orientation) picture {
 	return p
 }
 
-// jpegFormats are FFmpeg's old names for full range.
+// jpegFormats maps FFmpeg's old formats that imply full range to the plain formats with the same planes.
 var jpegFormats = map[int32]int32{
 	C.AV_PIX_FMT_YUVJ411P: C.AV_PIX_FMT_YUV411P,
 	C.AV_PIX_FMT_YUVJ420P: C.AV_PIX_FMT_YUV420P,

@@ -29,8 +29,9 @@ func (s *scaler) scale(p picture, to layout, kernel int) (*C.AVFrame, error) {
 	if err := check(C.av_frame_make_writable(s.frame)); err != nil { // an encoder may still hold the last one
 		return nil, err
 	}
-	strides := p.strides
-	return s.frame, check(C.cate_scale(s.context, C.int(p.height), p.planes[0], p.planes[1], p.planes[2], p.planes[3], &strides[0], s.frame))
+	planes, strides := p.planes, p.strides
+	code := C.cate_scale(s.context, C.int(p.height), planes[0], planes[1], planes[2], planes[3], &strides[0], s.frame)
+	return s.frame, check(code)
 }
 
 func (s *scaler) prepare(from, to layout, kernel int) error {
@@ -62,7 +63,8 @@ func (s *scaler) prepare(from, to layout, kernel int) error {
 	// Older versions return an error from YUV to YUV, though they have done what was asked.
 	C.sws_setColorspaceDetails(s.context, C.sws_getCoefficients(C.int(from.matrix)), C.int(from.rangeFlag()),
 		C.sws_getCoefficients(C.int(to.matrix)), C.int(to.rangeFlag()), 0, 1<<16, 1<<16)
-	s.frame.format, s.frame.width, s.frame.height = C.int(to.format), C.int(to.width), C.int(to.height)
+	s.frame.format = C.int(to.format)
+	s.frame.width, s.frame.height = C.int(to.width), C.int(to.height)
 	s.frame.colorspace, s.frame.color_range = to.matrix, to.colorRange()
 	return check(C.av_frame_get_buffer(s.frame, 0))
 }

@@ -15,12 +15,25 @@ import (
 // shortGroup is the most frames from one key frame to the next, and so bounds the work to reach a frame.
 const shortGroup = 16
 
-// seekableCodecs are cheap to decode. Where they can, they make three frames in four ones that no other
-// refers to, so that reading may skip them.
+// seekableCodecs are cheap to decode. Where the codec allows, three frames in four are not referred to by any
+// other frame, so reading may skip them.
 var seekableCodecs = []codecChoice{
-	{"libx264", map[string]string{"preset": "faster", "crf": "21", "tune": "fastdecode", "bf": "3", "b_strategy": "0", "b-pyramid": "none"}},
+	{"libx264", map[string]string{
+		"preset":     "faster",
+		"crf":        "21",
+		"tune":       "fastdecode",
+		"bf":         "3",
+		"b_strategy": "0",
+		"b-pyramid":  "none",
+	}},
 	{"libopenh264", map[string]string{"qmin": "22", "qmax": "22", "b": "100M", "loopfilter": "0"}},
-	{"mpeg4", map[string]string{"flags": "+qscale+cgop", "sc_threshold": "1000000000", "global_quality": quantiser(4), "bf": "3", "mbd": "rd"}},
+	{"mpeg4", map[string]string{
+		"flags":          "+qscale+cgop",
+		"sc_threshold":   "1000000000",
+		"global_quality": quantiser(4),
+		"bf":             "3",
+		"mbd":            "rd",
+	}},
 }
 
 // TranscodeOptions adjust Transcode.

@@ -53,8 +53,8 @@ type Reader struct {
 }
 
 var (
-	videoExtensions = strings.Fields(`.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2ts
-		.m2v .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
+	videoExtensions = strings.Fields(`.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
+		.m2ts .m2v .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
 	imageExtensions = strings.Fields(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp")
 )
 
@@ -93,7 +93,7 @@ func open(path string) (*Reader, error) {
 	return openMovie(path, status)
 }
 
-// Probe describes what Open accepts. It decodes one frame where the container tells the rest.
+// Probe describes anything that Open accepts. It decodes only one frame, if the container tells the rest.
 func Probe(path string) (Info, error) {
 	r, err := Open(path)
 	if err != nil {

@@ -13,29 +13,29 @@ import (
 )
 
 // sound lists the undamaged fixtures.
-var sound = strings.Fields(`base.mp4 bframes.avi nocues.webm offset.mp4 tenbit.mp4 counter.mp4 editlist.mp4 vfr.mp4 gap.avi
-	rot90.mp4 sar2.mp4 full709.webm tv601.mp4 reschange.h264 ssv2.webm one.mp4 five.mp4 opengop.mp4 refresh.mkv
+var sound = strings.Fields(`base.mp4 bframes.avi nocues.webm offset.mp4 tenbit.mp4 counter.mp4 editlist.mp4 vfr.mp4
+	gap.avi rot90.mp4 sar2.mp4 full709.webm tv601.mp4 reschange.h264 ssv2.webm one.mp4 five.mp4 opengop.mp4 refresh.mkv
 	interlaced.ts plain264.avi opengop265.mp4 mpeg2.mpg windows.wmv mjpeg.avi packed.avi nv12.nut grey.mkv yuv411.mkv
-	palette.mov rgb.mov animation.gif sound.ts sound.mkv sound.flv h264.avi fragments.mp4 opengop.ts restarts.ts ntsc.webm
-	altref.webm cover.mp4`)
+	palette.mov rgb.mov animation.gif sound.ts sound.mkv sound.flv h264.avi fragments.mp4 opengop.ts restarts.ts
+	ntsc.webm altref.webm cover.mp4`)
 
 func TestProbe(t *testing.T) {
 	plain := Info{Frames: 60, Width: 96, Height: 64, FPS: 30, Seconds: 2}
 	for name, want := range map[string]Info{
 		"base.mp4": plain, "bframes.avi": plain, "nocues.webm": plain, "offset.mp4": plain, "tenbit.mp4": plain,
-		"cover.mp4": plain, "sound.ts": plain, "sound.mkv": plain, "sound.flv": plain, "h264.avi": plain, "fragments.mp4": plain,
-		"mpeg2.mpg": plain, "windows.wmv": plain, "altref.webm": plain, "interlaced.ts": plain,
-		"editlist.mp4":   {45, 96, 64, 30, 1.5, ""},
-		"vfr.mp4":        {40, 96, 64, 30, 58. / 30, ""},
-		"gap.avi":        {59, 96, 64, 30, 2, ""},
-		"rot90.mp4":      {60, 64, 96, 30, 2, ""},
-		"sar2.mp4":       {60, 192, 64, 30, 2, ""},
-		"reschange.h264": {120, 96, 64, 30, 4, ""},
-		"restarts.ts":    {120, 96, 64, 30, 4, ""},
-		"ssv2.webm":      {24, 427, 240, 12, 2, ""},
-		"ntsc.webm":      {120, 96, 64, 30000. / 1001, 4.004, ""},
-		"one.mp4":        {1, 96, 64, 30, 1. / 30, ""},
-		"cover.jpg":      {1, 320, 240, 0, 0, ""},
+		"cover.mp4": plain, "sound.ts": plain, "sound.mkv": plain, "sound.flv": plain, "h264.avi": plain,
+		"fragments.mp4": plain, "mpeg2.mpg": plain, "windows.wmv": plain, "altref.webm": plain, "interlaced.ts": plain,
+		"editlist.mp4":   {Frames: 45, Width: 96, Height: 64, FPS: 30, Seconds: 1.5},
+		"vfr.mp4":        {Frames: 40, Width: 96, Height: 64, FPS: 30, Seconds: 58. / 30},
+		"gap.avi":        {Frames: 59, Width: 96, Height: 64, FPS: 30, Seconds: 2},
+		"rot90.mp4":      {Frames: 60, Width: 64, Height: 96, FPS: 30, Seconds: 2},
+		"sar2.mp4":       {Frames: 60, Width: 192, Height: 64, FPS: 30, Seconds: 2},
+		"reschange.h264": {Frames: 120, Width: 96, Height: 64, FPS: 30, Seconds: 4},
+		"restarts.ts":    {Frames: 120, Width: 96, Height: 64, FPS: 30, Seconds: 4},
+		"ssv2.webm":      {Frames: 24, Width: 427, Height: 240, FPS: 12, Seconds: 2},
+		"ntsc.webm":      {Frames: 120, Width: 96, Height: 64, FPS: 30000. / 1001, Seconds: 4.004},
+		"one.mp4":        {Frames: 1, Width: 96, Height: 64, FPS: 30, Seconds: 1. / 30},
+		"cover.jpg":      {Frames: 1, Width: 320, Height: 240},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := Verify(fixture(t, name))
@@ -76,7 +76,8 @@ func TestAnyAccessEqualsDecodingFromTheStart(t *testing.T) {
 	// With no list of key frames, an MP4 claims that every frame is one.
 	var paths []string
 	for _, name := range []string{"mpeg4.mp4", "counter.mp4"} {
-		paths = append(paths, save(t, t.TempDir(), "nokeys-"+name, bytes.Replace(load(t, fixture(t, name)), []byte("stss"), []byte("free"), 1)))
+		noKeys := bytes.Replace(load(t, fixture(t, name)), []byte("stss"), []byte("free"), 1)
+		paths = append(paths, save(t, t.TempDir(), "nokeys-"+name, noKeys))
 	}
 	for _, name := range sound {
 		paths = append(paths, fixture(t, name))
@@ -102,7 +103,8 @@ func TestAnyAccessEqualsDecodingFromTheStart(t *testing.T) {
 				}
 				got := read(t, r, box, 32, 24, frames...)
 				for i, frame := range frames {
-					require.True(t, bytes.Equal(want[frame*size:][:size], got[i*size:][:size]), "trial %d: frame %d of %v", trial, frame, frames)
+					same := bytes.Equal(want[frame*size:][:size], got[i*size:][:size])
+					require.True(t, same, "trial %d: frame %d of %v", trial, frame, frames)
 				}
 				require.Empty(t, r.Info().Damage)
 			}
@@ -114,18 +116,23 @@ func TestFramesHaveTheirOwnNumbers(t *testing.T) {
 	for _, name := range []string{"counter.mp4", "sound.ts", "sound.mkv", "h264.avi", "fragments.mp4"} {
 		r := mustOpen(t, fixture(t, name))
 		for _, frame := range rand.New(rand.NewPCG(3, 4)).Perm(60) {
-			require.InDelta(t, float64(3*frame)*255/219, read(t, r, whole, 8, 8, frame)[0], 1.3, "%s, frame %d", name, frame)
+			grey := read(t, r, whole, 8, 8, frame)[0]
+			require.InDelta(t, float64(3*frame)*255/219, grey, 1.3, "%s, frame %d", name, frame)
 		}
 	}
 }
 
-// Falling back to the first packet would be right, but would read a long recording through for every clip.
+// A failed seek falls back to the first packet. That gives the right frames, but reads a long recording through for
+// every clip.
 func TestContainersSeekWithoutReadingFromTheStart(t *testing.T) {
 	for _, name := range sound {
 		mustOpen(t, fixture(t, name))
 		m := mustOpen(t, fixture(t, name)).source.(*movie)
 		require.Equal(t, -1, m.demuxer.at, "%s: a second Open reads no packet", name)
-		for i := len(m.keys) - 1; i > 0 && name != "mpeg2.mpg"; i-- { // whose small frames share a position
+		if name == "mpeg2.mpg" {
+			continue // its small frames share a position in the file, so a seek cannot tell them apart
+		}
+		for i := len(m.keys) - 1; i > 0; i-- {
 			if !m.demuxer.seek(m.index, int(m.keys[i])) {
 				t.Errorf("%s, key %d", name, i)
 			}
@@ -147,7 +154,9 @@ func TestLaterReadsContinue(t *testing.T) {
 }
 
 func TestFrameAt(t *testing.T) {
-	for _, name := range []string{"base.mp4", "ntsc.webm", "nocues.webm", "offset.mp4", "editlist.mp4", "bframes.avi", "sound.flv"} {
+	for _, name := range []string{
+		"base.mp4", "ntsc.webm", "nocues.webm", "offset.mp4", "editlist.mp4", "bframes.avi", "sound.flv",
+	} {
 		r := mustOpen(t, fixture(t, name))
 		info := r.Info()
 		for frame := range info.Frames {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// withEach runs a test with every codec that a build of FFmpeg may leave us.
+// withEach runs a test once with each codec as the first choice, since a build of FFmpeg may lack those before it.
 func withEach(t *testing.T, codecs *[]codecChoice, test func(t *testing.T)) {
 	all := *codecs
 	defer func() { *codecs = all }()
@@ -35,7 +35,7 @@ func TestCreate(t *testing.T) {
 			require.NoFileExists(t, path)
 			require.NoError(t, w.Close())
 			r := mustOpen(t, path)
-			require.Equal(t, Info{40, width, 24, 25, 1.6, ""}, r.Info())
+			require.Equal(t, Info{Frames: 40, Width: width, Height: 24, FPS: 25, Seconds: 1.6}, r.Info())
 			require.Less(t, distance(t, want, read(t, r, whole, width, 24)), 1.5, name)
 		}
 	})
@@ -63,8 +63,9 @@ func TestFailedWritingLeavesNothing(t *testing.T) {
 func TestTranscodeKeepsWhatIsSeen(t *testing.T) {
 	withEach(t, &seekableCodecs, func(t *testing.T) {
 		for _, name := range []string{
-			"base.mp4", "editlist.mp4", "vfr.mp4", "gap.avi", "rot90.mp4", "sar2.mp4", "full709.webm", "tv601.mp4", "tenbit.mp4",
-			"reschange.h264", "ssv2.webm", "ntsc.webm", "one.mp4", "five.mp4", "grey.mkv", "rgb.mov", "mjpeg.avi", "pause.mp4",
+			"base.mp4", "editlist.mp4", "vfr.mp4", "gap.avi", "rot90.mp4", "sar2.mp4",
+			"full709.webm", "tv601.mp4", "tenbit.mp4", "reschange.h264", "ssv2.webm", "ntsc.webm",
+			"one.mp4", "five.mp4", "grey.mkv", "rgb.mov", "mjpeg.avi", "pause.mp4",
 		} {
 			t.Run(name, func(t *testing.T) {
 				path := filepath.Join(t.TempDir(), "out.mp4")
@@ -84,7 +85,12 @@ func TestTranscodeKeepsWhatIsSeen(t *testing.T) {
 }
 
 func TestTranscodeCapsTheShortSide(t *testing.T) {
-	for name, want := range map[string][2]int{"rot90.mp4": {48, 72}, "sar2.mp4": {144, 48}, "ssv2.webm": {85, 48}, "cover.jpg": {64, 48}} {
+	for name, want := range map[string][2]int{
+		"rot90.mp4": {48, 72},
+		"sar2.mp4":  {144, 48},
+		"ssv2.webm": {85, 48},
+		"cover.jpg": {64, 48},
+	} {
 		path := filepath.Join(t.TempDir(), "out.mp4")
 		require.NoError(t, Transcode(t.Context(), fixture(t, name), path, TranscodeOptions{ShortSide: 48}))
 		info := mustOpen(t, path).Info()

@@ -24,7 +24,7 @@ func Write(t testing.TB, path string, o video.WriteOptions, frames int, paint fu
 	require.NoError(t, w.Close())
 }
 
-// counterStep is the grey between neighbouring frames of a Counter: more than coding can blur.
+// counterStep is the difference in grey between neighbouring frames of a Counter: too large for coding to blur.
 const counterStep = 4
 
 // Counter makes a grey video whose frames tell their own number, modulo 64, to FrameOf.
