@@ -18,7 +18,7 @@ import (
 // cacheVersion is part of each file's name. Raise it when fact, the digest or what a probe reports changes.
 const cacheVersion = 2
 
-// fact is what a scan learnt about one item, and the size and time that its file had then.
+// fact is what a scan learnt about one item, and the size and modification time that its file had then.
 type fact struct {
 	Name           string
 	Size, Modified int64
@@ -37,19 +37,27 @@ type cache struct {
 // openCache never fails: a cache that is absent or damaged is empty.
 func openCache(source string) *cache {
 	c := &cache{}
-	if c.path, c.err = cachePath(source); c.err == nil {
-		if file, err := os.Open(c.path); err == nil {
-			if gob.NewDecoder(file).Decode(&c.facts) != nil {
-				c.facts = nil
-			}
-			_ = file.Close()
-		}
+	c.path, c.err = cachePath(source)
+	if c.err == nil {
+		c.read()
 	}
 	c.index = make(map[string]int, len(c.facts))
 	for i, f := range c.facts {
 		c.index[f.Name] = i
 	}
 	return c
+}
+
+// read loads the facts from the cache's file, or none if it cannot be read whole.
+func (c *cache) read() {
+	file, err := os.Open(c.path)
+	if err != nil {
+		return
+	}
+	defer func() { _ = file.Close() }()
+	if err := gob.NewDecoder(file).Decode(&c.facts); err != nil {
+		c.facts = nil
+	}
 }
 
 // CacheDir is where cate keeps what it can make again: $CATE_CACHE, or a folder in the user's cache.
@@ -79,7 +87,8 @@ func (c *cache) lookup(name string) (fact, bool) {
 	return c.facts[i], true
 }
 
-// update saves the cache if any of the facts is news. It keeps the rest, which another split of the set may need.
+// update saves the cache if any of the facts is new or has changed. It keeps the facts about other items, which
+// another split of the set may need.
 func (c *cache) update(facts []fact) error {
 	changed := false
 	for _, f := range facts {

@@ -20,7 +20,8 @@ func readCell(cell string) string {
 	if text, ok := strings.CutPrefix(cell, "'"); ok && needsGuard(text) {
 		return text
 	}
-	if cell = strings.TrimSpace(cell); meansEmpty(cell) {
+	cell = strings.TrimSpace(cell)
+	if meansEmpty(cell) {
 		return ""
 	}
 	return cell
@@ -28,7 +29,11 @@ func readCell(cell string) string {
 
 func needsGuard(text string) bool {
 	text = strings.TrimLeft(text, "'")
-	return text != "" && (strings.IndexByte("=+-@", text[0]) >= 0 || text != strings.TrimSpace(text) || meansEmpty(text))
+	if text == "" {
+		return false
+	}
+	formula := strings.IndexByte("=+-@", text[0]) >= 0
+	return formula || text != strings.TrimSpace(text) || meansEmpty(text)
 }
 
 // meansEmpty reports whether a cell is how R, pandas, a database or a spreadsheet writes a missing value.

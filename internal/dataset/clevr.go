@@ -53,7 +53,8 @@ func (s *Set) clevr(a annotations) func() error {
 				return err
 			}
 			for _, scene := range all.Scenes {
-				if err := s.addKnown(Item{Name: path.Join("images", string(split), scene.Image), Split: split}, label(scene)); err != nil {
+				it := Item{Name: path.Join("images", string(split), scene.Image), Split: split}
+				if err := s.addKnown(it, label(scene)); err != nil {
 					return fmt.Errorf("%s: the %s of %s: %w", file, s.options.Target, scene.Image, err)
 				}
 			}
@@ -63,9 +64,10 @@ func (s *Set) clevr(a annotations) func() error {
 	}
 }
 
-// offerTargets declares the labels that the set can give, and settles on one.
+// offerTargets declares the labels that the set can give, and chooses the first unless the options name one.
 func (s *Set) offerTargets(targets ...string) error {
-	s.Targets, s.options.Target = targets, cmp.Or(s.options.Target, targets[0])
+	s.Targets = targets
+	s.options.Target = cmp.Or(s.options.Target, targets[0])
 	return s.checkOptions()
 }
 

@@ -1,4 +1,4 @@
-// This file sums up a video's contents cheaply, so that links and copies are known for what they are.
+// This file hashes a sample of a video's contents, which is a cheap way to recognise links and copies.
 
 package dataset
 

@@ -1,4 +1,5 @@
-// This file reads dSprites: one NumPy archive whose pictures unpack to 3 GB, kept here as the bits of their non-empty rows.
+// This file reads dSprites, which is one NumPy archive. Its pictures unpack to 3 GB, so only the rows that are not
+// empty are kept, at one bit for each pixel.
 
 package dataset
 
@@ -17,7 +18,7 @@ import (
 const (
 	spriteSide    = 64
 	spriteFactors = 6  // colour, shape, scale, orientation, x, y
-	spriteBuckets = 16 // each of two neighbouring positions
+	spriteBuckets = 16 // classes, each of which covers two neighbouring positions
 )
 
 func (s *Set) dSprites(a annotations) func() error {
@@ -45,8 +46,15 @@ func (s *Set) readDSprites(path string) error {
 			return fmt.Errorf("picture %d has position %d, not 0 to 31", i, int64(position))
 		}
 		name := strconv.Itoa(i)
-		it := Item{Path: path + "#" + name, Name: name, Label: int(position / 2), Split: Train, sprites: s.sprites, sprite: i}
-		if lot(it.Name)%holdoutOneIn == 0 { // blind to the target, so that one pretraining serves x and y
+		it := Item{
+			Path:    path + "#" + name,
+			Name:    name,
+			Label:   int(position / 2),
+			Split:   Train,
+			sprites: s.sprites,
+			sprite:  i,
+		}
+		if lot(it.Name)%holdoutOneIn == 0 { // the draw ignores the target, so that one pretraining serves x and y
 			it.Split = Val
 		}
 		s.Items = append(slices.Grow(s.Items, n-i), it)
@@ -100,7 +108,8 @@ func pack(pixels []byte) sprite {
 		for x, pixel := range line {
 			bits |= uint64(min(pixel, 1)) << x
 		}
-		filled, rows = filled|1<<y, append(rows, bits)
+		filled |= 1 << y
+		rows = append(rows, bits)
 	}
 	return sprite{filled, append([]uint64(nil), rows...)}
 }

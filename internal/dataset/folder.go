@@ -31,8 +31,10 @@ func (s *Set) readFolder() error {
 	}
 	s.sortClasses()
 	files, _, _ := children(s.source)
-	if i := slices.IndexFunc(files, func(name string) bool { return strings.EqualFold(path.Ext(name), ".csv") }); i >= 0 {
-		s.note("%s is not read; if it lists the videos, give it as DATA instead, to every command", filepath.Join(s.source, files[i]))
+	isCSV := func(name string) bool { return strings.EqualFold(path.Ext(name), ".csv") }
+	if i := slices.IndexFunc(files, isCSV); i >= 0 {
+		list := filepath.Join(s.source, files[i])
+		s.note("%s is not read; if it lists the videos, give it as DATA instead, to every command", list)
 	}
 	return nil
 }
@@ -48,7 +50,8 @@ func (s *Set) instances(t tree) []string {
 	case frames:
 		s.note("taking each folder of numbered images as one video; to take them as stills, name the images in a list")
 	case len(names) > 0:
-		s.note("leaving out the still images in %s and any like it, since the set has videos", filepath.Join(s.source, t.albums[0].dir))
+		example := filepath.Join(s.source, t.albums[0].dir)
+		s.note("leaving out the still images in %s and any like it, since the set has videos", example)
 		return names
 	default:
 		s.note("taking each image as a still; to take folders of frames as videos, name the folders in a list")
@@ -80,7 +83,8 @@ func areFrames(albums []album) bool {
 	}
 	votes := 0
 	for i, a := range albums {
-		isClass := len(dirs[i]) == 1 && uses[dirs[i][0]] > 1 && !hasDigit(dirs[i][0]) // one word in two splits
+		// A name without digits that occurs under two splits is a class, not a video.
+		isClass := len(dirs[i]) == 1 && uses[dirs[i][0]] > 1 && !hasDigit(dirs[i][0])
 		if !isClass && a.looksLikeFrames(len(dirs[i])) {
 			votes++
 		}
@@ -95,7 +99,8 @@ func components(dir string) []string {
 	return strings.Split(dir, "/")
 }
 
-// takeSplits returns the split of each chain of folders, and trims the chain so that it starts with its class, if it has one.
+// takeSplits returns the split of each chain of folders.
+// It trims each chain in place, so that the chain starts with its class if it has one.
 func takeSplits(dirs [][]string) []Split {
 	splits := slices.Repeat([]Split{Train}, len(dirs))
 	unwrap(dirs)
@@ -110,12 +115,14 @@ func takeSplits(dirs [][]string) []Split {
 		for _, dir := range dirs {
 			found[splitOf(dir)] = true
 		}
-		if delete(found, ""); len(found) < 2 {
+		delete(found, "")
+		if len(found) < 2 {
 			continue // among cars and buses, a lone "train" is a class
 		}
 		for i, dir := range dirs {
 			if split := splitOf(dir); split != "" {
-				splits[i], dirs[i] = split, slices.Delete(dir, depth, depth+1)
+				splits[i] = split
+				dirs[i] = slices.Delete(dir, depth, depth+1)
 			} else {
 				dirs[i] = nil
 			}

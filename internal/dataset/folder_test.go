@@ -11,15 +11,21 @@ import (
 
 func TestFolders(t *testing.T) {
 	for name, c := range map[string]struct{ files, want string }{
-		"flat":                  {"b.mp4 A.MP4 notes.txt b.jpg", "A.MP4: b.mp4:"},
-		"classes":               {"run/b.mp4 jump/day1/a.avi loose.mp4 unlabelled/c.mp4", "jump/day1/a.avi:jump loose.mp4: run/b.mp4:run unlabelled/c.mp4:"},
-		"wrapped classes":       {"videos/a/1.mp4 videos/b/2.mp4", "videos/a/1.mp4:a videos/b/2.mp4:b"},
-		"hidden":                {"a.mp4 ._a.mp4 .trash/b.mp4 __MACOSX/a.mp4 @eaDir/a.mp4/thumb.jpg", "a.mp4:"},
-		"train is a vehicle":    {"bus/1.mp4 train/2.mp4", "bus/1.mp4:bus train/2.mp4:train"},
-		"thumbnails":            {"a.mp4 thumbs/a.jpg thumbs/b.jpg", "a.mp4:"},
-		"flat stills":           {"cat.jpg dog.png", "cat.jpg: dog.png:"},
-		"camera roll":           {"IMG_4410.jpg IMG_4411.jpg", "IMG_4410.jpg: IMG_4411.jpg:"},
-		"classes of stills":     {"cat/1.jpg cat/2.jpg dog/1.jpg dog/2.jpg", "cat/1.jpg:cat cat/2.jpg:cat dog/1.jpg:dog dog/2.jpg:dog"},
+		"flat": {"b.mp4 A.MP4 notes.txt b.jpg", "A.MP4: b.mp4:"},
+		"classes": {
+			"run/b.mp4 jump/day1/a.avi loose.mp4 unlabelled/c.mp4",
+			"jump/day1/a.avi:jump loose.mp4: run/b.mp4:run unlabelled/c.mp4:",
+		},
+		"wrapped classes":    {"videos/a/1.mp4 videos/b/2.mp4", "videos/a/1.mp4:a videos/b/2.mp4:b"},
+		"hidden":             {"a.mp4 ._a.mp4 .trash/b.mp4 __MACOSX/a.mp4 @eaDir/a.mp4/thumb.jpg", "a.mp4:"},
+		"train is a vehicle": {"bus/1.mp4 train/2.mp4", "bus/1.mp4:bus train/2.mp4:train"},
+		"thumbnails":         {"a.mp4 thumbs/a.jpg thumbs/b.jpg", "a.mp4:"},
+		"flat stills":        {"cat.jpg dog.png", "cat.jpg: dog.png:"},
+		"camera roll":        {"IMG_4410.jpg IMG_4411.jpg", "IMG_4410.jpg: IMG_4411.jpg:"},
+		"classes of stills": {
+			"cat/1.jpg cat/2.jpg dog/1.jpg dog/2.jpg",
+			"cat/1.jpg:cat cat/2.jpg:cat dog/1.jpg:dog dog/2.jpg:dog",
+		},
 		"digit classes":         {"0/17.png 0/40.png 1/3.png 1/90.png", "0/17.png:0 0/40.png:0 1/3.png:1 1/90.png:1"},
 		"frames by id":          {"17/1.jpg 17/2.jpg 23/1.jpg 23/2.jpg", "17: 23:"},
 		"frames by name":        {"bear/00000.jpg bear/00001.jpg boat/00000.jpg boat/00001.jpg", "bear: boat:"},
@@ -28,7 +34,8 @@ func TestFolders(t *testing.T) {
 		"frames beside a video": {"a/v.mp4 b/w/1.jpg b/w/2.jpg", "a/v.mp4:a b/w:b"},
 		"split stills": {
 			"train/a/0001.png train/a/0002.png train/b/0001.png train/b/0002.png val/a/0001.png val/a/0002.png",
-			"train/a/0001.png:a train/a/0002.png:a train/b/0001.png:b train/b/0002.png:b val/a/0001.png:a val/a/0002.png:a",
+			"train/a/0001.png:a train/a/0002.png:a train/b/0001.png:b train/b/0002.png:b " +
+				"val/a/0001.png:a val/a/0002.png:a",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -72,7 +79,11 @@ func TestLinksAreFollowedButNotInCircles(t *testing.T) {
 
 func TestOpenRefusals(t *testing.T) {
 	dir := folderWith(t, "a.mp4")
-	for message, o := range map[string]Options{"no numbered splits": {Split: 2}, "no choice of labels": {Target: "x"}, "no official few-shot": {Shots: 5}} {
+	for message, o := range map[string]Options{
+		"no numbered splits":   {Split: 2},
+		"no choice of labels":  {Target: "x"},
+		"no official few-shot": {Shots: 5},
+	} {
 		_, err := Open(dir, o)
 		require.ErrorContains(t, err, message)
 	}

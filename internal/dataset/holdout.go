@@ -30,7 +30,8 @@ func (s *Set) chooseScored() {
 		}
 	}
 	if s.drawHoldout() > 0 {
-		s.scored, s.holdout = Val, true
+		s.scored = Val
+		s.holdout = true
 	}
 }
 
@@ -40,8 +41,9 @@ func (s *Set) HoldoutNote() string {
 		return ""
 	}
 	e := s.labelled()
-	note := fmt.Sprintf("no labelled validation or test split: holding out %d of %d labelled videos, about a fifth of each class, as val",
-		len(e.Test), len(e.Train)+len(e.Test))
+	const format = "no labelled validation or test split: " +
+		"holding out %d of %d labelled videos, about a fifth of each class, as val"
+	note := fmt.Sprintf(format, len(e.Test), len(e.Train)+len(e.Test))
 	if s.united > 0 {
 		note += fmt.Sprintf("; copies moved to the side of their original: %d", s.united)
 	}
@@ -72,7 +74,9 @@ func (s *Set) drawHoldout() (moved int) {
 	slices.SortFunc(tickets, func(a, b ticket) int { return cmp.Compare(a.lot, b.lot) })
 
 	for len(tickets) > 0 {
-		size, counts := 0, map[int]int{}
+		// A group's tickets have the same lot, so the next group is the first size tickets.
+		size := 0
+		counts := map[int]int{}
 		for ; size < len(tickets) && tickets[size].lot == tickets[0].lot; size++ {
 			if label := s.Items[tickets[size].item].Label; label != NoLabel {
 				counts[label]++
@@ -124,7 +128,8 @@ func (s *Set) withholdLeaks(identify func(Item) identity) {
 	for i, it := range s.Items {
 		if twin, ok := held[identify(it)]; ok && !it.Split.heldOut() && !it.leaks {
 			s.Items[i].leaks = true
-			reason := fmt.Sprintf("in both %s and %s (as %s), so not trained on", it.Split, s.Items[twin].Split, s.Items[twin].Name)
+			other := s.Items[twin]
+			reason := fmt.Sprintf("in both %s and %s (as %s), so not trained on", it.Split, other.Split, other.Name)
 			s.Problems = append(s.Problems, Problem{Path: it.Path, Reason: reason})
 		}
 	}

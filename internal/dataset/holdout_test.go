@@ -100,5 +100,6 @@ func TestVideoInBothSplits(t *testing.T) {
 	require.Equal(t, []string{"v/b.mp4"}, names(e.Train))
 	require.Equal(t, e.Train, s.Pretraining(false))
 	require.Len(t, e.Test, 1)
-	require.Equal(t, []Problem{{Path: s.Items[0].Path, Reason: `in both train and test (as .\v\a.mp4), so not trained on`}}, s.Problems)
+	leak := Problem{Path: s.Items[0].Path, Reason: `in both train and test (as .\v\a.mp4), so not trained on`}
+	require.Equal(t, []Problem{leak}, s.Problems)
 }

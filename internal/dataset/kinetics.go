@@ -1,4 +1,4 @@
-// This file reads Kinetics, whose lists give YouTube ids and whose files each downloader names and arranges its own way.
+// This file reads Kinetics. Its lists give YouTube ids, and each downloader names and arranges the files its own way.
 
 package dataset
 
@@ -53,7 +53,9 @@ func (s *Set) readKinetics(root string, lists []string) error {
 		}
 	}
 	order := []Split{Train, Val, Test}
-	slices.SortStableFunc(s.Items, func(a, b Item) int { return slices.Index(order, a.Split) - slices.Index(order, b.Split) })
+	slices.SortStableFunc(s.Items, func(a, b Item) int {
+		return slices.Index(order, a.Split) - slices.Index(order, b.Split)
+	})
 	s.sortClasses()
 	return nil
 }
@@ -64,7 +66,8 @@ func (s *Set) addKinetics(t text, root string, files map[string]string) error {
 		return err
 	}
 	column := func(name string) int { return slices.Index(rows[0].cells, name) }
-	label, id, start, end, part := column("label"), column("youtube_id"), column("time_start"), column("time_end"), column("split")
+	label, id, part := column("label"), column("youtube_id"), column("split")
+	start, end := column("time_start"), column("time_end")
 	for _, r := range rows[1:] {
 		from, errFrom := strconv.ParseFloat(r.at(start), 64)
 		to, errTo := strconv.ParseFloat(r.at(end), 64)

@@ -16,14 +16,18 @@ import (
 	"cate/internal/video"
 )
 
-// listFile is a list, and the split of those of its rows that name none.
+// listFile is a list, and the split to give those of its rows that name no split.
 type listFile struct {
 	path  string
 	split Split
 }
 
-// listName matches train.csv and the like, and MMAction2's sthv2_train_list_videos.txt and ucf101_val_split_1_rawframes.txt.
-var listName = regexp.MustCompile(`^(?:([a-z]+)\.(?:csv|tsv|txt)|.+_([a-z]+)_(?:list|split_([1-9]))(?:_videos|_rawframes)?\.txt)$`)
+// listName matches the names of lists. Group 1 or 2 is the split's name, and group 3 an official split's number.
+var listName = regexp.MustCompile(`^(?:` +
+	// train.csv and the like
+	`([a-z]+)\.(?:csv|tsv|txt)|` +
+	// MMAction2's sthv2_train_list_videos.txt and ucf101_val_split_1_rawframes.txt
+	`.+_([a-z]+)_(?:list|split_([1-9]))(?:_videos|_rawframes)?\.txt)$`)
 
 // findLists returns the lists in the set's folder, train first; none unless there is a train list.
 func (s *Set) findLists() ([]listFile, error) {
@@ -31,11 +35,16 @@ func (s *Set) findLists() ([]listFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s: %w", s.source, cause(err))
 	}
-	found, official := map[Split][]string{}, 0
+	found := map[Split][]string{}
+	official := 0
 	for _, name := range files {
 		m := listName.FindStringSubmatch(strings.ToLower(name))
-		if m == nil || slices.Contains(files, strings.Replace(name, "_rawframes", "_videos", 1)) && strings.Contains(name, "_rawframes") {
+		if m == nil {
 			continue
+		}
+		ofVideos := strings.Replace(name, "_rawframes", "_videos", 1)
+		if ofVideos != name && slices.Contains(files, ofVideos) {
+			continue // the list of videos is read in place of the list of their frames
 		}
 		number, _ := strconv.Atoi(m[3])
 		official = max(official, number)
@@ -53,18 +62,21 @@ func (s *Set) findLists() ([]listFile, error) {
 	}
 	var lists []listFile
 	for _, split := range []Split{Train, Val, Test} {
-		if names := found[split]; len(names) > 1 {
+		names := found[split]
+		if len(names) > 1 {
 			return nil, fmt.Errorf("%s has two %s lists, %s and %s; keep one", s.source, split, names[0], names[1])
-		} else if len(names) == 1 {
+		}
+		if len(names) == 1 {
 			lists = append(lists, listFile{filepath.Join(s.source, names[0]), split})
 		}
 	}
 	return lists, nil
 }
 
-// offerSplits declares that the set has n official splits, and settles on one.
+// offerSplits declares that the set has n official splits, and chooses the first unless the options name one.
 func (s *Set) offerSplits(n int) error {
-	s.OfficialSplits, s.options.Split = n, cmp.Or(s.options.Split, 1)
+	s.OfficialSplits = n
+	s.options.Split = cmp.Or(s.options.Split, 1)
 	return s.checkOptions()
 }
 
@@ -101,19 +113,22 @@ func (s *Set) addList(file text, split Split) error {
 		name := r.at(t.name)
 		it := Item{Path: resolve(dir, name), Name: name, Split: split, Group: r.at(t.group)}
 		if name == "" || ofFiles && !isMedia(name) && !strings.ContainsAny(name, `/\`) && !exists(it.Path) {
-			s.skip(fmt.Sprintf("%s:%d", t.path, r.line+1), t.quote(r.line, "the row names no video")) // a total, a remark, a second header
+			// Such a row is a total, a remark or a second header.
+			s.skip(fmt.Sprintf("%s:%d", t.path, r.line+1), t.quote(r.line, "the row names no video"))
 			continue
 		}
 		if below, ok := strings.CutPrefix(name, absolute+"/"); ok {
 			it.inside = below
 		}
 		if len(r.cells) > t.width {
-			return t.errorf(r.line, "%d cells where %d are expected; quote a cell that holds the separator, or name the columns in a header", len(r.cells), t.width)
+			const advice = "quote a cell that holds the separator, or name the columns in a header"
+			return t.errorf(r.line, "%d cells where %d are expected; %s", len(r.cells), t.width, advice)
 		}
 		if named := strings.ToLower(r.at(t.split)); named == string(Base) {
 			it.Split = Base
 		} else if named != "" {
-			if it.Split = splitNames[named]; it.Split == "" {
+			it.Split = splitNames[named]
+			if it.Split == "" {
 				return t.errorf(r.line, "the split %q is not train, val or test", r.at(t.split))
 			}
 		}
@@ -122,13 +137,15 @@ func (s *Set) addList(file text, split Split) error {
 	return nil
 }
 
-// listRoot is the folder that a list's paths start from: its own, or else one beside it that other tools take as a prefix.
+// listRoot is the folder that a list's paths start from. That is the list's own folder if the files are there,
+// and otherwise one beside the list that other tools take as a prefix.
 func (s *Set) listRoot(t *table, split Split) string {
 	dir := filepath.Dir(t.path)
 	if name := strings.ToLower(filepath.Base(t.path)); strings.Contains(name, "_val_") {
 		split = Val
 	}
-	for _, prefix := range []string{".", "videos_" + string(split), "rawframes_" + string(split), string(split), "videos", "rawframes"} {
+	part := string(split)
+	for _, prefix := range []string{".", "videos_" + part, "rawframes_" + part, part, "videos", "rawframes"} {
 		root := filepath.Join(dir, prefix)
 		if anySample(t.rows, func(r row) bool { return exists(resolve(root, r.at(t.name))) }) {
 			if root != dir {
@@ -150,7 +167,8 @@ func anySample[T any](all []T, test func(T) bool) bool {
 	return false
 }
 
-// resolve finds the file that a list in dir names, though it be written with Windows' separators, no-break spaces or another system's accents.
+// resolve finds the file that a list in dir names. The name may be written with Windows' separators, with no-break
+// spaces, or with accents encoded as another system does.
 func resolve(dir, name string) string {
 	join := func(name string) string {
 		if filepath.IsAbs(name) {
@@ -164,7 +182,8 @@ func resolve(dir, name string) string {
 		return filepath.Join(dir, name)
 	}
 	slashed := strings.ReplaceAll(plainSpaces(name), `\`, "/")
-	if composed, decomposed := norm.NFC.String(slashed), norm.NFD.String(slashed); name != slashed || composed != decomposed {
+	composed, decomposed := norm.NFC.String(slashed), norm.NFD.String(slashed)
+	if name != slashed || composed != decomposed {
 		for _, spelling := range []string{name, slashed, composed, decomposed} {
 			if exists(join(spelling)) {
 				return join(spelling)

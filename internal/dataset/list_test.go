@@ -69,9 +69,10 @@ func TestListShapes(t *testing.T) {
 
 func TestListErrorsNameAndQuoteTheLine(t *testing.T) {
 	for contents, want := range map[string]string{
-		"path,label\n\na.mp4,x,y\n":           `list.csv:3: 3 cells where 2 are expected`,
-		"path,label\na.mp4,\"x\nb.mp4,y\n":    `list.csv:2: a stray or unclosed quotation mark: "a.mp4,\"x"`,
-		"path,label,split\na.mp4,x,tarin\n":   `list.csv:2: the split "tarin" is not train, val or test: "a.mp4,x,tarin"`,
+		"path,label\n\na.mp4,x,y\n":        `list.csv:3: 3 cells where 2 are expected`,
+		"path,label\na.mp4,\"x\nb.mp4,y\n": `list.csv:2: a stray or unclosed quotation mark: "a.mp4,\"x"`,
+		"path,label,split\na.mp4,x,tarin\n": `list.csv:2: the split "tarin" is not train, val or test: ` +
+			`"a.mp4,x,tarin"`,
 		"path,label\na.mp4,caf\xe9\n":         `list.csv:2: the text is not UTF-8`,
 		"path,label,Label\na.mp4,x,y\n":       `list.csv:1: two columns are called "label"`,
 		"id,label\n17,x\n":                    `list.csv:1: no column is called "path": "id,label"`,
@@ -89,7 +90,8 @@ func TestListErrorsNameAndQuoteTheLine(t *testing.T) {
 
 func TestListPathsFindTheirFiles(t *testing.T) {
 	outside := filepath.Join(folderWith(t, "x.mp4"), "x.mp4")
-	list := listWith(t, "a\\b.mp4\nodd\\name.mp4\ncafé.mp4\n./a/../c.mp4\n"+outside, "a/b.mp4", `odd\name.mp4`, norm.NFD.String("café.mp4"), "c.mp4")
+	rows := "a\\b.mp4\nodd\\name.mp4\ncafé.mp4\n./a/../c.mp4\n" + outside
+	list := listWith(t, rows, "a/b.mp4", `odd\name.mp4`, norm.NFD.String("café.mp4"), "c.mp4")
 	s := mustOpen(t, list, Options{})
 	require.Len(t, s.Items, 5)
 	for _, it := range s.Items {
@@ -115,7 +117,10 @@ func TestMMActionFolder(t *testing.T) {
 
 func TestWrittenListsReadBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"a", "é", "日", " ", ",", ";", "\t", "|", `"`, "'", "=", "-", "+", "@", "#", "\n", "NA", "7", "label", "path", ".mp4", `\`}
+	pieces := []string{
+		"a", "é", "日", " ", ",", ";", "\t", "|", `"`, "'", "=", "-", "+", "@", "#", "\n",
+		"NA", "7", "label", "path", ".mp4", `\`,
+	}
 	word := func() string {
 		var b strings.Builder
 		for range random.IntN(5) {
@@ -130,10 +135,12 @@ func TestWrittenListsReadBack(t *testing.T) {
 		records := [][]string{{"path", "label"}}
 		for range 1 + random.IntN(4) {
 			name, label := word()+"v.mp4", word()
-			records, want = append(records, []string{Cell(name), Cell(label)}), append(want, name+":"+label)
+			records = append(records, []string{Cell(name), Cell(label)})
+			want = append(want, name+":"+label)
 		}
 		w := csv.NewWriter(&contents)
-		w.Comma, w.UseCRLF = rune(",;\t"[random.IntN(3)]), random.IntN(2) == 0
+		w.Comma = rune(",;\t"[random.IntN(3)])
+		w.UseCRLF = random.IntN(2) == 0
 		require.NoError(t, w.WriteAll(records))
 		require.NoError(t, os.WriteFile(list, []byte(contents.String()), 0o666))
 		require.Equal(t, want, labelled(mustOpen(t, list, Options{})), contents.String())
@@ -152,7 +159,12 @@ func FuzzCell(f *testing.F) {
 }
 
 func FuzzTable(f *testing.F) {
-	for _, seed := range []string{"path,label\na.mp4,x", "T\n\"a b.mp4\";x;\n", "clip 12 3\n", "label\tvideo\tsplit\nx\tclip\tval"} {
+	for _, seed := range []string{
+		"path,label\na.mp4,x",
+		"T\n\"a b.mp4\";x;\n",
+		"clip 12 3\n",
+		"label\tvideo\tsplit\nx\tclip\tval",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, contents string) {

@@ -67,8 +67,9 @@ func (s *Set) Source() string { return s.source }
 func Describe(dir string, variants []*Set, rename func(Item) string) error {
 	m := manifest{Version: manifestVersion}
 	for i, s := range variants {
-		v := variant{s.options, s.Layout, fmt.Sprintf("list%d.csv", i+1), s.Classes}
-		if err := disk.Write(filepath.Join(dir, v.List), func(w io.Writer) error { return s.writeList(w, rename) }); err != nil {
+		v := variant{Options: s.options, Layout: s.Layout, List: fmt.Sprintf("list%d.csv", i+1), Classes: s.Classes}
+		err := disk.Write(filepath.Join(dir, v.List), func(w io.Writer) error { return s.writeList(w, rename) })
+		if err != nil {
 			return err
 		}
 		m.Variants = append(m.Variants, v)
@@ -102,8 +103,13 @@ func (s *Set) readPrepared() error {
 		}
 	}
 	slices.Sort(s.Targets)
-	o, usual := s.options, m.Variants[0]
-	s.Layout, s.options = usual.Layout, Options{cmp.Or(o.Split, usual.Split), cmp.Or(o.Target, usual.Target), cmp.Or(o.Shots, usual.Shots)}
+	usual := m.Variants[0]
+	s.Layout = usual.Layout
+	s.options = Options{
+		Split:  cmp.Or(s.options.Split, usual.Split),
+		Target: cmp.Or(s.options.Target, usual.Target),
+		Shots:  cmp.Or(s.options.Shots, usual.Shots),
+	}
 	if err := s.checkOptions(); err != nil {
 		return err
 	}

@@ -42,23 +42,28 @@ func readRows(stream io.Reader, dtype string, shape []int, use func(i, n int, ro
 		Magic  [8]byte
 		Length uint16
 	}
-	if err := binary.Read(stream, binary.LittleEndian, &start); err != nil || string(start.Magic[:]) != "\x93NUMPY\x01\x00" {
+	err := binary.Read(stream, binary.LittleEndian, &start)
+	if err != nil || string(start.Magic[:]) != "\x93NUMPY\x01\x00" {
 		return errors.New("it is not a NumPy array of version 1")
 	}
 	header := make([]byte, start.Length)
 	if _, err := io.ReadFull(stream, header); err != nil {
 		return err
 	}
-	size, sides := int(dtype[2]-'0'), make([]string, len(shape))
+	size := int(dtype[2] - '0') // of a row, in bytes; a type such as "<i8" ends in the size of one value
+	sides := make([]string, len(shape))
 	for i, n := range shape {
-		size, sides[i] = size*n, strconv.Itoa(n)
+		size *= n
+		sides[i] = strconv.Itoa(n)
 	}
-	want, rows := strings.Join(sides, ", "), 0
+	want := strings.Join(sides, ", ")
+	rows := 0
 	if m := arrayHeader.FindStringSubmatch(string(header)); m != nil && m[1] == dtype && m[3] == want {
 		rows, _ = strconv.Atoi(m[2])
 	}
 	if rows < 1 || rows > maxArrayRows {
-		return fmt.Errorf("expected %s of shape (1 to %d, %s), found %.200q", dtype, maxArrayRows, want, strings.TrimSpace(string(header)))
+		found := strings.TrimSpace(string(header))
+		return fmt.Errorf("expected %s of shape (1 to %d, %s), found %.200q", dtype, maxArrayRows, want, found)
 	}
 	row := make([]byte, size)
 	for i := range rows {
@@ -69,6 +74,6 @@ func readRows(stream io.Reader, dtype string, shape []int, use func(i, n int, ro
 			return err
 		}
 	}
-	_, err := io.Copy(io.Discard, stream) // reaching the end checks the archive's checksum
+	_, err = io.Copy(io.Discard, stream) // reaching the end checks the archive's checksum
 	return err
 }

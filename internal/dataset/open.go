@@ -69,7 +69,8 @@ func (s *Set) read() error {
 	case strings.EqualFold(filepath.Ext(s.source), ".npz"):
 		return s.readDSprites(s.source)
 	case strings.EqualFold(filepath.Ext(s.source), ".json"):
-		return fmt.Errorf("%s is not a list; for a public set, give the folder that holds its annotations and videos", s.source)
+		const advice = "for a public set, give the folder that holds its annotations and videos"
+		return fmt.Errorf("%s is not a list; %s", s.source, advice)
 	case isKineticsList(s.source):
 		return s.readKinetics(filepath.Dir(s.source), []string{s.source})
 	}
@@ -130,7 +131,7 @@ func cause(err error) error {
 
 // IsList reports whether file is DATA itself, or would be read as one of the lists in the folder DATA.
 func IsList(file, data string) bool {
-	source, _ := os.Stat(data) // nothing is the same file as one that is absent
+	source, _ := os.Stat(data) // errors need no check: SameFile is false for a file that is absent
 	target, _ := os.Stat(file)
 	folder, _ := os.Stat(filepath.Dir(file))
 	m := listName.FindStringSubmatch(strings.ToLower(filepath.Base(file)))

@@ -17,7 +17,8 @@ type annotations map[string]string
 // annotationFolder matches the folders that public sets keep their lists in, such as ucfTrainTestlist.
 var annotationFolder = regexp.MustCompile(`(?i)label|annot|split|list|scenes|few.?shot|something.?else|^kinetics.?\d*$`)
 
-// survey gathers the files in dir and in its annotation folders. The shallowest of one name wins.
+// survey gathers the files in dir and in its annotation folders. Of files with one name, the first found is kept,
+// and a folder's own files are found before those of its subfolders.
 func (a annotations) survey(dir string, depth int) {
 	files, folders, _ := children(dir) // what cannot be listed is reported when the folder is read
 	for _, name := range files {
@@ -56,7 +57,7 @@ func (s *Set) publicReader() func() error {
 	return nil
 }
 
-// need is first for a file that the layout cannot do without.
+// need returns the path of the first of the names that is there, or an error: the layout cannot do without it.
 func (s *Set) need(a annotations, names ...string) (string, error) {
 	if path := a.first(names...); path != "" {
 		return path, nil
@@ -76,7 +77,7 @@ func (s *Set) addKnown(it Item, class string) error {
 // locate sets each item's Path from its Name. Archives unpack under many names, so it looks for the files
 // in the set's folder and two levels below; if they are nowhere, errors will show the usual place.
 func (s *Set) locate(usual string) {
-	const crowd = 20 // more folders than this are classes or videos
+	const crowd = 20 // a folder with more subfolders than this holds classes or videos, and is not searched further
 	root := filepath.Join(s.source, usual)
 	queue := []string{root, s.source}
 	for i := 0; i < len(queue); i++ {

@@ -13,11 +13,12 @@ import (
 )
 
 func TestEveryLayoutIsReadAndKeptApart(t *testing.T) {
+	otherVariants := map[string]int{"ucf101": 2, "hmdb51": 2, "clevr": 1, "dsprites": 1, "something-else": 1}
 	for _, layout := range datasettest.Layouts() {
 		t.Run(layout, func(t *testing.T) {
 			variants, err := mustOpen(t, datasettest.Write(t, layout), Options{}).Variants()
 			require.NoError(t, err)
-			require.Len(t, variants, 1+map[string]int{"ucf101": 2, "hmdb51": 2, "clevr": 1, "dsprites": 1, "something-else": 1}[layout])
+			require.Len(t, variants, 1+otherVariants[layout])
 			for _, s := range variants {
 				mustScan(t, s)
 				require.Equal(t, layout, s.Layout)
@@ -41,7 +42,8 @@ func TestEveryLayoutIsReadAndKeptApart(t *testing.T) {
 
 func TestSomethingV2Classes(t *testing.T) {
 	s := mustOpen(t, datasettest.Write(t, "ssv2"), Options{})
-	require.Equal(t, []string{"Pushing something right", "Pushing something left", "Dropping something, then waiting"}, s.Classes)
+	classes := []string{"Pushing something right", "Pushing something left", "Dropping something, then waiting"}
+	require.Equal(t, classes, s.Classes)
 	require.Contains(t, labelled(s), "99.webm:Pushing something left")
 	require.Equal(t, Val, s.scored)
 }

@@ -23,15 +23,15 @@ func TestRealLists(t *testing.T) {
 		split                       int
 		classes, train, val, tested int
 	}{
-		{"ucf101", "ucf101", 0, 101, 9537, 0, 3783},
-		{"ucf101", "ucf101", 2, 101, 9586, 0, 3734},
-		{"ucf101", "ucf101", 3, 101, 9624, 0, 3696},
-		{"hmdb51", "hmdb51", 1, 51, 3570, 0, 1530},
-		{"hmdb51", "hmdb51", 2, 51, 3570, 0, 1530},
-		{"hmdb51", "hmdb51", 3, 51, 3570, 0, 1530},
-		{"ssv1", "ssv1", 0, 174, 1000, 11522, 100},
-		{"ssv2", "ssv2", 0, 174, 0, 500, 500},
-		{"kinetics400", "kinetics", 0, 41, 0, 2000, 0},
+		{folder: "ucf101", layout: "ucf101", classes: 101, train: 9537, tested: 3783},
+		{folder: "ucf101", layout: "ucf101", split: 2, classes: 101, train: 9586, tested: 3734},
+		{folder: "ucf101", layout: "ucf101", split: 3, classes: 101, train: 9624, tested: 3696},
+		{folder: "hmdb51", layout: "hmdb51", split: 1, classes: 51, train: 3570, tested: 1530},
+		{folder: "hmdb51", layout: "hmdb51", split: 2, classes: 51, train: 3570, tested: 1530},
+		{folder: "hmdb51", layout: "hmdb51", split: 3, classes: 51, train: 3570, tested: 1530},
+		{folder: "ssv1", layout: "ssv1", classes: 174, train: 1000, val: 11522, tested: 100},
+		{folder: "ssv2", layout: "ssv2", classes: 174, val: 500, tested: 500},
+		{folder: "kinetics400", layout: "kinetics", classes: 41, val: 2000},
 	} {
 		s := mustOpen(t, realLists(t, c.folder), Options{Split: c.split})
 		require.Equal(t, c.layout, s.Layout)
@@ -39,15 +39,18 @@ func TestRealLists(t *testing.T) {
 		require.Equal(t, []int{c.classes, c.train, c.val, c.tested},
 			[]int{len(s.Classes), len(inSplit(s, Train)), len(inSplit(s, Val)), len(inSplit(s, Test))}, c)
 	}
-	require.Equal(t, []string{"Hammering", "HammerThrow"}, mustOpen(t, realLists(t, "ucf101"), Options{}).Classes[34:36])
-	require.Equal(t, "Holding something", mustOpen(t, realLists(t, "ssv1"), Options{}).Classes[0])
-	require.Equal(t, "Bending something until it breaks", mustOpen(t, realLists(t, "ssv2"), Options{}).Classes[3])
+	classes := func(folder string) []string { return mustOpen(t, realLists(t, folder), Options{}).Classes }
+	require.Equal(t, []string{"Hammering", "HammerThrow"}, classes("ucf101")[34:36])
+	require.Equal(t, "Holding something", classes("ssv1")[0])
+	require.Equal(t, "Bending something until it breaks", classes("ssv2")[3])
 }
 
 func TestRealSomethingElse(t *testing.T) {
 	lists := realLists(t, "something-else")
 	dir := folderWith(t, "finetune_5shot_validation.json=[]", "finetune_10shot_validation.json=[]")
-	for _, name := range []string{"finetune_labels.json", "finetune_5shot_training.json", "finetune_10shot_train.json"} {
+	for _, name := range []string{
+		"finetune_labels.json", "finetune_5shot_training.json", "finetune_10shot_train.json",
+	} {
 		copyFile(t, filepath.Join(lists, name), filepath.Join(dir, name))
 	}
 	copyFile(t, filepath.Join(lists, "base_validation_set.json"), filepath.Join(dir, "base_training_set.json"))

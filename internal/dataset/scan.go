@@ -65,10 +65,16 @@ func Each(ctx context.Context, n int, progress func(done, total int), work func(
 	)
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+			for {
+				i := int(next.Add(1)) - 1
+				if i >= n || ctx.Err() != nil {
+					return
+				}
 				if err := work(i); err != nil {
 					stop(err)
-				} else if progress != nil {
+					return
+				}
+				if progress != nil {
 					report.Lock()
 					done++
 					progress(done, n)
@@ -92,7 +98,9 @@ func examine(it Item, cache *cache, verify bool) (fact, error) {
 		return fact{}, errors.New("not a regular file")
 	}
 	f := fact{Name: it.Name, Size: stat.Size(), Modified: stat.ModTime().UnixNano(), Verified: verify}
-	if known, ok := cache.lookup(it.Name); ok && known.Size == f.Size && known.Modified == f.Modified && (known.Verified || !verify) {
+	known, ok := cache.lookup(it.Name)
+	unchanged := ok && known.Size == f.Size && known.Modified == f.Modified
+	if unchanged && (known.Verified || !verify) {
 		return known, nil
 	}
 	probe := video.Probe
@@ -113,13 +121,15 @@ func (s *Set) checkPresent(failures []error) error {
 	missing, example := 0, ""
 	for i, err := range failures {
 		if errors.Is(err, fs.ErrNotExist) {
-			if missing++; missing == 1 {
+			if missing == 0 {
 				example = s.Items[i].Path
 			}
+			missing++
 		}
 	}
 	if 2*missing > len(s.Items) {
-		return fmt.Errorf("%d of the %d files of %s are missing; the first path tried was %s", missing, len(s.Items), s.source, example)
+		const format = "%d of the %d files of %s are missing; the first path tried was %s"
+		return fmt.Errorf(format, missing, len(s.Items), s.source, example)
 	}
 	return nil
 }

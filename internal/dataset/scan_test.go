@@ -161,7 +161,12 @@ func BenchmarkCachedList(b *testing.B) {
 			for i, name := range files {
 				stat, err := os.Stat(filepath.Join(filepath.Dir(list), name))
 				require.NoError(b, err)
-				facts[i] = fact{name, 0, stat.ModTime().UnixNano(), video.Info{Frames: 300}, uint64(i), false}
+				facts[i] = fact{
+					Name:     name,
+					Modified: stat.ModTime().UnixNano(),
+					Info:     video.Info{Frames: 300},
+					Digest:   uint64(i),
+				}
 			}
 			require.NoError(b, openCache(list).update(facts))
 			b.ReportAllocs()

@@ -10,8 +10,11 @@ import (
 )
 
 const (
-	markSize = 6         // bytes of a digest: among millions of videos, two share them about once in a hundred sets
-	maxMarks = 8_000_000 // that fit in a model file's header
+	// markSize is how many bytes of a digest make a mark. About one set in a hundred, of millions of videos each,
+	// has two videos with the same mark.
+	markSize = 6
+	// maxMarks is how many marks fit in a model file's header.
+	maxMarks = 8_000_000
 )
 
 // Seen is a sorted sequence of marks, one for the contents of each video.
@@ -32,7 +35,7 @@ func (s Seen) With(items []Item) Seen {
 	return slices.Concat(marks[:min(len(marks), maxMarks)]...)
 }
 
-// Has reports whether a scanned item is one of them, or a copy of one.
+// Has reports whether a scanned item is among the videos seen, or is a copy of one.
 func (s Seen) Has(it Item) bool {
 	mark := it.mark()
 	_, found := sort.Find(len(s)/markSize, func(i int) int { return bytes.Compare(mark, s[i*markSize:][:markSize]) })

@@ -199,7 +199,8 @@ func (s *Set) class(name string) int {
 	return label
 }
 
-// className undoes what programs do to a label unseen: accents in two parts, no-break spaces, and 12.0 for 12.
+// className undoes the changes that programs silently make to a label: accents in two parts, no-break spaces,
+// and 12.0 for 12.
 func className(label string) string {
 	if whole, ok := strings.CutSuffix(label, ".0"); ok && isInteger(whole) {
 		return whole

@@ -16,7 +16,7 @@ const (
 	v2Prefix = "something-something-v2"
 )
 
-// somethingParts are the splits by the names that their files have.
+// somethingParts are the splits, each with the name that its file has.
 var somethingParts = []struct {
 	name  string
 	split Split
@@ -31,7 +31,10 @@ func (s *Set) somethingV1(a annotations) func() error {
 	}
 	return func() error {
 		s.Layout = "ssv1"
-		if err := eachLine(labels, func(line string) error { s.class(line); return nil }); err != nil {
+		if err := eachLine(labels, func(line string) error {
+			s.class(line)
+			return nil
+		}); err != nil {
 			return err
 		}
 		for _, part := range somethingParts {
@@ -90,18 +93,20 @@ func hasTemplates(path string) bool {
 }
 
 // somethingElse pretrains on the base classes' videos and evaluates on a few shots of the novel ones.
-// Beside v2's own lists it is chosen by --shots.
+// In a folder that also has v2's own lists, it is read only if --shots is given.
 func (s *Set) somethingElse(a annotations) func() error {
 	labels := a["finetune_labels.json"]
 	if labels == "" {
 		return nil
 	}
 	if s.options.Shots == 0 && s.somethingV2(a) != nil {
-		s.note("reading Something-Something v2, whose training videos include Something-Else's validation videos; for Something-Else give --shots, to pretrain too")
+		s.note("reading Something-Something v2, whose training videos include Something-Else's validation videos; " +
+			"for Something-Else give --shots, to pretrain too")
 		return nil
 	}
 	return func() error {
-		s.Layout, s.options.Shots = "something-else", cmp.Or(s.options.Shots, 5)
+		s.Layout = "something-else"
+		s.options.Shots = cmp.Or(s.options.Shots, 5)
 		if !slices.Contains(shotCounts, s.options.Shots) {
 			return fmt.Errorf("--shots %d: %s has 5 and 10", s.options.Shots, s.source)
 		}
@@ -138,11 +143,12 @@ func (s *Set) addIndexedClasses(path string) error {
 	if err := readJSON(path, &indices); err != nil {
 		return err
 	}
-	for _, name := range slices.SortedFunc(maps.Keys(indices), func(a, b string) int {
+	byIndex := func(a, b string) int {
 		x, _ := indices[a].Int64()
 		y, _ := indices[b].Int64()
 		return cmp.Or(cmp.Compare(x, y), cmp.Compare(a, b))
-	}) {
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(indices), byIndex) {
 		s.class(unbracket.Replace(name))
 	}
 	return nil

@@ -36,7 +36,7 @@ type table struct {
 	notes                     []string
 }
 
-// parseTable reads a list. isFrames tells whether a cell names a folder of frames, which its text cannot.
+// parseTable reads a list. isFrames tells whether a cell names a folder of frames, which the text alone cannot show.
 func parseTable(t text, isFrames func(string) bool) (*table, error) {
 	pathColumn := func(cells []string) int {
 		if column := slices.IndexFunc(cells, isMedia); column >= 0 {
@@ -57,7 +57,8 @@ func parseTable(t text, isFrames func(string) bool) (*table, error) {
 	first := slices.IndexFunc(top, func(r row) bool { return !surelyHeader(r.cells) && pathColumn(r.cells) >= 0 })
 	tab.name = -1
 	if first >= 0 {
-		tab.name, top = pathColumn(top[first].cells), top[:first]
+		tab.name = pathColumn(top[first].cells)
+		top = top[:first]
 	}
 	header := -1
 	for i, r := range top { // a title may sound like a header, but is narrower
@@ -70,11 +71,15 @@ func parseTable(t text, isFrames func(string) bool) (*table, error) {
 		return tab, tab.nameColumns(top[header])
 	}
 	if first < 0 || !isMedia(rows[first].at(tab.name)) {
-		first, tab.name = 0, max(tab.name, 0) // the rows above may name folders that are missing
+		first = 0 // the rows above may name folders that are missing
+		tab.name = max(tab.name, 0)
 	} else if first > 0 {
 		tab.notes = append(tab.notes, t.errorf(rows[first-1].line, "taken as a heading").Error())
 	}
-	tab.rows, tab.width, tab.label = rows[first:], 2, 1-min(tab.name, 1)
+	// With no header there are two columns, and the label is whichever is not the path.
+	tab.rows = rows[first:]
+	tab.width = 2
+	tab.label = 1 - min(tab.name, 1)
 	return tab, nil
 }
 
@@ -82,14 +87,16 @@ func parseTable(t text, isFrames func(string) bool) (*table, error) {
 func (t text) rows(pathColumn func([]string) int) ([]row, error) {
 	top := t.lines[:min(len(t.lines), sniffLines)]
 	evidence := []func([]string) bool{surelyHeader, func(cells []string) bool { return pathColumn(cells) >= 0 }}
-	if !slices.ContainsFunc(top, func(line string) bool { return isMedia(spacedCells(line)[0]) || endsInNumber.MatchString(line) }) {
+	looksSpaced := func(line string) bool { return isMedia(spacedCells(line)[0]) || endsInNumber.MatchString(line) }
+	if !slices.ContainsFunc(top, looksSpaced) {
 		evidence = append(evidence, maybeHeader, func([]string) bool { return true })
 	}
 	for _, fits := range evidence {
 		for _, line := range top {
 			for _, separator := range ",;\t|" {
 				r, _ := text{lines: []string{line}}.records(separator)
-				if len(r) == 1 && (len(r[0].cells) > 1 || strings.HasSuffix(line, string(separator))) && fits(r[0].cells) {
+				separated := len(r) == 1 && (len(r[0].cells) > 1 || strings.HasSuffix(line, string(separator)))
+				if separated && fits(r[0].cells) {
 					return t.records(separator)
 				}
 			}
@@ -108,7 +115,7 @@ var (
 )
 
 // spacedCells reads a line of PySlowFast or MMAction2: "path", "path label" or "folder frames label".
-// Paths may hold spaces, so a file's ends at its extension.
+// Paths may hold spaces, so a file's path is taken to end at its extension.
 func spacedCells(line string) []string {
 	unquoted := func(cell string) string { return readCell(strings.Trim(strings.TrimSpace(cell), `"`)) }
 	for end, r := range line + " " {
@@ -171,7 +178,8 @@ func (t *table) nameColumns(header row) error {
 		}
 		return -1
 	}
-	t.width, t.label, t.split, t.group = len(keys), find(labelHeaders), find(splitHeaders), find(groupHeaders)
+	t.width = len(keys)
+	t.label, t.split, t.group = find(labelHeaders), find(splitHeaders), find(groupHeaders)
 	if named := find(pathHeaders); t.name < 0 || named >= 0 && strings.HasSuffix(keys[named], "path") {
 		t.name = named
 	}

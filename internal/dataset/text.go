@@ -52,7 +52,8 @@ func readText(path string) (text, error) {
 		return text{}, err
 	}
 	if slices.Contains(data, 0) {
-		return text{}, fmt.Errorf("%s is neither a known kind of video nor a list in UTF-8; save a spreadsheet as CSV UTF-8", path)
+		const advice = "save a spreadsheet as CSV UTF-8"
+		return text{}, fmt.Errorf("%s is neither a known kind of video nor a list in UTF-8; %s", path, advice)
 	}
 	t := text{path, strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")}
 	for i, line := range t.lines {
@@ -76,7 +77,8 @@ func (t text) quote(line int, reason string) string {
 func (t text) filled() iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i, line := range t.lines {
-			if line = strings.TrimSpace(line); line != "" && !yield(i, line) {
+			line = strings.TrimSpace(line)
+			if line != "" && !yield(i, line) {
 				return
 			}
 		}
@@ -86,7 +88,9 @@ func (t text) filled() iter.Seq2[int, string] {
 // records parses the text as CSV, without blank rows and without the blank cells that end a row.
 func (t text) records(separator rune) ([]row, error) {
 	r := csv.NewReader(strings.NewReader(strings.Join(t.lines, "\n")))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	r.Comma = separator
+	r.FieldsPerRecord = -1 // rows may differ in length
+	r.TrimLeadingSpace = separator != '\t'
 	rows := make([]row, 0, len(t.lines))
 	for {
 		cells, err := r.Read()

@@ -37,7 +37,8 @@ func (s *Set) ucf101(a annotations) func() error {
 			}
 			if err := eachLine(list, func(line string) error {
 				name := strings.Fields(line)[0]
-				return s.addKnown(Item{Name: name, Split: split}, path.Dir(name)) // test lists have no label but the folder
+				class := path.Dir(name) // test lists have no label but the folder
+				return s.addKnown(Item{Name: name, Split: split}, class)
 			}); err != nil {
 				return err
 			}
@@ -79,12 +80,16 @@ func (s *Set) hmdb51(a annotations) func() error {
 }
 
 func (s *Set) addHMDB(class, line string) error {
-	split, ok := map[string]Split{" 0": "", " 1": Train, " 2": Test}[line[max(len(line)-2, 0):]]
-	if !ok {
+	end := max(len(line)-2, 0)
+	name := class + "/" + strings.TrimSpace(line[:end])
+	switch line[end:] {
+	case " 0": // this split does not use the video
+	case " 1":
+		s.add(Item{Name: name, Split: Train}, class)
+	case " 2":
+		s.add(Item{Name: name, Split: Test}, class)
+	default:
 		return errors.New("expected a video and 0, 1 or 2")
-	}
-	if split != "" {
-		s.add(Item{Name: class + "/" + strings.TrimSpace(line[:len(line)-2]), Split: split}, class)
 	}
 	return nil
 }

@@ -29,7 +29,8 @@ type album struct {
 
 // hidden reports whether a name is one that operating systems and file servers leave among a user's files.
 func hidden(name string) bool {
-	return strings.HasPrefix(name, ".") || slices.Contains([]string{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"}, name)
+	litter := []string{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "lost+found"}
+	return strings.HasPrefix(name, ".") || slices.Contains(litter, name)
 }
 
 // children lists the files and folders in dir, sorted, without hidden ones. A link counts as what it points to.
@@ -96,7 +97,8 @@ func (a album) looksLikeFrames(depth int) bool {
 	if first == nil || len(a.images) < 2 {
 		return false
 	}
-	prefix, highest := first[1], 0
+	prefix := first[1]
+	highest := 0
 	for _, name := range a.images {
 		rest, shared := strings.CutPrefix(strings.TrimSuffix(name, path.Ext(name)), prefix)
 		n, err := strconv.Atoi(strings.TrimSuffix(rest, first[3]))
@@ -109,7 +111,8 @@ func (a album) looksLikeFrames(depth int) bool {
 		return true
 	}
 	fromTheStart := highest <= len(a.images)+len(a.images)/10 // a few frames may be lost
-	padded, namedByID := len(first[2]) >= 4, depth == 1 && hasDigit(path.Base(a.dir))
+	padded := len(first[2]) >= 4
+	namedByID := depth == 1 && hasDigit(path.Base(a.dir))
 	return fromTheStart && (padded || namedByID)
 }
 

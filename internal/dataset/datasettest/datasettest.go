@@ -57,7 +57,11 @@ func Main(m *testing.M) {
 
 var (
 	directions = [Classes]string{"right", "left", "down"}
-	templates  = [Classes]string{"Pushing [something] right", "Pushing [something] left", "Dropping [something], then waiting"}
+	templates  = [Classes]string{
+		"Pushing [something] right",
+		"Pushing [something] left",
+		"Dropping [something], then waiting",
+	}
 )
 
 func className(class int) string {
@@ -75,7 +79,7 @@ func clips(perClass int) []clip {
 	return all
 }
 
-// side picks between two values by whether the clip is scored on in an official split, from 1.
+// side returns scored if the clip is scored on in the given official split, counted from 1, and training otherwise.
 func (c clip) side(split int, training, scored string) string {
 	if c.n == split-1 {
 		return scored
@@ -138,7 +142,8 @@ func somethingElse(w *writer) {
 	labels, files := map[string]int{}, map[string][]map[string]string{}
 	for _, c := range clips(15) {
 		labels[className(c.class)] = c.class
-		record, names := w.record(c.id, c.class), []string{"base_training_set"}
+		record := w.record(c.id, c.class)
+		names := []string{"base_training_set"}
 		switch {
 		case c.n == 0:
 			names = []string{"finetune_5shot_validation", "finetune_10shot_validation"}
@@ -165,7 +170,9 @@ func kinetics(w *writer) {
 		w.line("annotations/"+split+".csv", "label,youtube_id,time_start,time_end,split,is_cc")
 	}
 	for _, c := range clips(PerClass) {
-		id, class, split := fmt.Sprintf("-tube_%05d", c.id), "moving "+directions[c.class], c.side(1, "train", "val")
+		id := fmt.Sprintf("-tube_%05d", c.id)
+		class := "moving " + directions[c.class]
+		split := c.side(1, "train", "val")
 		w.video(c.side(1, fmt.Sprintf("train/%s/%s_000007_000017.mp4", class, id), "val/"+id+".mp4"), c.class)
 		w.line("annotations/"+split+".csv", "%s,%s,7,17,%s,0", class, id, split)
 	}
@@ -206,7 +213,8 @@ func clevr(w *writer) {
 		w.image("images/" + split + "/" + name)
 		var objects []any
 		for behind := 2 + c.class; behind >= 0; behind-- {
-			objects = append(objects, map[string]any{"pixel_coords": []float64{1, 2, 8 + float64(c.class)/2 + float64(behind)}})
+			distance := 8 + float64(c.class)/2 + float64(behind)
+			objects = append(objects, map[string]any{"pixel_coords": []float64{1, 2, distance}})
 		}
 		scenes[split] = append(scenes[split], map[string]any{"image_filename": name, "objects": objects})
 	}

@@ -63,10 +63,11 @@ func (w *writer) video(name string, class int) {
 	w.serial++
 	path := filepath.Join(w.dir, name)
 	written := path
-	if filepath.Ext(path) == ".webm" { // which is Matroska, less the codecs that we can encode
+	if filepath.Ext(path) == ".webm" { // WebM is Matroska, but allows none of the codecs that cate encodes
 		written += ".mkv"
 	}
-	videotest.Write(w.t, written, video.WriteOptions{Width: Side, Height: Side, FPS: 12}, Frames, func(frame int, rgb []byte) {
+	o := video.WriteOptions{Width: Side, Height: Side, FPS: 12}
+	videotest.Write(w.t, written, o, Frames, func(frame int, rgb []byte) {
 		picture := w.picture(class, frame)
 		for i := range rgb {
 			rgb[i] = picture.Pix[i/3]
