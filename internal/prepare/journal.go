@@ -52,12 +52,15 @@ func openJournal(dir, source string, shortSide int) (*journal, error) {
 		return nil, err
 	}
 	j := &journal{lock: flock.New(filepath.Join(dir, lockName)), earlier: map[string]entry{}}
-	if locked, err := j.lock.TryLock(); err != nil {
+	locked, err := j.lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("another process is preparing %s", dir)
 	}
-	if err := j.resume(path, header{journalVersion, realPath(source), shortSide}); err != nil {
+	want := header{Version: journalVersion, Source: realPath(source), ShortSide: shortSide}
+	if err := j.resume(path, want); err != nil {
 		j.close()
 		return nil, err
 	}
@@ -81,24 +84,29 @@ func (j *journal) resume(path string, want header) (err error) {
 		return fmt.Errorf("%w; or choose another folder", err)
 	}
 	if found != want {
-		return fmt.Errorf("%s was prepared from %s with short side %d; choose another folder", filepath.Dir(path), found.Source, found.ShortSide)
+		const format = "%s was prepared from %s with short side %d; choose another folder"
+		return fmt.Errorf(format, filepath.Dir(path), found.Source, found.ShortSide)
 	}
 	for line := range bytes.Lines(rest) {
-		if e := (entry{}); json.Unmarshal(line, &e) == nil { // a line cut short by a crash only means a file redone
-			j.earlier[e.Output] = e
+		var e entry
+		if err := json.Unmarshal(line, &e); err != nil {
+			continue // a crash cut the line short, which only means that its file is made again
 		}
+		j.earlier[e.Output] = e
 	}
 	return nil
 }
 
 func (j *journal) has(e entry) bool { return j.earlier[e.Output] == e }
 
-// record appends a line in one write, which is safe from many goroutines. The line break comes first, to end any torn line.
+// record appends a line in one write, which is safe from many goroutines.
+// The line break comes first, to end any line that a crash cut short.
 func (j *journal) record(value any) error {
 	line, err := json.Marshal(value)
-	if err == nil {
-		_, err = j.file.Write(append([]byte("\n"), line...))
+	if err != nil {
+		return err
 	}
+	_, err = j.file.Write(append([]byte("\n"), line...))
 	return err
 }
 

@@ -1,4 +1,4 @@
-// This file decides where each prepared file goes: inside the output folder, on no other, and never over a source.
+// This file decides where each prepared file goes: inside the output folder, and never over another or over a source.
 
 package prepare
 
@@ -15,7 +15,7 @@ import (
 	"cate/internal/video"
 )
 
-// plan makes one job for each distinct file of the variants, except those that the scan of the first has refused.
+// plan makes one job for each distinct file of the variants. It leaves out files that the first variant's scan skipped.
 func plan(variants []*dataset.Set) []job {
 	planned, taken := map[string]bool{}, map[string]bool{}
 	for _, p := range variants[0].Problems {
@@ -32,23 +32,27 @@ func plan(variants []*dataset.Set) []job {
 			for n := 2; taken[strings.ToLower(output)]; n++ { // some file systems ignore case
 				output = fmt.Sprintf("%s~%d%s", stem, n, extension)
 			}
-			planned[it.Path], taken[strings.ToLower(output)] = true, true
+			planned[it.Path] = true
+			taken[strings.ToLower(output)] = true
 			jobs = append(jobs, job{source: it.Path, name: it.Name, output: output})
 		}
 	}
 	return jobs
 }
 
-// outputName stays close to an item's name, but cannot climb out of the folder or be hidden in it.
+// outputName turns an item's name into a similar one that neither leads out of the folder nor is hidden in it.
 func outputName(name string) (stem, extension string) {
 	name = norm.NFC.String(strings.ToValidUTF8(name, "_"))
-	parts := strings.FieldsFunc(path.Clean("/"+strings.ReplaceAll(name, `\`, "/")), func(r rune) bool { return r == '/' })
+	name = path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))
+	parts := strings.FieldsFunc(name, func(r rune) bool { return r == '/' })
 	for i, part := range parts {
-		if parts[i] = strings.ReplaceAll(part, "\r", "_"); strings.HasPrefix(part, ".") {
+		parts[i] = strings.ReplaceAll(part, "\r", "_")
+		if strings.HasPrefix(part, ".") {
 			parts[i] = "_" + parts[i]
 		}
 	}
-	switch name = path.Join(parts...); {
+	name = path.Join(parts...)
+	switch {
 	case name == "":
 		return "frames", ".mp4"
 	case video.IsImage(name):

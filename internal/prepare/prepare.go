@@ -58,7 +58,8 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 	if set.Layout == "ssv1" {
 		how.FPS = 12 // the rate at which its frames were extracted
 	}
-	if err := dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log) }); err != nil {
+	err = dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log) })
+	if err != nil {
 		return Result{}, err
 	}
 
@@ -67,7 +68,8 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 	for _, j := range jobs {
 		switch {
 		case j.unreadable != nil:
-			result.Problems = append(result.Problems, dataset.Problem{Path: j.source, Reason: dataset.Reason(j.unreadable), Skipped: true})
+			problem := dataset.Problem{Path: j.source, Reason: dataset.Reason(j.unreadable), Skipped: true}
+			result.Problems = append(result.Problems, problem)
 			continue
 		case j.reused:
 			result.Reused++
@@ -92,14 +94,16 @@ type job struct {
 	unreadable error
 }
 
-// run returns only errors that would recur with other files, such as a full disk.
+// run prepares the file. It notes an unreadable source in the job, and returns only errors that would recur with
+// other files, such as a full disk.
 func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, log *journal) error {
 	stat, err := os.Stat(j.source)
 	if err != nil {
 		j.unreadable = err
 		return nil
 	}
-	done, output := entry{j.output, j.name, stat.Size(), stat.ModTime().UnixNano()}, filepath.Join(dir, j.output)
+	done := entry{Output: j.output, Name: j.name, Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
+	output := filepath.Join(dir, j.output)
 	if _, err := os.Stat(output); err == nil && log.has(done) {
 		j.reused = true
 		return nil
@@ -119,7 +123,7 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 	return log.record(done)
 }
 
-// copyFile serves for still images, where there is nothing to seek in.
+// copyFile prepares a still image, which needs no re-encoding because there is nothing to seek in.
 func copyFile(from, to string) error {
 	file, err := os.Open(from)
 	if err != nil {

@@ -75,7 +75,13 @@ func TestAwkwardNamesStayInsideAndApart(t *testing.T) {
 	}
 	require.NoError(t, os.Link(filepath.Join(root, "set/a.mp4"), filepath.Join(root, "set/twin.mp4")))
 	list, dir := filepath.Join(root, "set/list.csv"), filepath.Join(root, "set/out")
-	rows := "path,label,split,group\na.mp4,=x,test,g\na.avi,NA,train,\n../a.mp4,y,train,-1\n" + root + "/b.mp4,y,train,\n=c.mp4,y,train,\ntwin.mp4,y,train,"
+	rows := "path,label,split,group\n" +
+		"a.mp4,=x,test,g\n" +
+		"a.avi,NA,train,\n" +
+		"../a.mp4,y,train,-1\n" +
+		root + "/b.mp4,y,train,\n" +
+		"=c.mp4,y,train,\n" +
+		"twin.mp4,y,train,"
 	require.NoError(t, os.WriteFile(list, []byte(rows), 0o666))
 
 	source := scanned(t, list)
@@ -105,7 +111,8 @@ func TestResumesAndSkips(t *testing.T) {
 	require.NoError(t, os.Remove(filepath.Join(dir, source.Items[1].Name)))
 	require.NoError(t, os.Truncate(source.Items[2].Path, 0))
 	empty := dataset.Problem{Path: source.Items[2].Path, Reason: "the file is empty", Skipped: true}
-	require.Equal(t, Result{Written: 2, Reused: 12, Problems: []dataset.Problem{empty}}, mustRun(t, source, dir, Options{}))
+	want := Result{Written: 2, Reused: 12, Problems: []dataset.Problem{empty}}
+	require.Equal(t, want, mustRun(t, source, dir, Options{}))
 	prepared := scanned(t, dir)
 	require.Len(t, prepared.Items, 14)
 	require.Equal(t, 9, prepared.Items[0].Info.Frames)
@@ -149,5 +156,6 @@ func TestJournalVersion1(t *testing.T) {
 	j, err := openJournal(dir, "/data", 256)
 	require.NoError(t, err)
 	defer j.close()
-	require.Equal(t, map[string]entry{"a.mp4": {"a.mp4", "a.avi", 10, 20}}, j.earlier)
+	want := entry{Output: "a.mp4", Name: "a.avi", Size: 10, Modified: 20}
+	require.Equal(t, map[string]entry{"a.mp4": want}, j.earlier)
 }
