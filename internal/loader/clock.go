@@ -65,7 +65,7 @@ type Instance struct {
 	augment.Source
 }
 
-// Instances cuts each item into as many equal stretches as are at least ten seconds and two clips long.
+// Instances cuts each item into as many equal stretches as it can, each at least ten seconds and two clips long.
 // So a video of under 20 seconds is one instance, and an hour is 360.
 func Instances(items []dataset.Item, clip config.Clip) []Instance {
 	least := max(int(math.Round(instanceSeconds*ticksPerSecond(clip))), 2*clipTicks(clip))

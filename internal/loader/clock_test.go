@@ -25,7 +25,8 @@ func TestMedianFPS(t *testing.T) {
 func TestInstancesTileEachRecording(t *testing.T) {
 	for seconds, want := range map[float64]int{0.01: 1, 10: 1, 19.9: 1, 20: 2, 47.3: 4, 3600: 360} {
 		item := dataset.Item{Info: video.Info{FPS: 25, Seconds: seconds}}
-		instances, next := Instances([]dataset.Item{item}, settings().Clip), 0
+		instances := Instances([]dataset.Item{item}, settings().Clip)
+		next := 0
 		require.Len(t, instances, want)
 		for _, in := range instances {
 			require.Equal(t, next, in.First)
@@ -56,7 +57,7 @@ func tellingFolder(t *testing.T, label, frames int) dataset.Item {
 	return probe(t, folder, label)
 }
 
-// A recording is an item with the right answers on a clock of 30 ticks a second.
+// A recording is an item, with its true length and the frame that each tick should show, at 30 ticks a second.
 type recording struct {
 	item    dataset.Item
 	ticks   int
@@ -73,7 +74,8 @@ func checkSampling(t *testing.T, recordings ...recording) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 8 {
 		s := settings()
-		s.Frames, s.Stride, s.Seed = 1+random.IntN(6), 1+random.IntN(5), random.Uint64()
+		s.Frames, s.Stride = 1+random.IntN(6), 1+random.IntN(5)
+		s.Seed = random.Uint64()
 		instances := Instances(items, s.Clip)
 		s.Batch = len(instances)
 		o := options(t, s)
@@ -83,7 +85,8 @@ func checkSampling(t *testing.T, recordings ...recording) {
 				r, start := recordings[c.Label], int(c.Tau[time])
 				require.LessOrEqual(t, start, max(0, r.ticks-clipTicks(s.Clip)), "only a short video loops")
 				for i, frame := range framesShown(c.Pixels, s.Clip) {
-					require.Equal(t, r.frameAt((start+i*s.Stride)%r.ticks), frame, "%s from tick %d", r.item.Name, start)
+					want := r.frameAt((start + i*s.Stride) % r.ticks)
+					require.Equal(t, want, frame, "%s from tick %d", r.item.Name, start)
 				}
 			}
 		}
@@ -109,8 +112,11 @@ func TestClipsFollowTimeAtAVariableRate(t *testing.T) {
 		t.Skip("needs the ffmpeg command")
 	}
 	path := filepath.Join(t.TempDir(), "variable.mp4")
-	out, err := exec.CommandContext(t.Context(), "ffmpeg", "-v", "error", "-i", tellingVideo(t, 0, 40, 30).Path,
-		"-vf", `select=not(between(n\,10\,19))`, "-fps_mode", "vfr", "-c:v", "mpeg4", "-q:v", "1", path).CombinedOutput()
+	steady := tellingVideo(t, 0, 40, 30).Path
+	const dropTen = `select=not(between(n\,10\,19))`
+	command := exec.CommandContext(t.Context(), "ffmpeg", "-v", "error", "-i", steady,
+		"-vf", dropTen, "-fps_mode", "vfr", "-c:v", "mpeg4", "-q:v", "1", path)
+	out, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	item := probe(t, path, 0)
 	require.Equal(t, 30, item.Info.Frames)

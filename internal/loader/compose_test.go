@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Everything on the right of each comparison is read from the pixels.
+// The expected value in each comparison is read from the pixels.
 func TestEveryOrderedPairsDeltaDescribesThePixelsUnderSpeedReversalAndFlip(t *testing.T) {
 	s := settings()
 	s.Encode = []string{"crop", "time", "speed", "reverse", "flip"}
@@ -19,7 +19,12 @@ func TestEveryOrderedPairsDeltaDescribesThePixelsUnderSpeedReversalAndFlip(t *te
 		from, to := o.Pipeline.Span(name)
 		return tau[from:to]
 	}
-	bit := map[bool]float32{true: 1}
+	bit := func(set bool) float32 {
+		if set {
+			return 1
+		}
+		return 0
+	}
 	octave := map[int]float32{1: -1, 2: 0, 4: 1}
 
 	type shown struct {
@@ -30,12 +35,17 @@ func TestEveryOrderedPairsDeltaDescribesThePixelsUnderSpeedReversalAndFlip(t *te
 	}
 	read := func(c drawn) shown {
 		frames, box := framesShown(c.Pixels, s.Clip), boxShown(c.Pixels, s.Size)
-		v := shown{earliest: slices.Min(frames), latest: slices.Max(frames), reversed: frames[0] > frames[1], flipped: box[3] < 0}
+		v := shown{
+			earliest: slices.Min(frames),
+			latest:   slices.Max(frames),
+			reversed: frames[0] > frames[1],
+			flipped:  box[3] < 0,
+		}
 		v.left, v.right = min(box[0], box[0]+box[3]), max(box[0], box[0]+box[3])
 		step := frames[1] - frames[0]
 		require.Equal(t, []int{frames[0], frames[0] + step, frames[0] + 2*step, frames[0] + 3*step}, frames)
 		v.speed = octave[max(step, -step)]
-		require.Equal(t, []float32{float32(v.earliest), v.speed, bit[v.reversed], bit[v.flipped]},
+		require.Equal(t, []float32{float32(v.earliest), v.speed, bit(v.reversed), bit(v.flipped)},
 			slices.Concat(part("time", c.Tau), part("speed", c.Tau), part("reverse", c.Tau), part("flip", c.Tau)))
 		require.InDeltaSlice(t, []float64{v.left, box[1], box[2], v.right - v.left}, part("crop", c.Tau), 0.03)
 		return v
@@ -44,7 +54,7 @@ func TestEveryOrderedPairsDeltaDescribesThePixelsUnderSpeedReversalAndFlip(t *te
 	for _, clips := range steps {
 		for row, c := range clips {
 			b := read(c)
-			kinds[[3]float32{b.speed, bit[b.reversed], bit[b.flipped]}] = true
+			kinds[[3]float32{b.speed, bit(b.reversed), bit(b.flipped)}] = true
 			for i, delta := range slices.Collect(slices.Chunk(c.Delta, o.Pipeline.Width())) {
 				a := read(clips[i*s.Batch+row%s.Batch])
 				shift, across := b.earliest-a.earliest, b.left-a.left
@@ -54,8 +64,10 @@ func TestEveryOrderedPairsDeltaDescribesThePixelsUnderSpeedReversalAndFlip(t *te
 				if a.flipped {
 					across = a.right - b.right
 				}
-				require.Equal(t, []float32{float32(shift), b.speed - a.speed, bit[a.reversed != b.reversed], bit[a.flipped != b.flipped]},
-					slices.Concat(part("time", delta), part("speed", delta), part("reverse", delta), part("flip", delta)))
+				reversed, flipped := bit(a.reversed != b.reversed), bit(a.flipped != b.flipped)
+				got := slices.Concat(
+					part("time", delta), part("speed", delta), part("reverse", delta), part("flip", delta))
+				require.Equal(t, []float32{float32(shift), b.speed - a.speed, reversed, flipped}, got)
 				require.InDelta(t, across, part("crop", delta)[0], 0.04)
 			}
 			require.Len(t, c.Delta, 3*o.Pipeline.Width())

@@ -66,8 +66,8 @@ func newDecoder(instances []Instance, budget int64) *decoder {
 	return d
 }
 
-// decode fills all the targets in one pass over the item. It returns nil, or a failure (Skipped), or damage that the
-// scan did not see.
+// decode fills all the targets in one pass over the item. It returns a problem if the item cannot be read (Skipped),
+// or has damage that the scan did not see, and otherwise nil.
 func (d *decoder) decode(item *dataset.Item, clip config.Clip, targets []target) *dataset.Problem {
 	damage, err := d.read(item, clip, targets)
 	switch {
@@ -82,7 +82,9 @@ func (d *decoder) decode(item *dataset.Item, clip config.Clip, targets []target)
 func failed(p *dataset.Problem) bool { return p != nil && p.Skipped }
 
 // augment is decode for drawn views, whose bytes the pipeline then edits.
-func (d *decoder) augment(item *dataset.Item, clip config.Clip, p *augment.Pipeline, targets []target) *dataset.Problem {
+func (d *decoder) augment(
+	item *dataset.Item, clip config.Clip, p *augment.Pipeline, targets []target,
+) *dataset.Problem {
 	problem := d.decode(item, clip, targets)
 	if !failed(problem) {
 		for _, t := range targets {
@@ -117,7 +119,8 @@ func (d *decoder) read(item *dataset.Item, clip config.Clip, targets []target) (
 // open returns a reader, which the caller closes unless it is kept.
 func (d *decoder) open(item *dataset.Item) (r *video.Reader, kept bool, err error) {
 	if entry := d.kept[item]; entry != nil {
-		if entry.once.Do(func() { entry.reader = d.keep(item) }); entry.reader != nil {
+		entry.once.Do(func() { entry.reader = d.keep(item) })
+		if entry.reader != nil {
 			return entry.reader, true, nil
 		}
 	}
@@ -125,8 +128,9 @@ func (d *decoder) open(item *dataset.Item) (r *video.Reader, kept bool, err erro
 	return r, false, err
 }
 
-// keep decodes a whole video, or returns nil to leave it to be read from its file, which reports any fault. That goes
-// for a damaged one too: how the decoder conceals damage depends on where it starts, and the cache must change no pixel.
+// keep decodes a whole video into memory. It returns nil if the video does not fit or cannot be read; the video is
+// then read from its file, and any fault is reported there. A damaged video is not kept either: how the decoder
+// conceals damage depends on where it starts, and the cache must change no pixel.
 func (d *decoder) keep(item *dataset.Item) *video.Reader {
 	r, err := item.Open()
 	if err != nil {

@@ -54,7 +54,9 @@ func tellingSet(t *testing.T, count int) (items []dataset.Item) {
 
 func settings() config.Settings {
 	s := config.Small()
-	s.Frames, s.Stride, s.Size, s.FPS, s.Batch, s.CropArea = 4, 2, 16, 30, 4, []float64{0.16, 0.81}
+	s.Frames, s.Stride, s.Size, s.FPS = 4, 2, 16, 30
+	s.Batch = 4
+	s.CropArea = []float64{0.16, 0.81}
 	return s
 }
 
@@ -79,7 +81,8 @@ func framesShown(pixels []byte, clip config.Clip) (frames []int) {
 
 // boxShown reads (x, y, h, w) from a frame's red and green, at a quarter and three quarters of the way across.
 func boxShown(frame []byte, size int) []float64 {
-	at := func(i int) (x, y float64) { // of the border between columns, and rows, i−1 and i
+	// at reads x where columns i−1 and i meet, and y where rows i−1 and i meet.
+	at := func(i int) (x, y float64) {
 		for k := range 2 * size {
 			x += float64(frame[(k/2*size+i-k%2)*3])
 			y += float64(frame[((i-k%2)*size+k/2)*3+1])
@@ -103,7 +106,8 @@ type drawn struct {
 // collect returns each step's global batch, by row, from all ranks.
 func collect(t *testing.T, instances []Instance, o Options, from, to int) [][]drawn {
 	t.Helper()
-	steps, w, size := make([][]drawn, to-from), o.Pipeline.Width(), clipBytes(o.Settings.Clip)
+	w, size := o.Pipeline.Width(), clipBytes(o.Settings.Clip)
+	steps := make([][]drawn, to-from)
 	for i := range steps {
 		steps[i] = make([]drawn, o.Views*o.Settings.Batch)
 	}
@@ -118,8 +122,11 @@ func collect(t *testing.T, instances []Instance, o Options, from, to int) [][]dr
 			for i, row := range b.Row {
 				require.Nil(t, steps[step-from][row].Pixels, "a row is given twice")
 				steps[step-from][row] = drawn{
-					i / each, int(b.Label[i]), slices.Clone(b.Tau[i*w:][:w]), slices.Clone(b.Delta[i*deltas:][:deltas]),
-					slices.Clone(b.Pixels(i / each)[i%each*size:][:size]),
+					Micro:  i / each,
+					Label:  int(b.Label[i]),
+					Tau:    slices.Clone(b.Tau[i*w:][:w]),
+					Delta:  slices.Clone(b.Delta[i*deltas:][:deltas]),
+					Pixels: slices.Clone(b.Pixels(i / each)[i%each*size:][:size]),
 				}
 			}
 			step++

@@ -58,24 +58,32 @@ type Loader struct {
 const (
 	// prefetchBytes bounds the batches in memory, though there are always two.
 	prefetchBytes = 1 << 30
-	// maxDebt is all but out of reach while fewer than 4 reads in 10 fail.
+	// maxDebt is the debt above which the run stops. It is hardly ever reached while fewer than 4 reads in 10 fail.
 	maxDebt = 64
 )
 
 // New checks that the batch divides among ranks and micro-batches.
 func New(instances []Instance, o Options) (*Loader, error) {
-	o.MicroBatches, o.Ranks, o.Workers = max(1, o.MicroBatches), max(1, o.Ranks), workerCount(o.Workers)
+	o.MicroBatches = max(1, o.MicroBatches)
+	o.Ranks = max(1, o.Ranks)
+	o.Workers = workerCount(o.Workers)
 	switch batch := o.Settings.Batch; {
 	case batch < 1 || batch > len(instances):
 		return nil, fmt.Errorf("a batch of %d cannot be drawn from %d videos", batch, len(instances))
 	case batch%(o.Ranks*o.MicroBatches) != 0:
-		return nil, fmt.Errorf("a batch of %d does not divide into %d ranks of %d micro-batches", batch, o.Ranks, o.MicroBatches)
+		const format = "a batch of %d does not divide into %d ranks of %d micro-batches"
+		return nil, fmt.Errorf(format, batch, o.Ranks, o.MicroBatches)
 	case o.Rank < 0 || o.Rank >= o.Ranks:
 		return nil, fmt.Errorf("there is no rank %d among %d", o.Rank, o.Ranks)
 	case o.Views < 1:
 		return nil, fmt.Errorf("a video cannot have %d views", o.Views)
 	}
-	return &Loader{o: o, instances: instances, videos: o.Settings.Batch / o.Ranks, reported: map[dataset.Problem]bool{}}, nil
+	return &Loader{
+		o:         o,
+		instances: instances,
+		videos:    o.Settings.Batch / o.Ranks,
+		reported:  map[dataset.Problem]bool{},
+	}, nil
 }
 
 // A sample is the job of filling one slot of a batch.
@@ -98,7 +106,8 @@ func (l *Loader) Batches(ctx context.Context, fromStep, toStep int) iter.Seq2[*B
 		// One batch is in use while the others fill. Small batches need several to give every worker something to do.
 		batchBytes := l.o.Views * l.videos * clipBytes(l.o.Settings.Clip)
 		depth := max(2, min(3+2*l.o.Workers/l.videos, prefetchBytes/batchBytes))
-		samples, ahead := l.samples(fromStep, toStep, depth), (depth-1)*l.videos+1
+		samples := l.samples(fromStep, toStep, depth)
+		ahead := (depth-1)*l.videos + 1
 
 		for s, err := range inOrder(ctx, samples, l.o.Workers, ahead, func(s *sample) { s.err = l.load(d, s) }) {
 			if err == nil {
@@ -141,11 +150,16 @@ func (l *Loader) samples(fromStep, toStep, depth int) iter.Seq[*sample] {
 }
 
 func (l *Loader) newBatch() *Batch {
-	n, width, size := l.o.Views*l.videos, l.o.Pipeline.Width(), clipBytes(l.o.Settings.Clip)
+	n := l.o.Views * l.videos
+	width := l.o.Pipeline.Width()
+	size := clipBytes(l.o.Settings.Clip)
 	return &Batch{
-		Tau: make([]float32, n*width), Delta: make([]float32, n*augment.Anchors(l.o.Views)*width),
-		Row: make([]int32, n), Label: make([]int32, n),
-		pixels: make([]byte, n*size), microBytes: n / l.o.MicroBatches * size,
+		Tau:        make([]float32, n*width),
+		Delta:      make([]float32, n*augment.Anchors(l.o.Views)*width),
+		Row:        make([]int32, n),
+		Label:      make([]int32, n),
+		pixels:     make([]byte, n*size),
+		microBytes: n / l.o.MicroBatches * size,
 	}
 }
 
@@ -170,15 +184,17 @@ func (l *Loader) load(d *decoder, s *sample) error {
 
 // fill draws the views of an instance, decodes them together, and writes them to the sample's places in its batch.
 func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem {
-	b, clip, width := s.batch, l.o.Settings.Clip, l.o.Pipeline.Width()
-	targets, anchors := make([]target, l.o.Views), augment.Anchors(l.o.Views)
+	b, clip := s.batch, l.o.Settings.Clip
+	width, anchors := l.o.Pipeline.Width(), augment.Anchors(l.o.Views)
+	targets := make([]target, l.o.Views)
 	for view := range targets {
 		targets[view].View = l.o.Pipeline.Draw(instance.Source, s.step, s.slot, view)
 	}
 	for view, t := range targets {
 		at := l.position(s.step, s.slot, view)
 		targets[view].pixels = b.pixels[at*clipBytes(clip):][:clipBytes(clip):clipBytes(clip)]
-		b.Row[at], b.Label[at] = int32(view*l.o.Settings.Batch+s.slot), int32(instance.Item.Label)
+		b.Row[at] = int32(view*l.o.Settings.Batch + s.slot)
+		b.Label[at] = int32(instance.Item.Label)
 		copy(b.Tau[at*width:], t.Tau)
 		for i, anchor := range targets[:anchors] {
 			copy(b.Delta[(at*anchors+i)*width:], l.o.Pipeline.Delta(anchor.View, t.View))

@@ -33,7 +33,8 @@ func TestDeltaDescribesThePixels(t *testing.T) {
 			signs[shift < 0]++
 
 			for frame := range s.Frames {
-				a, b := boxShown(first.Pixels[frame*frameBytes(s.Clip):], s.Size), boxShown(second.Pixels[frame*frameBytes(s.Clip):], s.Size)
+				at := frame * frameBytes(s.Clip)
+				a, b := boxShown(first.Pixels[at:], s.Size), boxShown(second.Pixels[at:], s.Size)
 				for k := range 4 {
 					require.InDelta(t, a[k], first.Tau[crop+k], 0.03)
 					require.InDelta(t, b[k]-a[k], second.Delta[crop+k], 0.04)
@@ -47,7 +48,8 @@ func TestDeltaDescribesThePixels(t *testing.T) {
 func TestInputDependsOnSeedStepAndSlotAlone(t *testing.T) {
 	s := settings()
 	s.Batch, s.Jitter, s.Blur = 8, 1, 0.5
-	instances, base := Instances(tellingSet(t, 17), s.Clip), options(t, s)
+	instances := Instances(tellingSet(t, 17), s.Clip)
+	base := options(t, s)
 	base.MicroBatches = 2
 	want := collect(t, instances, base, 0, 6)
 	for name, change := range map[string]func(*Options){
@@ -133,8 +135,10 @@ func TestLosingTheDataStopsTheRunUnlessItIsCached(t *testing.T) {
 	s := settings()
 	o := options(t, s)
 	many := slices.Repeat(Instances(tellingSet(t, 1), s.Clip), 500)
-	require.EqualError(t, removeMidRun(t, many, o), "most videos can no longer be read, such as "+many[0].Item.Path+": no such file")
-	require.ErrorContains(t, removeMidRun(t, Instances(tellingSet(t, 4), s.Clip), o), ".mp4: no such file, and no readable video")
+	err := removeMidRun(t, many, o)
+	require.EqualError(t, err, "most videos can no longer be read, such as "+many[0].Item.Path+": no such file")
+	err = removeMidRun(t, Instances(tellingSet(t, 4), s.Clip), o)
+	require.ErrorContains(t, err, ".mp4: no such file, and no readable video")
 
 	o.CacheBytes = 1 << 30
 	require.NoError(t, removeMidRun(t, Instances(tellingSet(t, 4), s.Clip), o))
@@ -207,7 +211,8 @@ func TestDamageIsReportedOnceAndTheCacheChangesNoPixel(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(item.Path, data, 0o600))
 	s.Batch = 1
-	instances, o := Instances([]dataset.Item{item}, s.Clip), options(t, s)
+	instances := Instances([]dataset.Item{item}, s.Clip)
+	o := options(t, s)
 	var problems []dataset.Problem
 	o.OnProblem = func(p dataset.Problem) { problems = append(problems, p) }
 

@@ -38,8 +38,8 @@ func (l *Loader) candidates(s *sample) iter.Seq[Instance] {
 // position is the index of a slot's view among this rank's clips.
 //
 // The global batch is cut into blocks of as many videos as there are micro-batches, and each view's clips of a block
-// are dealt at random, one to a micro-batch. So sharing batch statistics says nothing about being a pair, and, as
-// ranks own whole blocks, who shares them does not depend on the number of ranks.
+// are dealt at random, one to a micro-batch. So two clips that share batch statistics are no likelier to be a pair.
+// Ranks own whole blocks, so which clips share statistics does not depend on the number of ranks.
 func (l *Loader) position(step, slot, view int) int {
 	groups := l.o.MicroBatches
 	block, blocks := slot/groups, l.videos/groups

@@ -32,7 +32,7 @@ type PairOptions struct {
 	FromRound, ToRound int
 	PerRound           int   // at most
 	Workers            int   // 0 is one for each core
-	CacheBytes         int64 // in which a set that fits stays decoded from round to round
+	CacheBytes         int64 // the memory in which a set that fits stays decoded from round to round
 }
 
 // DrawPairs yields pairs as pretraining draws them, decoding ahead in parallel. An error ends the sequence.
@@ -47,12 +47,17 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 			}
 		}
 	}
-	clip, workers := o.Settings.Clip, workerCount(o.Workers)
+	clip := o.Settings.Clip
+	workers := workerCount(o.Workers)
 	load := func(files *decoder, pair *Pair) {
 		targets := make([]target, 2)
 		for view := range targets {
-			t := target{o.Pipeline.Draw(pair.instance.Source, pair.Round, pair.slot, view), make([]byte, clipBytes(clip))}
-			targets[view], pair.Clips[view], pair.Tau[view] = t, t.clip(clip), t.Tau
+			t := target{
+				View:   o.Pipeline.Draw(pair.instance.Source, pair.Round, pair.slot, view),
+				pixels: make([]byte, clipBytes(clip)),
+			}
+			targets[view] = t
+			pair.Clips[view], pair.Tau[view] = t.clip(clip), t.Tau
 		}
 		pair.Delta = o.Pipeline.Delta(targets[0].View, targets[1].View)
 		pair.Problem = files.augment(pair.instance.Item, clip, o.Pipeline, targets)
@@ -65,8 +70,11 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 }
 
 // Pairs draws up to count pairs, passing over videos that cannot be read.
-func Pairs(ctx context.Context, instances []Instance, s config.Settings, p *augment.Pipeline, count int) (pairs []Pair, err error) {
-	for pair, err := range DrawPairs(ctx, instances, PairOptions{Settings: s, Pipeline: p, ToRound: 1, PerRound: len(instances), Workers: 1}) {
+func Pairs(
+	ctx context.Context, instances []Instance, s config.Settings, p *augment.Pipeline, count int,
+) (pairs []Pair, err error) {
+	o := PairOptions{Settings: s, Pipeline: p, ToRound: 1, PerRound: len(instances), Workers: 1}
+	for pair, err := range DrawPairs(ctx, instances, o) {
 		if err != nil || len(pairs) >= count {
 			return pairs, err
 		}

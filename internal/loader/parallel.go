@@ -19,7 +19,9 @@ func workerCount(asked int) int {
 // inOrder works on jobs in parallel and yields them, finished, in their order. Job k+ahead is not asked for until
 // the consumer is done with job k, so it may reuse that job's memory. No work outlasts the iteration, which ends with
 // ctx's cause if ctx ends first.
-func inOrder[Job any](ctx context.Context, jobs iter.Seq[*Job], workers, ahead int, work func(*Job)) iter.Seq2[*Job, error] {
+func inOrder[Job any](
+	ctx context.Context, jobs iter.Seq[*Job], workers, ahead int, work func(*Job),
+) iter.Seq2[*Job, error] {
 	type task struct {
 		job  *Job
 		done chan struct{}

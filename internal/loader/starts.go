@@ -10,7 +10,7 @@ type Timeline struct {
 	LastStart int     // the last tick at which a window fits; 0 for a short video, which loops
 	Ticks     int     // how long the video lasts
 	ClipTicks int     // how long a window lasts
-	PerSecond float64 // ticks
+	PerSecond float64 // how many ticks make a second
 }
 
 // Starts chooses the ticks, from 0 to LastStart, at which a video's windows start. They may repeat, in any order.

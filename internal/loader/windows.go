@@ -23,8 +23,8 @@ type WindowOptions struct {
 	Starts     Starts // nil is Evenly(DefaultWindows); called once an item, in order, on the caller's goroutine
 	FirstFrame bool   // treat each video as its first frame, repeated, for early classification
 	Workers    int    // 0 is one for each core
-	// OnProblem hears of a damaged item, or of one that fails (Skipped). A failure may follow some of the item's
-	// windows, and none follows it. If OnProblem is nil, a failure is Windows' error.
+	// OnProblem hears of a damaged item, or of one that fails (Skipped). Some of an item's windows may be yielded
+	// before it fails, but none after. If OnProblem is nil, Windows returns the failure as its error.
 	OnProblem func(item int, p dataset.Problem)
 }
 
@@ -60,7 +60,7 @@ func Windows(ctx context.Context, items []dataset.Item, o WindowOptions, yield f
 			p.problem = files.decode(&items[p.item], o.Clip, p.targets)
 		}
 	}
-	lost, damaged := -1, -1 // the last items that were reported so
+	lost, damaged := -1, -1 // the last item that was reported as failed, and the last reported as damaged
 	for p, err := range inOrder(ctx, o.passes(items, ahead), workers, ahead, work) {
 		switch {
 		case err != nil:
@@ -87,14 +87,20 @@ func Windows(ctx context.Context, items []dataset.Item, o WindowOptions, yield f
 	return nil
 }
 
-// passes lists the work, in a ring of so many buffers.
+// passes lists the work. The passes take their pixels' memory in turn from a ring of the given number of buffers.
 func (o WindowOptions) passes(items []dataset.Item, buffers int) iter.Seq[*pass] {
 	return func(yield func(*pass) bool) {
-		ring, next, size := make([][]byte, buffers), 0, clipBytes(o.Clip)
+		size := clipBytes(o.Clip)
+		ring := make([][]byte, buffers)
+		next := 0
 		for i, item := range items {
 			source, windows, err := o.plan(i, item.Info)
-			if err != nil && !yield(&pass{item: i, problem: &dataset.Problem{Path: item.Path, Reason: err.Error(), Skipped: true}}) {
-				return
+			if err != nil {
+				problem := &dataset.Problem{Path: item.Path, Reason: err.Error(), Skipped: true}
+				if !yield(&pass{item: i, problem: problem}) {
+					return
+				}
+				continue
 			}
 			for part := range slices.Chunk(windows, max(1, passBytes/size)) {
 				ring[next] = slices.Grow(ring[next], len(part)*size)
@@ -103,7 +109,8 @@ func (o WindowOptions) passes(items []dataset.Item, buffers int) iter.Seq[*pass]
 					part[k].Pixels = ring[next][k*size : (k+1)*size]
 					p.targets = append(p.targets, o.testView(source, part[k]))
 				}
-				if next = (next + 1) % buffers; !yield(p) {
+				next = (next + 1) % buffers
+				if !yield(p) {
 					return
 				}
 			}
@@ -113,16 +120,20 @@ func (o WindowOptions) passes(items []dataset.Item, buffers int) iter.Seq[*pass]
 
 // plan lists a video's distinct windows in order, without pixels.
 func (o WindowOptions) plan(item int, info video.Info) (augment.Source, []Window, error) {
-	source, choose := whole(info, o.Clip), o.Starts
+	source := whole(info, o.Clip)
 	if o.FirstFrame {
 		source = firstFrame(info)
 	}
+	choose := o.Starts
 	if choose == nil {
 		choose = Evenly(DefaultWindows)
 	}
 	t := Timeline{
-		Item: item, Ticks: source.Ticks, LastStart: augment.LastStart(source.Ticks, o.Clip.Frames, o.Clip.Stride),
-		ClipTicks: clipTicks(o.Clip), PerSecond: ticksPerSecond(o.Clip),
+		Item:      item,
+		LastStart: augment.LastStart(source.Ticks, o.Clip.Frames, o.Clip.Stride),
+		Ticks:     source.Ticks,
+		ClipTicks: clipTicks(o.Clip),
+		PerSecond: ticksPerSecond(o.Clip),
 	}
 	var windows []Window
 	for _, start := range slices.Sorted(slices.Values(choose(t))) {
@@ -136,7 +147,8 @@ func (o WindowOptions) plan(item int, info video.Info) (augment.Source, []Window
 		windows[len(windows)-1].Weight++
 	}
 	if len(windows) == 0 {
-		return source, nil, fmt.Errorf("the time asked for is not within its %.2f seconds", float64(t.Ticks)/t.PerSecond)
+		seconds := float64(t.Ticks) / t.PerSecond
+		return source, nil, fmt.Errorf("the time asked for is not within its %.2f seconds", seconds)
 	}
 	return source, windows, nil
 }

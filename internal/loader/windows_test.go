@@ -59,7 +59,8 @@ func TestWindowsShowTheTestViewInOrder(t *testing.T) {
 				require.Equal(t, (w.Start+2*i)%frames, frame)
 			}
 			require.InDeltaSlice(t, box, boxShown(w.Pixels, clip.Size), 0.02)
-			require.InDeltaSlice(t, []float64{float64(w.Start), float64(min(w.Start+7, frames))}, []float64{30 * w.From, 30 * w.To}, 1e-9)
+			ticks := []float64{float64(w.Start), float64(min(w.Start+7, frames))}
+			require.InDeltaSlice(t, ticks, []float64{30 * w.From, 30 * w.To}, 1e-9)
 		}
 		require.Equal(t, [][3]int{
 			{0, 0, 1}, {0, 4, 1}, {0, 8, 1}, {0, 12, 1}, {0, 16, 1}, {0, 20, 1}, {0, 24, 1}, {0, 28, 1},
@@ -90,7 +91,8 @@ func TestWindowsNameTheItemsThatFail(t *testing.T) {
 	items := append(tellingSet(t, 3), tellingVideo(t, 3, 5, 30))
 	require.NoError(t, os.Remove(items[1].Path))
 	o := WindowOptions{Clip: settings().Clip, Starts: Within(0.5, 0.6, 0)}
-	require.EqualError(t, Windows(t.Context(), items, o, func(Window) error { return nil }), items[1].Path+": no such file")
+	err := Windows(t.Context(), items, o, func(Window) error { return nil })
+	require.EqualError(t, err, items[1].Path+": no such file")
 
 	reasons := map[int]string{}
 	o.OnProblem = func(item int, p dataset.Problem) { reasons[item] += p.Reason }
