@@ -1,6 +1,6 @@
-package measure
-
 // This file takes the large matrix products to the device, where they are many times faster than in gonum.
+
+package measure
 
 import (
 	"context"

@@ -1,7 +1,7 @@
+// This file holds the table of vectors that every evaluation starts from.
+
 // Package measure is the statistics of feature vectors: probes, retrieval, t-SNE and their metrics.
 package measure
-
-// This file holds the table of vectors that every evaluation starts from.
 
 import (
 	"errors"
@@ -25,13 +25,16 @@ func NewMatrix(rows, cols int) Matrix {
 // Row returns row i, sharing its memory.
 func (m Matrix) Row(i int) []float32 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
 
-// EmptyMatrix returns a matrix with no rows, and room to append so many without a copy.
+// EmptyMatrix returns a matrix with no rows, to which room rows can be appended without a copy.
 func EmptyMatrix(room, cols int) Matrix {
 	return Matrix{Cols: cols, Data: make([]float32, 0, room*cols)}
 }
 
 // Append adds a row.
-func (m *Matrix) Append(row []float32) { m.Rows, m.Data = m.Rows+1, append(m.Data, row...) }
+func (m *Matrix) Append(row []float32) {
+	m.Data = append(m.Data, row...)
+	m.Rows++
+}
 
 // Select returns the given rows, in that order. Consecutive ones share m's memory, so that a large set is held once.
 func (m Matrix) Select(rows []int) Matrix {
@@ -81,7 +84,8 @@ func (m Matrix) check() error {
 	case len(m.Data) != m.Rows*m.Cols:
 		return fmt.Errorf("%d values do not make %d vectors of %d", len(m.Data), m.Rows, m.Cols)
 	}
-	if i := slices.IndexFunc(m.Data, func(v float32) bool { return !(math.Abs(float64(v)) <= math.MaxFloat32) }); i >= 0 {
+	notFinite := func(v float32) bool { return !(math.Abs(float64(v)) <= math.MaxFloat32) }
+	if i := slices.IndexFunc(m.Data, notFinite); i >= 0 {
 		return fmt.Errorf("vector %d holds %v: the model's training may have diverged", i/m.Cols, m.Data[i])
 	}
 	return nil

@@ -1,6 +1,6 @@
-package measure
-
 // This file turns a classifier's scores into the figures that the paper reports, with ties broken as scikit-learn does.
+
+package measure
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ type Metrics struct {
 	Top5 float64
 	// Confusion counts examples by [true class][predicted class].
 	Confusion [][]int
-	// AveragePrecision is each class's against the rest. It is 0 for a class with no example.
+	// AveragePrecision is that of each class against all the others. It is 0 for a class with no example.
 	AveragePrecision []float64
 	// MeanAveragePrecision is over the classes that have an example.
 	MeanAveragePrecision float64
@@ -76,7 +76,8 @@ func averagePrecision(scores Matrix, labels []int, class int) float64 {
 		ranked[i] = example{scores.Row(i)[class], label == class}
 	}
 	slices.SortFunc(ranked, func(a, b example) int { return cmp.Compare(b.score, a.score) })
-	sum, found, counted := 0.0, 0, 0
+	sum := 0.0
+	found, counted := 0, 0
 	for i, e := range ranked {
 		if e.positive {
 			found++
@@ -91,7 +92,8 @@ func averagePrecision(scores Matrix, labels []int, class int) float64 {
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(whole) }
 
-// MeanSpread returns the mean of repeated measurements and their sample standard deviation, which is 0 for a single one.
+// MeanSpread returns the mean of repeated measurements and their sample standard deviation.
+// The spread of a single measurement is 0.
 func MeanSpread(values []float64) (mean, spread float64) {
 	if len(values) == 1 {
 		return values[0], 0

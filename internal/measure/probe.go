@@ -1,6 +1,6 @@
-package measure
-
 // This file is the cached linear probe: logistic regression on features that were computed once.
+
+package measure
 
 import (
 	"context"
@@ -23,7 +23,8 @@ const (
 	// The fit ends when probePatience passes together lower the objective by less than the share probeTolerance.
 	// Counting passes rather than iterations also ends a line search that is lost in float32's rounding.
 	probePatience, probeTolerance = 6, 1e-5
-	// unseenBias keeps a class with no training example from being predicted. It is finite so that any format can hold it.
+	// unseenBias keeps a class with no training example from being predicted.
+	// It is finite so that any format can hold it.
 	unseenBias = -1e30
 )
 
@@ -36,7 +37,9 @@ type Classifier struct {
 // FitProbe fits the model of scikit-learn's StandardScaler followed by LogisticRegression(C=0.1), and folds the
 // standardisation into the classifier. Labels are in [0, classes); a class with no example is never predicted.
 // The device holds one copy of x meanwhile. Progress counts passes over the data against their limit.
-func FitProbe(ctx context.Context, dev *engine.Device, x Matrix, labels []int, classes int, progress Progress) (Classifier, error) {
+func FitProbe(
+	ctx context.Context, dev *engine.Device, x Matrix, labels []int, classes int, progress Progress,
+) (Classifier, error) {
 	if err := x.checkLabelled(labels, classes); err != nil {
 		return Classifier{}, err
 	}
@@ -73,33 +76,45 @@ func FitProbe(ctx context.Context, dev *engine.Device, x Matrix, labels []int, c
 func minimise(ctx context.Context, problem *regression, progress Progress) ([]float64, error) {
 	// One pass gives both the value and the gradient, which gonum asks for separately.
 	var (
+		at               []float64 // the point that value and gradient belong to
 		value            float64
+		gradient         = make([]float64, problem.size())
 		failure          error
 		passes, lastGain int
 		toBeat           = math.Inf(1)
 	)
-	at, gradient := []float64(nil), make([]float64, problem.size())
 	visit := func(point []float64) {
-		if failure == nil && !slices.Equal(point, at) {
-			at = append(at[:0], point...)
-			value, failure = problem.evaluate(ctx, point, gradient)
-			passes++
-			if value < toBeat {
-				toBeat, lastGain = value*(1-probeTolerance), passes
-			}
-			progress.report(min(passes, probePasses), probePasses)
+		if failure != nil || slices.Equal(point, at) {
+			return
 		}
+		at = append(at[:0], point...)
+		value, failure = problem.evaluate(ctx, point, gradient)
+		passes++
+		if value < toBeat {
+			toBeat = value * (1 - probeTolerance)
+			lastGain = passes
+		}
+		progress.report(min(passes, probePasses), probePasses)
 	}
-	result, err := optimize.Minimize(optimize.Problem{
-		Func: func(point []float64) float64 { visit(point); return value },
-		Grad: func(dst, point []float64) { visit(point); copy(dst, gradient) },
+	objective := optimize.Problem{
+		Func: func(point []float64) float64 {
+			visit(point)
+			return value
+		},
+		Grad: func(dst, point []float64) {
+			visit(point)
+			copy(dst, gradient)
+		},
 		Status: func() (optimize.Status, error) {
 			if passes-lastGain >= probePatience || passes >= probePasses {
 				return optimize.FunctionConvergence, failure
 			}
 			return optimize.NotTerminated, failure
 		},
-	}, make([]float64, problem.size()), &optimize.Settings{GradientThreshold: 1e-6}, &optimize.LBFGS{Linesearcher: &optimize.MoreThuente{}})
+	}
+	origin := make([]float64, problem.size())
+	method := &optimize.LBFGS{Linesearcher: &optimize.MoreThuente{}}
+	result, err := optimize.Minimize(objective, origin, &optimize.Settings{GradientThreshold: 1e-6}, method)
 	// A line search stalls once what is left to gain is below float32's rounding: that is convergence too.
 	stalled := errors.Is(err, optimize.ErrLinesearcherFailure) || errors.Is(err, optimize.ErrNoProgress) ||
 		errors.Is(err, optimize.ErrNonDescentDirection)
@@ -135,7 +150,8 @@ func softmax(scores, bias []float32) float64 {
 	for k := range scores {
 		scores[k] += bias[k]
 	}
-	top, sum := slices.Max(scores), 0.0
+	top := slices.Max(scores)
+	sum := 0.0
 	for k, score := range scores {
 		e := math.Exp(float64(score - top))
 		scores[k] = float32(e)
@@ -181,7 +197,8 @@ func (s scaler) apply(dst, src []float32) {
 	}
 }
 
-// fold turns one class's weight and bias on standardised features into dst and the returned bias on raw ones.
+// fold converts one class's weight and bias from standardised features to raw ones.
+// It writes the weight to dst, and returns the bias.
 func (s scaler) fold(dst, weight []float32, bias float32) float32 {
 	folded := float64(bias)
 	for j, w := range weight {

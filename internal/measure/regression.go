@@ -1,11 +1,11 @@
-package measure
-
-// This file is the probe's objective, in coordinates where it is nearly round.
+// This file is the probe's objective, in coordinates where it curves about equally in every direction.
 //
 // An encoder's features are strongly correlated, so L-BFGS on the weights themselves needs hundreds of passes.
 // The Hessian of one class's weights is close to A = c·Σ + λI, for the features' covariance Σ, a typical curvature c
 // and the penalty λ. The search is therefore over U, where W = diag(s)·U·Rᵀ, R·Rᵀ = A⁻¹, and s allows for the
 // classes' sizes. That changes the path and not the minimum.
+
+package measure
 
 import (
 	"context"
@@ -39,7 +39,9 @@ func (r *regression) size() int { return len(r.share) * (r.features + 1) }
 
 // load puts the standardised rows on the device, and chooses the coordinates.
 func (r *regression) load(ctx context.Context, x Matrix, s scaler, targets []int, classes int) error {
-	r.features, r.targets, r.share = x.Cols, targets, make([]float64, classes)
+	r.features = x.Cols
+	r.targets = targets
+	r.share = make([]float64, classes)
 	r.penalty = 1 / (probeC * float64(x.Rows))
 	if classes == 2 {
 		r.penalty *= 2 // scikit-learn fits and penalises one vector, the difference of our two
@@ -69,7 +71,8 @@ func (r *regression) load(ctx context.Context, x Matrix, s scaler, targets []int
 func (r *regression) chooseBasis(ctx context.Context, sample Matrix, s scaler) error {
 	scratch := newWorkspace(r.dev)
 	defer scratch.free()
-	d, curvature := r.features, doubt/float64(len(r.share))
+	d := r.features
+	curvature := doubt / float64(len(r.share))
 	a := make([]float64, d*d)
 	for _, chunk := range sample.chunks() {
 		chunk = chunk.mapRows(s.apply)
@@ -87,11 +90,13 @@ func (r *regression) chooseBasis(ctx context.Context, sample Matrix, s scaler) e
 	}
 	// Rounding can leave Σ with slightly negative eigenvalues, which a larger ridge covers.
 	var cholesky mat.Cholesky
-	for ridge, ok := r.penalty, false; !ok; ridge *= 10 {
+	for ridge := r.penalty; ; ridge *= 10 {
 		for i := range d {
 			a[i*d+i] += ridge
 		}
-		ok = cholesky.Factorize(mat.NewSymDense(d, a))
+		if cholesky.Factorize(mat.NewSymDense(d, a)) {
+			break
+		}
 	}
 	var inverse mat.TriDense
 	if err := inverse.InverseTri(cholesky.RawU()); err != nil {
@@ -176,7 +181,8 @@ func (r *regression) evaluate(ctx context.Context, point, gradient []float64) (f
 // crossEntropy returns the mean loss of c, and its gradient in c's own shape.
 func (r *regression) crossEntropy(ctx context.Context, c Classifier) (float64, Classifier, error) {
 	classes, rows := len(r.share), len(r.targets)
-	loss, slope := 0.0, Classifier{Weight: NewMatrix(classes, r.features), Bias: make([]float32, classes)}
+	loss := 0.0
+	slope := Classifier{Weight: NewMatrix(classes, r.features), Bias: make([]float32, classes)}
 	scores, residualSums := make([]float32, classes), make([]float64, classes)
 	for i, x := range r.chunks {
 		targets := r.targets[i*chunkRows : min((i+1)*chunkRows, rows)]

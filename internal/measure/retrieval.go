@@ -1,9 +1,8 @@
-package measure
-
 // This file finds nearest neighbours by cosine similarity, one block of the similarity matrix at a time.
 
+package measure
+
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,11 +23,17 @@ type Neighbour struct {
 }
 
 // Nearest returns each query's k most similar rows of the gallery, or all if there are fewer. The best comes first,
-// and the earlier row of a tie. A vector of zeros has similarity 0 to everything. Progress counts gallery rows.
-func Nearest(ctx context.Context, dev *engine.Device, queries, gallery Matrix, k int, progress Progress) ([][]Neighbour, error) {
-	switch err := cmp.Or(queries.check(), gallery.check()); {
-	case err != nil:
+// and a tie goes to the earlier row. A vector of zeros has similarity 0 to everything. Progress counts gallery rows.
+func Nearest(
+	ctx context.Context, dev *engine.Device, queries, gallery Matrix, k int, progress Progress,
+) ([][]Neighbour, error) {
+	if err := queries.check(); err != nil {
 		return nil, err
+	}
+	if err := gallery.check(); err != nil {
+		return nil, err
+	}
+	switch {
 	case queries.Cols != gallery.Cols:
 		return nil, fmt.Errorf("queries have %d features, but the gallery has %d", queries.Cols, gallery.Cols)
 	case k < 1:
@@ -96,7 +101,12 @@ type Retrieval struct {
 }
 
 // Retrieve runs the paper's retrieval benchmark, in which the test split queries the training split.
-func Retrieve(ctx context.Context, dev *engine.Device, queries Matrix, queryLabels []int, gallery Matrix, galleryLabels []int, progress Progress) (Retrieval, error) {
+func Retrieve(
+	ctx context.Context, dev *engine.Device,
+	queries Matrix, queryLabels []int,
+	gallery Matrix, galleryLabels []int,
+	progress Progress,
+) (Retrieval, error) {
 	if len(queryLabels) != queries.Rows || len(galleryLabels) != gallery.Rows {
 		return Retrieval{}, errors.New("retrieval needs one label for each vector")
 	}
@@ -108,7 +118,8 @@ func Retrieve(ctx context.Context, dev *engine.Device, queries Matrix, queryLabe
 	for _, rank := range RecallRanks {
 		hits := 0
 		for q, list := range neighbours {
-			if slices.ContainsFunc(list[:min(rank, len(list))], func(n Neighbour) bool { return galleryLabels[n.Index] == queryLabels[q] }) {
+			sameClass := func(n Neighbour) bool { return galleryLabels[n.Index] == queryLabels[q] }
+			if slices.ContainsFunc(list[:min(rank, len(list))], sameClass) {
 				hits++
 			}
 		}

@@ -1,9 +1,8 @@
-package measure
-
 // This file is the linear probe for quantities: ridge regression, scored by the share of variance that it explains.
 
+package measure
+
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -13,7 +12,7 @@ import (
 	"cate/internal/engine"
 )
 
-// ridgePenalties are tried in turn, each times the number of examples.
+// ridgePenalties are tried in turn. Each is multiplied by the number of examples.
 var ridgePenalties = []float64{100, 10, 1, 0.1, 0.01, 0.001}
 
 // Quantities are vectors X [rows, features] with the numbers Y [rows, targets] that are to be read from them.
@@ -27,21 +26,26 @@ type Reading struct {
 
 // Ridge fits each target on standardised features, takes the penalty that does best on tune, and scores on test.
 func Ridge(ctx context.Context, dev *engine.Device, fit, tune, test Quantities) ([]Reading, error) {
-	if err := cmp.Or(fit.X.check(), tune.X.check(), test.X.check()); err != nil {
-		return nil, err
+	for _, x := range []Matrix{fit.X, tune.X, test.X} {
+		if err := x.check(); err != nil {
+			return nil, err
+		}
 	}
-	scale, means := newScaler(fit.X), newScaler(fit.Y).mean
+	scale := newScaler(fit.X)
+	means := newScaler(fit.Y).mean
 	gram, moments, err := normalEquations(ctx, dev, fit.X.mapRows(scale.apply), fit.Y)
 	if err != nil {
 		return nil, err
 	}
 	tuneX, testX := dense(tune.X.mapRows(scale.apply)), dense(test.X.mapRows(scale.apply))
-	best, readings, variances := make([]float64, fit.Y.Cols), make([]Reading, fit.Y.Cols), make([]float64, fit.X.Cols)
+	best := make([]float64, fit.Y.Cols) // each target's least error on tune so far
+	readings := make([]Reading, fit.Y.Cols)
 	for k := range readings {
 		best[k] = squaredError(tune.Y, k, means[k], nil)
 		floor := rSquared(test.Y, k, squaredError(test.Y, k, means[k], nil))
-		readings[k] = Reading{floor, floor}
+		readings[k] = Reading{R2: floor, Floor: floor}
 	}
+	variances := make([]float64, fit.X.Cols)
 	for j := range variances {
 		variances[j] = gram.At(j, j)
 	}
@@ -58,7 +62,8 @@ func Ridge(ctx context.Context, dev *engine.Device, fit, tune, test Quantities) 
 		tested.Mul(testX, &weights)
 		for k := range readings {
 			if e := squaredError(tune.Y, k, means[k], &tuned); e < best[k] {
-				best[k], readings[k].R2 = e, rSquared(test.Y, k, squaredError(test.Y, k, means[k], &tested))
+				best[k] = e
+				readings[k].R2 = rSquared(test.Y, k, squaredError(test.Y, k, means[k], &tested))
 			}
 		}
 	}
@@ -92,7 +97,8 @@ func dense(m Matrix) *mat.Dense {
 	return mat.NewDense(m.Rows, m.Cols, data)
 }
 
-// squaredError is that of guessing the mean, plus the offsets if there are any, for column k of y.
+// squaredError sums the squared errors over column k of y. Each row's guess is mean, plus its offset if offsets is
+// not nil.
 func squaredError(y Matrix, k int, mean float64, offsets *mat.Dense) (sum float64) {
 	for i := range y.Rows {
 		miss := float64(y.Row(i)[k]) - mean

@@ -1,13 +1,13 @@
-package measure
-
 // This file has the labels of the time-shift probe.
+
+package measure
 
 import (
 	"fmt"
 	"math"
 )
 
-// Shifts are rounded to multiples of bucketTicks, and clamped to farthestBucket of them either way.
+// Shifts are rounded to buckets of bucketTicks, and clamped to farthestBucket buckets on either side of 0.
 const bucketTicks, farthestBucket = 6, 5
 
 // ShiftBucket is the class of a signed distance in ticks. A tie goes to the even bucket, as in PyTorch's round.
@@ -26,7 +26,8 @@ func ShiftBuckets() (names []string) {
 
 // CommonestShare is the accuracy of always guessing the commonest label.
 func CommonestShare(labels []int) float64 {
-	counts, most := map[int]int{}, 0
+	counts := map[int]int{}
+	most := 0
 	for _, label := range labels {
 		counts[label]++
 		most = max(most, counts[label])

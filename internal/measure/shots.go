@@ -1,6 +1,6 @@
-package measure
-
 // This file draws the small training sets of few-shot evaluation.
+
+package measure
 
 import (
 	"math/rand/v2"

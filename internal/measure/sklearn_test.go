@@ -1,6 +1,6 @@
-package measure
-
 // These tests compare with scikit-learn, through the answers that testdata/sklearn_cases.py recorded.
+
+package measure
 
 import (
 	"encoding/json"

@@ -1,6 +1,7 @@
-package measure
+// This file is exact t-SNE (van der Maaten and Hinton, 2008), which draws vectors on a plane so that neighbours
+// stay near each other.
 
-// This file is exact t-SNE (van der Maaten and Hinton, 2008), which draws vectors on a plane with their neighbours near.
+package measure
 
 import (
 	"context"
@@ -31,10 +32,12 @@ func TSNE(ctx context.Context, x Matrix, seed uint64) ([][2]float64, error) {
 	if n > MaxTSNEPoints {
 		return nil, fmt.Errorf("t-SNE takes at most %d points, not %d", MaxTSNEPoints, n)
 	}
-	p, rng := affinities(x.mapRows(normalise)), rand.New(rand.NewPCG(seed, 0))
+	p := affinities(x.mapRows(normalise))
+	rng := rand.New(rand.NewPCG(seed, 0))
 	points, velocity, gains := make([][2]float64, n), make([][2]float64, n), make([][2]float64, n)
 	for i := range points {
-		points[i], gains[i] = [2]float64{1e-4 * rng.NormFloat64(), 1e-4 * rng.NormFloat64()}, [2]float64{1, 1}
+		points[i] = [2]float64{1e-4 * rng.NormFloat64(), 1e-4 * rng.NormFloat64()}
+		gains[i] = [2]float64{1, 1}
 	}
 	for step := range tsneSteps {
 		if err := ctx.Err(); err != nil {
@@ -85,15 +88,18 @@ func affinities(x Matrix) [][]float64 {
 
 // neighbourhood turns distances into probabilities, bisecting on the kernel's sharpness to reach the perplexity.
 func neighbourhood(distances []float64, perplexity float64) []float64 {
-	p, nearest := make([]float64, len(distances)), floats.Min(distances)
+	p := make([]float64, len(distances))
+	nearest := floats.Min(distances)
 	for low, high := -10.0, 25.0; high-low > 1e-3; {
 		middle := (low + high) / 2
-		sharpness, sum, weighted := math.Exp(middle), 0.0, 0.0
+		sharpness := math.Exp(middle)
+		sum, weighted := 0.0, 0.0
 		for j, distance := range distances {
 			p[j] = 0
 			if exponent := sharpness * (distance - nearest); exponent < 50 {
 				p[j] = math.Exp(-exponent)
-				sum, weighted = sum+p[j], weighted+p[j]*exponent
+				sum += p[j]
+				weighted += p[j] * exponent
 			}
 		}
 		floats.Scale(1/sum, p)
@@ -108,7 +114,8 @@ func neighbourhood(distances []float64, perplexity float64) []float64 {
 
 // tsneGradient is a quarter of the gradient of the divergence between p and the points' own affinities.
 func tsneGradient(points [][2]float64, p [][]float64, exaggeration float64) [][2]float64 {
-	gradient, repulsion, total := make([][2]float64, len(points)), make([][2]float64, len(points)), 0.0
+	gradient, repulsion := make([][2]float64, len(points)), make([][2]float64, len(points))
+	total := 0.0
 	for i, a := range points {
 		for j, b := range points[:i] {
 			dx, dy := a[0]-b[0], a[1]-b[1]
@@ -129,6 +136,10 @@ func tsneGradient(points [][2]float64, p [][]float64, exaggeration float64) [][2
 	return gradient
 }
 
+// addOpposite adds (x, y) to a, and subtracts it from b.
 func addOpposite(a, b *[2]float64, x, y float64) {
-	a[0], a[1], b[0], b[1] = a[0]+x, a[1]+y, b[0]-x, b[1]-y
+	a[0] += x
+	a[1] += y
+	b[0] -= x
+	b[1] -= y
 }

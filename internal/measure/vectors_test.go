@@ -1,6 +1,6 @@
-package measure
-
 // These tests cover sets larger than a chunk, degenerate sets and bad input, and measure the largest sets.
+
+package measure
 
 import (
 	"context"
@@ -18,14 +18,17 @@ import (
 func encoderLike(rows, cols, classes int, seed uint64) (Matrix, []int) {
 	const factors, perFeature = 256, 8
 	world, rng := rand.New(rand.NewPCG(0, 0)), rand.New(rand.NewPCG(seed, 1))
-	centres, sources, loadings := make([]float64, classes*factors), make([]int, cols*perFeature), make([]float64, cols*perFeature)
+	centres := make([]float64, classes*factors)
 	for i := range centres {
 		centres[i] = 0.17 * world.NormFloat64()
 	}
+	sources, loadings := make([]int, cols*perFeature), make([]float64, cols*perFeature)
 	for i := range sources {
-		sources[i], loadings[i] = int(math.Pow(factors, world.Float64())), world.NormFloat64()
+		sources[i] = int(math.Pow(factors, world.Float64()))
+		loadings[i] = world.NormFloat64()
 	}
-	x, labels, latent := NewMatrix(rows, cols), make([]int, rows), make([]float64, factors)
+	x, labels := NewMatrix(rows, cols), make([]int, rows)
+	latent := make([]float64, factors)
 	for i := range rows {
 		labels[i] = int(float64(classes) * math.Pow(rng.Float64(), 1.5))
 		for f := range latent {
@@ -44,7 +47,8 @@ func encoderLike(rows, cols, classes int, seed uint64) (Matrix, []int) {
 
 func TestProbeReachesTheMinimumAcrossChunks(t *testing.T) {
 	const classes = 5
-	dev, passes := openCPU(t), 0
+	dev := openCPU(t)
+	passes := 0
 	x, labels := encoderLike(2*chunkRows+100, 24, classes, 1)
 	classifier, err := FitProbe(t.Context(), dev, x, labels, classes, func(done, _ int) { passes = done })
 	require.NoError(t, err)
@@ -81,7 +85,8 @@ func TestProbeStopsSoonOnceRoundingHidesAnyGain(t *testing.T) {
 }
 
 func TestProbeOnConstantFeaturesPredictsTheShares(t *testing.T) {
-	dev, x := openCPU(t), Matrix{4, 2, slices.Repeat([]float32{0.1, 0}, 4)}
+	dev := openCPU(t)
+	x := Matrix{4, 2, slices.Repeat([]float32{0.1, 0}, 4)}
 	classifier, err := FitProbe(t.Context(), dev, x, []int{0, 1, 1, 1}, 2, nil)
 	require.NoError(t, err)
 	p, err := classifier.Probabilities(Matrix{1, 2, []float32{5, -5}})
@@ -90,7 +95,8 @@ func TestProbeOnConstantFeaturesPredictsTheShares(t *testing.T) {
 }
 
 func TestProbeRefusesBadInput(t *testing.T) {
-	dev, good := openCPU(t), Matrix{2, 1, []float32{1, 2}}
+	dev := openCPU(t)
+	good := Matrix{2, 1, []float32{1, 2}}
 	for want, c := range map[string]struct {
 		x      Matrix
 		labels []int
@@ -130,7 +136,8 @@ func TestNearestFindsEachRowItselfAcrossChunks(t *testing.T) {
 
 func TestRetrievalWithTiesZerosAndFewRows(t *testing.T) {
 	gallery := Matrix{4, 2, []float32{-1, 0, 2, 0, 0, 0, 1, 0}}
-	got, err := Retrieve(t.Context(), openCPU(t), Matrix{2, 2, []float32{3, 0, 0, 0}}, []int{1, 7}, gallery, []int{0, 0, 0, 1}, nil)
+	queries := Matrix{2, 2, []float32{3, 0, 0, 0}}
+	got, err := Retrieve(t.Context(), openCPU(t), queries, []int{1, 7}, gallery, []int{0, 0, 0, 1}, nil)
 	require.NoError(t, err)
 	require.Equal(t, []Neighbour{{1, 1}, {3, 1}, {2, 0}, {0, -1}}, got.Neighbours[0])
 	require.Equal(t, []int{0, 1, 2, 3}, indices(got.Neighbours[1]))
@@ -139,7 +146,8 @@ func TestRetrievalWithTiesZerosAndFewRows(t *testing.T) {
 
 func TestDrawShots(t *testing.T) {
 	labels := append(slices.Repeat([]int{0, 2}, 20), 5)
-	drawn, counts := DrawShots(labels, 3, 1), map[int]int{}
+	drawn := DrawShots(labels, 3, 1)
+	counts := map[int]int{}
 	for _, i := range drawn {
 		counts[labels[i]]++
 	}
@@ -167,7 +175,8 @@ func BenchmarkVectors(b *testing.B) {
 			b.Run("probe", func(b *testing.B) {
 				for b.Loop() {
 					passes := 0
-					classifier, err := FitProbe(b.Context(), dev, train, trainLabels, classes, func(done, _ int) { passes = done })
+					count := func(done, _ int) { passes = done }
+					classifier, err := FitProbe(b.Context(), dev, train, trainLabels, classes, count)
 					require.NoError(b, err)
 					p, err := classifier.Probabilities(test)
 					require.NoError(b, err)
