@@ -1,6 +1,6 @@
-package page
-
 // This file opens the pages in Chromium. With -screenshots DIR it also saves pictures of them.
+
+package page
 
 import (
 	"context"
@@ -27,8 +27,13 @@ func openChromium(t *testing.T) context.Context {
 	if err != nil {
 		t.Skip("chromium is not on PATH")
 	}
-	ctx, cancel := chromedp.NewContext(context.WithoutCancel(t.Context()), chromedp.WithAllocatorOptions(chromedp.ExecPath(path),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true)))
+	options := chromedp.WithAllocatorOptions(
+		chromedp.ExecPath(path),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true),
+	)
+	ctx, cancel := chromedp.NewContext(context.WithoutCancel(t.Context()), options)
 	t.Cleanup(cancel)
 	require.NoError(t, chromedp.Do(ctx))
 	return ctx
@@ -85,9 +90,11 @@ func checkLooks(ctx context.Context, t *testing.T, name string) {
 		if *screenshots != "" {
 			picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
 			require.NoError(t, err)
-			require.NoError(t, disk.WriteBytes(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), picture))
+			path := filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width))
+			require.NoError(t, disk.WriteBytes(path, picture))
 		}
-		require.LessOrEqual(t, evaluate[int64](ctx, t, `document.documentElement.scrollWidth`), width, "sideways overflow")
+		pageWidth := evaluate[int64](ctx, t, `document.documentElement.scrollWidth`)
+		require.LessOrEqual(t, pageWidth, width, "sideways overflow")
 		grounds = append(grounds, evaluate[string](ctx, t, `getComputedStyle(document.body).backgroundColor`))
 	}
 	require.NotEqual(t, grounds[0], grounds[1])
@@ -101,7 +108,8 @@ func checkClips(ctx context.Context, t *testing.T) {
 	require.Positive(t, clips)
 	require.Equal(t, clips, evaluate[int](ctx, t, `[...document.images].filter(i => i.naturalWidth > 0).length`))
 	require.Equal(t, clips, evaluate[int](ctx, t, playing))
-	require.Zero(t, evaluate[int](ctx, t, `document.querySelectorAll(".pause input").forEach(box => box.click()), `+playing))
+	const pause = `document.querySelectorAll(".pause input").forEach(box => box.click())`
+	require.Zero(t, evaluate[int](ctx, t, pause+", "+playing))
 	frame := evaluate[float64](ctx, t, `{
 		const strip = document.images[0]
 		strip.getAnimations()[0].currentTime = 700

@@ -1,6 +1,6 @@
-package page
-
 // This file draws the training curves.
+
+package page
 
 import (
 	"fmt"
@@ -71,17 +71,20 @@ func newChart(measure Measure, runs []Run) chart {
 	c := chart{Title: words.title, Unit: words.unit, Caption: words.caption}
 	curves := make([][]bucket, len(runs))
 	var chances []float64
-	lastStep, low, high := 5.0, 0.0, 0.0
+	lastStep := 5.0
+	low, high := 0.0, 0.0
 	for i, run := range runs {
 		points := slices.DeleteFunc(slices.Clone(run.Curves[measure]), func(p Point) bool { return !finite(p.Value) })
 		c.Broken = c.Broken || len(points) < len(run.Curves[measure])
 		c.Thinned = c.Thinned || len(points) > linePoints
 		curves[i] = thin(points)
 		for _, b := range curves[i] {
-			lastStep, low, high = max(lastStep, b.step), min(low, b.low), max(high, b.high)
+			lastStep = max(lastStep, b.step)
+			low, high = min(low, b.low), max(high, b.high)
 		}
 		if measure == Loss && run.ChanceLoss > 0 && !slices.Contains(chances, run.ChanceLoss) {
-			chances, high = append(chances, run.ChanceLoss), max(high, 1.08*run.ChanceLoss)
+			chances = append(chances, run.ChanceLoss)
+			high = max(high, 1.08*run.ChanceLoss)
 		}
 	}
 	if measure == InputWait {
@@ -99,14 +102,22 @@ func newChart(measure Measure, runs []Run) chart {
 		var means, highs, lows []string
 		for _, b := range curve {
 			at := func(value float64) string { return fmt.Sprint(x.place(b.step), ",", y.place(value)) }
-			means, highs, lows = append(means, at(b.mean)), append(highs, at(b.high)), append(lows, at(b.low))
+			means = append(means, at(b.mean))
+			highs = append(highs, at(b.high))
+			lows = append(lows, at(b.low))
 		}
 		slices.Reverse(lows)
 		path := "M" + strings.Join(means, " ")
 		if len(curve) == 1 {
 			path += marker(0)
 		}
-		c.Lines = append(c.Lines, line{i, runs[i].Name, curve[len(curve)-1].mean, path, "M" + strings.Join(append(highs, lows...), " ")})
+		c.Lines = append(c.Lines, line{
+			Run:  i,
+			Name: runs[i].Name,
+			Last: curve[len(curve)-1].mean,
+			Path: path,
+			Band: "M" + strings.Join(append(highs, lows...), " "),
+		})
 	}
 	return c
 }
@@ -142,7 +153,7 @@ func newAxis(low, high, from, to float64) axis {
 			break
 		}
 	}
-	return axis{math.Floor(low / unit), math.Ceil(high/unit - 1e-9), unit, from, to}
+	return axis{first: math.Floor(low / unit), last: math.Ceil(high/unit - 1e-9), unit: unit, from: from, to: to}
 }
 
 func (a axis) place(value float64) float64 {

@@ -1,6 +1,6 @@
-package page
-
 // This file sets runs beside each other: their results, their settings and their classes' average precision.
+
+package page
 
 import (
 	"cmp"
@@ -27,7 +27,9 @@ type cell struct {
 func (c *comparison) set(name string, run, runs int, content cell) {
 	i := slices.IndexFunc(*c, func(r row) bool { return r.Name == name })
 	if i < 0 {
-		i, *c = len(*c), append(*c, row{name, slices.Repeat([]cell{{Text: "–", value: math.Inf(-1)}}, runs)})
+		absent := cell{Text: "–", value: math.Inf(-1)}
+		i = len(*c)
+		*c = append(*c, row{Name: name, Cells: slices.Repeat([]cell{absent}, runs)})
 	}
 	(*c)[i].Cells[run] = content
 }
@@ -53,7 +55,8 @@ func compareResults(runs []Run) (table comparison) {
 	return table
 }
 
-// compareSettings parts the settings on which runs differ from the rest, and marks departures from the first run.
+// compareSettings separates the settings on which runs differ from those they share, and marks departures from the
+// first run.
 func compareSettings(runs []Run) (different, shared comparison) {
 	var all comparison
 	for i, run := range runs {
@@ -93,14 +96,15 @@ func (g gains) Between() int { return g.Total - len(g.Changes) }
 type change struct {
 	Class               string
 	Before, After, Gain float64
-	Bar                 float64 // percent of the bar's track, of which each sign has half
+	Bar                 float64 // its length in percent of the track: gains have one half, and losses the other
 }
 
 // compareClasses compares each run with the first, over the classes that both were scored on.
 func compareClasses(runs []Run) (all []gains) {
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r Run) bool { return len(r.AveragePrecision) == 0 })
 	for i := 1; i < len(runs); i++ {
-		g, largest := gains{From: runs[0].Name, To: runs[i].Name}, 0.0
+		g := gains{From: runs[0].Name, To: runs[i].Name}
+		largest := 0.0
 		for _, class := range runs[0].Classes {
 			before, inFirst := runs[0].precision(class)
 			after, inSecond := runs[i].precision(class)
@@ -117,7 +121,8 @@ func compareClasses(runs []Run) (all []gains) {
 			continue
 		}
 		slices.SortStableFunc(g.Changes, func(a, b change) int { return cmp.Compare(b.Gain, a.Gain) })
-		if g.Total = len(g.Changes); g.Total > 2*gainsShown {
+		g.Total = len(g.Changes)
+		if g.Total > 2*gainsShown {
 			g.Changes = slices.Delete(g.Changes, gainsShown, g.Total-gainsShown)
 		}
 		for k, c := range g.Changes {

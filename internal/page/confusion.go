@@ -1,6 +1,6 @@
-package page
-
 // This file lays out a confusion matrix: a table of counts while the classes are few, and a heat map beyond that.
+
+package page
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ type confusion struct {
 	Named, Large bool
 	// The heat map is a unit square for each cell: Layers has the path of each shade's cells.
 	Layers []layer
-	Ticks  []tick // percent of its side
+	Ticks  []tick // placed in percent of the heat map's side
 }
 
 type confusionRow struct {
@@ -55,14 +55,16 @@ func newConfusion(run Run) confusion {
 	n := len(run.Classes)
 	c := confusion{Run: run.Name, Named: n <= mostNamed, Large: n > mostInTable}
 	for i, counts := range run.Confusion {
-		r, commonest := confusionRow{Class: run.Classes[i], Videos: sum(counts)}, 0
+		r := confusionRow{Class: run.Classes[i], Videos: sum(counts)}
+		commonest := 0
 		r.Correct = 100 * float64(counts[i]) / float64(max(r.Videos, 1))
 		for j, count := range counts {
-			// The root keeps rare mistakes visible.
+			// The square root keeps rare mistakes visible.
 			shade := math.Ceil(shades*math.Sqrt(float64(count)/float64(max(r.Videos, 1)))) / shades
 			r.Cells = append(r.Cells, confusionCell{run.Classes[j], count, shade})
 			if i != j && count > 0 {
-				c.Mistakes = append(c.Mistakes, mistake{r.Class, run.Classes[j], count, r.Videos})
+				m := mistake{Class: r.Class, Predicted: run.Classes[j], Count: count, Videos: r.Videos}
+				c.Mistakes = append(c.Mistakes, m)
 				if count > commonest {
 					r.TakenFor, commonest = run.Classes[j], count
 				}

@@ -1,7 +1,7 @@
-package page
-
 // This file makes a moving thumbnail: one JPEG of the frames in a column, which CSS slides past a window.
 // That is smaller and truer in colour than a GIF, and the reader can pause it.
+
+package page
 
 import (
 	"bytes"
@@ -43,7 +43,8 @@ func newFilm(c Clip) (*film, error) {
 	longest := max(c.Width, c.Height, filmSide)
 	width, height := max(c.Width*filmSide/longest, 1), max(c.Height*filmSide/longest, 1)
 	height = (height + jpegBlock - 1) / jpegBlock * jpegBlock
-	strip, frame := image.NewRGBA(image.Rect(0, 0, width, height*f.Frames)), image.NewRGBA(image.Rect(0, 0, c.Width, c.Height))
+	strip := image.NewRGBA(image.Rect(0, 0, width, height*f.Frames))
+	frame := image.NewRGBA(image.Rect(0, 0, c.Width, c.Height))
 	scaler := draw.BiLinear.NewScaler(width, height, c.Width, c.Height)
 	for i := range f.Frames {
 		rgb := c.Frames[i*len(c.Frames)/f.Frames]

@@ -1,8 +1,8 @@
+// This file is what callers fill in.
+
 // Package page turns results into one HTML file that needs no network and runs no script.
 // Every part is optional: what is absent is left off the page.
 package page
-
-// This file is what callers fill in.
 
 // Report describes one run, or several side by side.
 type Report struct {

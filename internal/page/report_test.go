@@ -42,15 +42,22 @@ func TestAMillionStepsStaySmallAndKeepTheirSpike(t *testing.T) {
 }
 
 func TestValuesThatAreNotFiniteAreAnnounced(t *testing.T) {
-	html := render(t, Report{Runs: []Run{{Curves: map[Measure][]Point{Loss: {{1, 0}, {2, math.NaN()}, {3, math.Inf(1)}}}}}})
+	points := []Point{{1, 0}, {2, math.NaN()}, {3, math.Inf(1)}}
+	html := render(t, Report{Runs: []Run{{Curves: map[Measure][]Point{Loss: points}}}})
 	require.Contains(t, html, "not finite")
 	require.NotContains(t, html, "NaN")
 }
 
 func TestDifferencesAndBestResultsAreMarked(t *testing.T) {
 	html := render(t, Report{Runs: []Run{
-		{Settings: []Field{{"seed", "0"}, {"encode", "none"}}, Results: []Result{{"top-1", 51.9, 0}, {"recall", 40, 0}}},
-		{Settings: []Field{{"encode", "time"}, {"seed", "0"}}, Results: []Result{{"top-1", 57.5, 1.26}}},
+		{
+			Settings: []Field{{"seed", "0"}, {"encode", "none"}},
+			Results:  []Result{{"top-1", 51.9, 0}, {"recall", 40, 0}},
+		},
+		{
+			Settings: []Field{{"encode", "time"}, {"seed", "0"}},
+			Results:  []Result{{"top-1", 57.5, 1.26}},
+		},
 	}})
 	require.Contains(t, html, "<th>encode</th><td>none</td><td><mark>time</mark></td>")
 	require.Contains(t, html, "<dt>seed</dt><dd>0</dd>")
@@ -61,10 +68,19 @@ func TestDifferencesAndBestResultsAreMarked(t *testing.T) {
 func TestGainsMatchClassesByNameAndSkipThoseNotScored(t *testing.T) {
 	got := compareClasses([]Run{
 		{Name: "not scored"},
-		{Name: "a", Classes: []string{"up", "down", "empty"}, AveragePrecision: []float64{50, 50, 0}, Confusion: [][]int{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}},
+		{
+			Name:             "a",
+			Classes:          []string{"up", "down", "empty"},
+			AveragePrecision: []float64{50, 50, 0},
+			Confusion:        [][]int{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}},
+		},
 		{Name: "b", Classes: []string{"down", "new", "empty", "up"}, AveragePrecision: []float64{70, 10, 90, 40}},
 	})
-	require.Equal(t, []gains{{"a", "b", 1, 2, []change{{"down", 50, 70, 20, 50}, {"up", 50, 40, -10, 25}}}}, got)
+	changes := []change{
+		{Class: "down", Before: 50, After: 70, Gain: 20, Bar: 50},
+		{Class: "up", Before: 50, After: 40, Gain: -10, Bar: 25},
+	}
+	require.Equal(t, []gains{{From: "a", To: "b", Better: 1, Total: 2, Changes: changes}}, got)
 }
 
 func TestConfusionNamesTheCommonestMistakes(t *testing.T) {
@@ -93,10 +109,11 @@ func TestFilmShrinksAClipAndKeepsItsColoursAndDuration(t *testing.T) {
 }
 
 func TestMismatchedInputIsRefused(t *testing.T) {
+	oneByte := [][]byte{{0}}
 	for want, run := range map[string]Run{
 		"does not match its 2 classes": {Classes: []string{"a", "b"}, Confusion: [][]int{{1, 2}, {3}}},
 		"1 average precisions for 0":   {AveragePrecision: []float64{1}},
-		"not a 2×2 RGB frame":          {Pairs: []Pair{{First: Clip{2, 2, 1, [][]byte{{0}}}}}},
+		"not a 2×2 RGB frame":          {Pairs: []Pair{{First: Clip{Width: 2, Height: 2, FPS: 1, Frames: oneByte}}}},
 	} {
 		require.ErrorContains(t, Write(io.Discard, Report{Runs: []Run{run}}), want)
 	}

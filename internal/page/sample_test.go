@@ -1,6 +1,6 @@
-package page
-
 // This file makes up reports with every part, for the other tests.
+
+package page
 
 import (
 	"fmt"
@@ -31,8 +31,14 @@ func sampleClip(width, height, tint int) Clip {
 func sampleSearch(classes []string) Search {
 	s := Search{Query: Moment{File: "clips/" + markup + ".mp4", Class: classes[0], Clip: sampleClip(64, 48, 0)}}
 	for i := range 5 {
-		file := "footage/" + strings.Repeat("camera_", 3*i) + ".mp4"
-		s.Hits = append(s.Hits, Hit{Moment{file, classes[i*i%len(classes)], 59.96 * float64(i), 62 * float64(i+1), sampleClip(64, 48, i)}, 0.97 - 0.04*float64(i)})
+		moment := Moment{
+			File:  "footage/" + strings.Repeat("camera_", 3*i) + ".mp4",
+			Class: classes[i*i%len(classes)],
+			Start: 59.96 * float64(i),
+			End:   62 * float64(i+1),
+			Clip:  sampleClip(64, 48, i),
+		}
+		s.Hits = append(s.Hits, Hit{Moment: moment, Score: 0.97 - 0.04*float64(i)})
 	}
 	return s
 }
@@ -40,16 +46,33 @@ func sampleSearch(classes []string) Search {
 func sampleRun(encode string, skill float64, classes, steps int) Run {
 	rng := rand.New(rand.NewPCG(uint64(100*skill), 0))
 	run := Run{
-		Name:       "runs/" + encode,
-		Settings:   []Field{{"encode", encode}, {"batch", "64"}, {"frames", "8"}, {"data", "/" + strings.Repeat("videos_", 12)}},
-		Results:    []Result{{"Linear top-1", 100 * skill, 0}, {"5-shot top-1", 60 * skill, 1.4}, {"Recall at 1", 50 - 20*skill, 0}},
+		Name: "runs/" + encode,
+		Settings: []Field{
+			{"encode", encode},
+			{"batch", "64"},
+			{"frames", "8"},
+			{"data", "/" + strings.Repeat("videos_", 12)},
+		},
+		Results: []Result{
+			{"Linear top-1", 100 * skill, 0},
+			{"5-shot top-1", 60 * skill, 1.4},
+			{"Recall at 1", 50 - 20*skill, 0},
+		},
 		Curves:     map[Measure][]Point{},
 		ChanceLoss: 9.69,
 		Classes:    []string{markup, "Lifting something up completely, then letting it drop down"},
 	}
 	for step := 1; step <= steps; step++ {
 		learnt := skill*(1-math.Exp(-5*float64(step)/float64(steps))) + 0.02*rng.Float64()
-		for measure, value := range []float64{9.7 - 12*learnt, 100 * learnt, 6 * learnt, 0.4 + learnt/2, 80 * learnt, 400 + 30*rng.Float64(), 3 * rng.Float64()} {
+		for measure, value := range []float64{
+			Loss:                9.7 - 12*learnt,
+			ContrastiveAccuracy: 100 * learnt,
+			MutualInformation:   6 * learnt,
+			Spread:              0.4 + learnt/2,
+			OnlineProbe:         80 * learnt,
+			ClipsPerSecond:      400 + 30*rng.Float64(),
+			InputWait:           3 * rng.Float64(),
+		} {
 			run.Curves[Measure(measure)] = append(run.Curves[Measure(measure)], Point{step, value})
 		}
 	}
@@ -66,14 +89,21 @@ func sampleRun(encode string, skill float64, classes, steps int) Run {
 			counts[guess]++
 			if k < 4 {
 				angle := 1.6 * float64(k)
-				run.TSNE = append(run.TSNE, Dot{5*skill*math.Cos(angle) + rng.NormFloat64(), 5*skill*math.Sin(angle) + rng.NormFloat64(), class})
+				x := 5*skill*math.Cos(angle) + rng.NormFloat64()
+				y := 5*skill*math.Sin(angle) + rng.NormFloat64()
+				run.TSNE = append(run.TSNE, Dot{x, y, class})
 			}
 		}
-		run.Confusion, run.AveragePrecision = append(run.Confusion, counts), append(run.AveragePrecision, 2.5*float64(counts[k]))
+		run.Confusion = append(run.Confusion, counts)
+		run.AveragePrecision = append(run.AveragePrecision, 2.5*float64(counts[k]))
 	}
 	run.Retrievals = []Search{sampleSearch(run.Classes)}
 	for i := range 4 {
-		run.Pairs = append(run.Pairs, Pair{sampleClip(32, 32, i), sampleClip(32, 32, i+1), []Field{{"time", "+12 frames"}, {"crop", "x +0.10, y −0.04, h 0.00, w +0.21"}}})
+		run.Pairs = append(run.Pairs, Pair{
+			First:  sampleClip(32, 32, i),
+			Second: sampleClip(32, 32, i+1),
+			Tau:    []Field{{"time", "+12 frames"}, {"crop", "x +0.10, y −0.04, h 0.00, w +0.21"}},
+		})
 	}
 	return run
 }
@@ -83,6 +113,11 @@ func sampleReport(classes int) Report {
 		Title:   "Does encoding time help?",
 		Summary: "Two made-up runs, scored on made-up videos.",
 		Runs:    []Run{sampleRun("none", 0.5, classes, 1000), sampleRun("time", 0.6, classes, 1000)},
-		Tables:  []Table{{"Heads", "Mean and spread of three seeds.", []string{"Head", "Top-1", "Paper"}, [][]string{{"linear", "20.1 ± 0.4", "–"}, {markup, "26.5 ± 0.2", "–"}}}},
+		Tables: []Table{{
+			Title:   "Heads",
+			Caption: "Mean and spread of three seeds.",
+			Header:  []string{"Head", "Top-1", "Paper"},
+			Rows:    [][]string{{"linear", "20.1 ± 0.4", "–"}, {markup, "26.5 ± 0.2", "–"}},
+		}},
 	}
 }

@@ -1,6 +1,6 @@
-package page
-
 // This file draws t-SNE pictures, giving each class one look in every run.
+
+package page
 
 import (
 	"math"
@@ -43,9 +43,11 @@ func newScatters(runs []Run) (s scatters) {
 
 // placeDots centres the dots, and scales both directions alike.
 func placeDots(dots []Dot, classes []string) (placed []placedDot) {
-	left, right, top, bottom := math.Inf(1), math.Inf(-1), math.Inf(1), math.Inf(-1)
+	left, right := math.Inf(1), math.Inf(-1)
+	top, bottom := math.Inf(1), math.Inf(-1)
 	for _, dot := range dots {
-		left, right, top, bottom = min(left, dot.X), max(right, dot.X), min(top, dot.Y), max(bottom, dot.Y)
+		left, right = min(left, dot.X), max(right, dot.X)
+		top, bottom = min(top, dot.Y), max(bottom, dot.Y)
 	}
 	scale := 2 * scatterReach / max(right-left, bottom-top, 1e-12)
 	for _, dot := range dots {

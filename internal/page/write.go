@@ -1,6 +1,6 @@
-package page
+// This file checks a report and hands it to the files under templates/, which hold the page's words and layout.
 
-// This file checks a report and hands it to the templates under page/, which hold the page's words and layout.
+package page
 
 import (
 	"embed"
