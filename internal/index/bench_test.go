@@ -27,7 +27,8 @@ func BenchmarkOpenAndSearch(b *testing.B) {
 			video := make([]encoder.Window, windows/videos)
 			for i := range videos {
 				for k := range video {
-					video[k] = encoder.Window{From: float64(k), To: float64(k + 2), Features: noise[i*len(video)+k:][:width]}
+					features := noise[i*len(video)+k:][:width]
+					video[k] = encoder.Window{From: float64(k), To: float64(k + 2), Features: features}
 				}
 				require.NoError(b, w.Add(Pending{file: file{Path: fmt.Sprintf("clips/%08d.mp4", i)}}, video))
 			}

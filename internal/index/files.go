@@ -10,7 +10,8 @@ import (
 	"slices"
 )
 
-// A collection is one DATA that was indexed. Its folder is kept both ways, so that the index may move with it or alone.
+// A collection is one DATA that was indexed. Its folder is stored both as a relative and as an absolute path, so that
+// the index can be moved together with it, or alone.
 type collection struct {
 	Relative string // the folder, from the index
 	Absolute string // the folder, when the catalogue was written
@@ -19,7 +20,8 @@ type collection struct {
 
 func newCollection(source string) (c collection, err error) {
 	if info, err := os.Stat(source); err == nil && !info.IsDir() {
-		source, c.Source = filepath.Dir(source), filepath.Base(source)
+		c.Source = filepath.Base(source)
+		source = filepath.Dir(source)
 	}
 	c.Absolute, err = realPath(source)
 	return c, err
@@ -33,13 +35,15 @@ func realPath(path string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-// locate brings each collection's Absolute up to date: it has moved with the index if any of its files is found so.
+// locate brings each collection's Absolute up to date. A collection has moved with the index if any of its files is
+// found under its Relative folder.
 func (x *index) locate() {
 	for i, c := range x.Collections {
 		moved := filepath.Join(x.home, c.Relative)
-		if moved != c.Absolute && slices.ContainsFunc(x.Files, func(f file) bool {
+		isThere := func(f file) bool {
 			return f.Collection == i && !filepath.IsAbs(f.Path) && exists(filepath.Join(moved, f.Path))
-		}) {
+		}
+		if moved != c.Absolute && slices.ContainsFunc(x.Files, isThere) {
 			x.Collections[i].Absolute = moved
 		}
 	}
@@ -74,18 +78,26 @@ func eachPart(path string, visit func(path string, info os.FileInfo) error) erro
 		return visit(path, info)
 	}
 	entries, err := os.ReadDir(path)
-	for i := 0; i < len(entries) && err == nil; i++ {
-		part := filepath.Join(path, entries[i].Name())
-		if info, absent := os.Stat(part); absent == nil && info.Mode().IsRegular() {
-			err = visit(part, info)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		part := filepath.Join(path, entry.Name())
+		info, err := os.Stat(part)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if err := visit(part, info); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func stampOf(path string) (s stamp, err error) {
 	err = eachPart(path, func(_ string, info os.FileInfo) error {
-		s = stamp{s.Size + info.Size(), max(s.Modified, info.ModTime().UnixNano())}
+		s.Size += info.Size()
+		s.Modified = max(s.Modified, info.ModTime().UnixNano())
 		return nil
 	})
 	return s, err
@@ -107,8 +119,11 @@ func crcOf(path string) (uint32, error) {
 
 // matches reports whether the video at path, whose stamp is now s, still has the contents that were indexed.
 func (f file) matches(path string, s stamp) bool {
-	if s == f.Stamp || s.Size != f.Stamp.Size {
-		return s == f.Stamp
+	if s == f.Stamp {
+		return true
+	}
+	if s.Size != f.Stamp.Size {
+		return false
 	}
 	crc, err := crcOf(path)
 	return err == nil && crc == f.CRC

@@ -1,8 +1,8 @@
 // Package index keeps the features of a collection's time windows in a folder, and finds those nearest a query.
 // docs/search.md specifies the folder.
 //
-// Rows are only ever appended to a vectors file, and count once a catalogue that names them has replaced the last.
-// So a crash loses only the rows since then, and a reader needs no lock.
+// Rows are only ever appended to a vectors file. They count only once the catalogue has been replaced by one that
+// names them. So a crash loses only the rows added since the last catalogue, and a reader needs no lock.
 package index
 
 import (
@@ -42,7 +42,7 @@ func (h Header) rowBytes() int { return timesBytes + 4*h.Width }
 // catalogue says which rows belong to which file.
 type catalogue struct {
 	Generation  int       // numbers the vectors file
-	Rows        int       // in it, those of dropped files included
+	Rows        int       // in the vectors file, including those of dropped files
 	Sum         []float64 // of the vectors of all Files
 	Collections []collection
 	Files       []file
@@ -82,7 +82,8 @@ func ReadHeader(dir string) (h Header, err error) {
 // CheckModel refuses a model whose features cannot be compared with those of the index in dir.
 func (h Header) CheckModel(dir, id string) error {
 	if h.Model != id {
-		return fmt.Errorf("%s was made with another model (%.8s, not %.8s): use that model, or index into a new folder", dir, h.Model, id)
+		const advice = "use that model, or index into a new folder"
+		return fmt.Errorf("%s was made with another model (%.8s, not %.8s): %s", dir, h.Model, id, advice)
 	}
 	return nil
 }
@@ -101,17 +102,22 @@ func load(dir string) (x index, err error) {
 		x.Sum = make([]float64, x.Width)
 	case err != nil:
 		return x, err
-	case gob.NewDecoder(bytes.NewReader(data)).Decode(&x.catalogue) != nil || !x.isSound():
-		return x, damaged(dir, catalogueFile)
+	default:
+		err := gob.NewDecoder(bytes.NewReader(data)).Decode(&x.catalogue)
+		if err != nil || !x.isSound() {
+			return x, damaged(dir, catalogueFile)
+		}
 	}
 	x.locate()
 	return x, nil
 }
 
 func (x *index) isSound() bool {
-	return len(x.Sum) == x.Width && x.Rows >= 0 && !slices.ContainsFunc(x.Files, func(f file) bool {
-		return f.Collection < 0 || f.Collection >= len(x.Collections) || f.First < 0 || f.Rows < 1 || f.Rows > x.Rows-f.First
-	})
+	outOfRange := func(f file) bool {
+		noCollection := f.Collection < 0 || f.Collection >= len(x.Collections)
+		return noCollection || f.First < 0 || f.Rows < 1 || f.Rows > x.Rows-f.First
+	}
+	return len(x.Sum) == x.Width && x.Rows >= 0 && !slices.ContainsFunc(x.Files, outOfRange)
 }
 
 func damaged(dir, name string) error {

@@ -92,7 +92,9 @@ func TestHitsAreDistinctMomentsScoredFromTheCentre(t *testing.T) {
 	var ac, aa, cc float64 // the 12 windows sum to (24, 20, 14, 14), before they are scaled alike
 	for i, sum := range []float64{24, 20, 14, 14} {
 		a, c := float64(features('a')[i])-sum/13, float64(features('c')[i])-sum/13
-		ac, aa, cc = ac+a*c, aa+a*a, cc+c*c
+		ac += a * c
+		aa += a * a
+		cc += c * c
 	}
 	require.InDelta(t, ac/math.Sqrt(aa*cc), hits[2].Score, 1e-6)
 }
@@ -102,7 +104,8 @@ func TestNearlyIdenticalWindowsAreToldApart(t *testing.T) {
 	w, p := plan(t, dir, write(t, tempDir(t), map[string]string{"1.txt": "a"}))
 	windows := make([]encoder.Window, 20_000)
 	for i := range windows {
-		windows[i] = encoder.Window{From: float64(2 * i), To: float64(2*i + 1), Features: []float32{3, 1, 1, 1 + float32(i%2)/500}}
+		nearlyA := []float32{3, 1, 1, 1 + float32(i%2)/500}
+		windows[i] = encoder.Window{From: float64(2 * i), To: float64(2*i + 1), Features: nearlyA}
 	}
 	require.NoError(t, w.Add(p.Pending[0], windows))
 	require.NoError(t, w.Close())
@@ -140,7 +143,8 @@ func TestCollectionsKeepApartAndMove(t *testing.T) {
 	base := tempDir(t)
 	at := func(path string) string { return filepath.Join(base, path) }
 	update(t, at("old/index"), write(t, at("old/first"), map[string]string{"1.txt": "a"}))
-	require.Equal(t, [3]int{1, 0, 0}, update(t, at("old/index"), write(t, at("old/second"), map[string]string{"1.txt": "b"})))
+	second := write(t, at("old/second"), map[string]string{"1.txt": "b"})
+	require.Equal(t, [3]int{1, 0, 0}, update(t, at("old/index"), second))
 
 	require.NoError(t, os.CopyFS(at("new"), os.DirFS(at("old"))))
 	require.Equal(t, at("new/first/1.txt"), search(t, at("new/index"), 'a', 1)[0].Path)

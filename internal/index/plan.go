@@ -26,9 +26,11 @@ type Plan struct {
 	Unchanged, Removed int
 }
 
-// Plan drops what has changed in, or left, the collection at source, whose videos are now items.
-// A video that several collections name is held once, by the last.
-func (w *Writer) Plan(ctx context.Context, source string, items []dataset.Item, progress func(done, total int)) (p Plan, err error) {
+// Plan compares the index with items, the videos that the collection at source now has. It drops those that have
+// changed or left, and lists those to embed. A video that several collections name is held once, by the last of them.
+func (w *Writer) Plan(
+	ctx context.Context, source string, items []dataset.Item, progress func(done, total int),
+) (p Plan, err error) {
 	wanted, err := w.enter(source, items)
 	if err != nil {
 		return p, err
@@ -40,7 +42,7 @@ func (w *Writer) Plan(ctx context.Context, source string, items []dataset.Item, 
 	same := make([]bool, len(wanted.videos))
 	err = dataset.Each(ctx, len(same), progress, func(i int) error {
 		f := &wanted.videos[i].file
-		f.Stamp, _ = stampOf(w.path(*f)) // one that has just gone fails when it is embedded, and is named then
+		f.Stamp, _ = stampOf(w.path(*f)) // a file that has just gone is reported later, when embedding it fails
 		if k, ok := held[w.path(*f)]; ok {
 			same[i] = w.Files[k].matches(w.path(*f), f.Stamp)
 		}
@@ -65,7 +67,8 @@ func (w *Writer) Plan(ctx context.Context, source string, items []dataset.Item, 
 			p.Unchanged++
 			continue
 		}
-		v.Replaces, stale[w.path(v.file)] = ok, true
+		v.Replaces = ok
+		stale[w.path(v.file)] = true
 		p.Pending = append(p.Pending, v)
 	}
 	return p, w.drop(func(path string) bool { return stale[path] })
@@ -84,9 +87,12 @@ func (w *Writer) enter(source string, items []dataset.Item) (l listing, err erro
 	if err != nil {
 		return l, err
 	}
-	l.collection = slices.IndexFunc(w.Collections, func(old collection) bool { return old.Absolute == c.Absolute && old.Source == c.Source })
+	l.collection = slices.IndexFunc(w.Collections, func(old collection) bool {
+		return old.Absolute == c.Absolute && old.Source == c.Source
+	})
 	if l.collection < 0 {
-		l.collection, w.Collections = len(w.Collections), append(w.Collections, c)
+		l.collection = len(w.Collections)
+		w.Collections = append(w.Collections, c)
 	}
 	if c.Source != "" {
 		source = filepath.Dir(source)
@@ -98,13 +104,15 @@ func (w *Writer) enter(source string, items []dataset.Item) (l listing, err erro
 			return l, err
 		}
 		if !l.paths[w.path(f)] {
-			l.paths[w.path(f)], l.videos = true, append(l.videos, Pending{Item: it, file: f})
+			l.paths[w.path(f)] = true
+			l.videos = append(l.videos, Pending{Item: it, file: f})
 		}
 	}
 	return l, nil
 }
 
-// within gives an item's path from a folder, whose real path is also given. It is absolute where a list says so.
+// within gives an item's path from folder, whose real path is realFolder. For an item outside the folder that a list
+// names by an absolute path, it gives an absolute path.
 func within(folder, realFolder string, it dataset.Item) (string, error) {
 	if path, err := filepath.Rel(folder, it.Path); err == nil && filepath.IsLocal(path) {
 		return path, nil
@@ -121,7 +129,7 @@ func within(folder, realFolder string, it dataset.Item) (string, error) {
 	return path, err
 }
 
-// Prune drops the videos of any collection that no longer exist, and counts them.
+// Prune drops the videos whose files no longer exist, whatever their collection, and counts them.
 func (w *Writer) Prune() (removed int, err error) {
 	before := len(w.Files)
 	err = w.drop(func(path string) bool {

@@ -1,4 +1,5 @@
-// The rows of a vectors file. They are used where they lie, as every platform that cate runs on is little-endian.
+// The rows of a vectors file. They are used in place with no decoding, as every platform that cate runs on is
+// little-endian.
 
 package index
 

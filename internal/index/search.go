@@ -19,8 +19,11 @@ import (
 )
 
 const (
-	blockRows  = 1024 // one core's share of the rows at a time
-	nearCentre = 1e-3 // a squared distance below which float32 loses too much unless the row is really centred
+	// blockRows is how many rows a core takes at a time.
+	blockRows = 1024
+	// nearCentre is the squared distance from the centre below which a row is centred before it is scored.
+	// The shortcut that scores other rows would lose too much to float32's rounding.
+	nearCentre = 1e-3
 )
 
 // Reader is an index as it was when it was opened, whatever a writer does afterwards.
@@ -81,7 +84,8 @@ func (r *Reader) Search(ctx context.Context, query []float32, top int) ([]Hit, e
 	for i, f := range r.Files {
 		for k := range f.Rows {
 			p := peak{i, f.First + k}
-			if (len(best) < top || better(p, best[top-1]) < 0) && isPeak(scores[f.First:][:f.Rows], times[f.First:], k) {
+			amongBest := len(best) < top || better(p, best[top-1]) < 0
+			if amongBest && isPeak(scores[f.First:][:f.Rows], times[f.First:], k) {
 				at, _ := slices.BinarySearchFunc(best, p, better)
 				best = slices.Insert(best, at, p)[:min(len(best)+1, top)]
 			}
@@ -91,7 +95,13 @@ func (r *Reader) Search(ctx context.Context, query []float32, top int) ([]Hit, e
 	for i, p := range best {
 		f := r.Files[p.file]
 		now, err := stampOf(r.path(f))
-		hits[i] = Hit{r.path(f), times[p.row][0], times[p.row][1], scores[p.row], err != nil || now.Size != f.Stamp.Size}
+		hits[i] = Hit{
+			Path:  r.path(f),
+			From:  times[p.row][0],
+			To:    times[p.row][1],
+			Score: scores[p.row],
+			Stale: err != nil || now.Size != f.Stamp.Size,
+		}
 	}
 	return hits, nil
 }
@@ -127,7 +137,9 @@ func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, 
 			window := r.row(r.rows, i)
 			times[i] = *window.times()
 			x := vector(window.features())
-			qx, xx := blas32.Dot(q, x)-qc, 1-2*blas32.Dot(centre, x)+cc // as if x, of length 1, had been centred
+			// The products q·x and x·x as they would be with x centred, worked out from x's length of 1.
+			qx := blas32.Dot(q, x) - qc
+			xx := 1 - 2*blas32.Dot(centre, x) + cc
 			if xx < nearCentre {
 				blas32.Copy(x, centred)
 				blas32.Axpy(-1, centre, centred)
@@ -142,7 +154,8 @@ func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, 
 	return scores, times, err
 }
 
-// centre is the mean of the windows and the origin. Counting the origin keeps it off the rows of a tiny index.
+// centre is the mean of the windows and the origin. Counting the origin keeps the centre from falling on a row when
+// the index is tiny.
 func (r *Reader) centre() []float32 {
 	_, windows := r.Size()
 	centre := make([]float32, r.Width)

@@ -45,9 +45,11 @@ func OpenWriter(dir string, h Header) (*Writer, error) {
 		return nil, fmt.Errorf("%s holds other files and is not an index: choose a new folder", dir)
 	}
 	w := &Writer{lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666)), committed: time.Now()}
-	if locked, err := w.lock.TryLock(); err != nil {
+	locked, err := w.lock.TryLock()
+	if err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w", dir, err)
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("%s is being indexed by another cate process", dir)
 	}
 	if err := w.open(dir, h); err != nil {
@@ -71,12 +73,13 @@ func (w *Writer) open(dir string, h Header) (err error) {
 		return err
 	}
 	if w.Hop != h.Hop {
-		return fmt.Errorf("%s was made with a hop of %g seconds, not %g: leave out --hop, or index into a new folder", dir, w.Hop, h.Hop)
+		const advice = "leave out --hop, or index into a new folder"
+		return fmt.Errorf("%s was made with a hop of %g seconds, not %g: %s", dir, w.Hop, h.Hop, advice)
 	}
 	if w.vectors, err = w.openVectors(os.O_RDWR | os.O_CREATE); err != nil {
 		return err
 	}
-	return w.vectors.Truncate(w.offset(w.Rows)) // rows that a crash left uncommitted
+	return w.vectors.Truncate(w.offset(w.Rows)) // removes any rows that a crash left uncommitted
 }
 
 func (w *Writer) offset(row int) int64 { return int64(row) * int64(w.rowBytes()) }
@@ -96,12 +99,14 @@ func (w *Writer) Add(p Pending, windows []encoder.Window) error {
 	}
 	f := p.file
 	f.First, f.Rows = w.Rows, len(windows)
-	f.CRC, _ = crcOf(w.path(f)) // at worst, a copy of the video is embedded again
+	f.CRC, _ = crcOf(w.path(f)) // without a checksum, the worst is that a copy of the video is embedded again
 	if now, _ := stampOf(w.path(f)); now != f.Stamp {
 		f.Stamp = stamp{} // it changed while it was read, so the next plan must take it again
 	}
-	w.Files, w.Rows = append(w.Files, f), w.Rows+f.Rows
-	if w.tally(rows, +1); time.Since(w.committed) < commitPeriod {
+	w.Files = append(w.Files, f)
+	w.Rows += f.Rows
+	w.tally(rows, +1)
+	if time.Since(w.committed) < commitPeriod {
 		return nil
 	}
 	return w.commit()
@@ -127,10 +132,11 @@ func (w *Writer) drop(stale func(path string) bool) (err error) {
 			return false
 		}
 		rows := make([]byte, w.offset(f.Rows))
-		if _, err = io.ReadFull(w.section(f), rows); err == nil {
-			w.tally(rows, -1)
+		if _, err = io.ReadFull(w.section(f), rows); err != nil {
+			return false
 		}
-		return err == nil
+		w.tally(rows, -1)
+		return true
 	})
 	return err
 }
@@ -145,7 +151,8 @@ func (w *Writer) commit() (err error) {
 	if err := w.vectors.Sync(); err != nil {
 		return err
 	}
-	err = disk.Write(filepath.Join(w.dir, catalogueFile), func(out io.Writer) error { return gob.NewEncoder(out).Encode(w.catalogue) })
+	encode := func(out io.Writer) error { return gob.NewEncoder(out).Encode(w.catalogue) }
+	err = disk.Write(filepath.Join(w.dir, catalogueFile), encode)
 	w.committed = time.Now()
 	return err
 }
@@ -156,13 +163,16 @@ func (w *Writer) compact() error {
 		return nil
 	}
 	next := w.catalogue
-	next.Generation, next.Rows, next.Files = next.Generation+1, 0, slices.Clone(next.Files)
+	next.Generation++
+	next.Rows = 0
+	next.Files = slices.Clone(next.Files)
 	err := disk.Write(w.vectorsPath(next.Generation), func(out io.Writer) error {
 		for i, f := range w.Files {
 			if _, err := io.Copy(out, w.section(f)); err != nil {
 				return err
 			}
-			next.Files[i].First, next.Rows = next.Rows, next.Rows+f.Rows
+			next.Files[i].First = next.Rows
+			next.Rows += f.Rows
 		}
 		return nil
 	})
