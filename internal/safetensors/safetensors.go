@@ -39,24 +39,32 @@ func Bytes(data []float32) []byte {
 
 // Write writes tensors as float32, in the order of their names.
 func Write(w io.Writer, tensors tensor.Named, metadata map[string]string) error {
-	names, header, at := slices.Sorted(maps.Keys(tensors)), map[string]any{}, int64(0)
+	names := slices.Sorted(maps.Keys(tensors))
+	header := map[string]any{}
 	if len(metadata) > 0 {
 		header[metadataKey] = metadata
 	}
+	var at int64
 	for _, name := range names {
 		end := at + 4*int64(len(tensors[name].Data))
-		header[name], at = entry{"F32", append([]int{}, tensors[name].Dims...), [2]int64{at, end}}, end
+		shape := append([]int{}, tensors[name].Dims...) // never nil, so that a scalar's is written as [], not null
+		header[name] = entry{DType: "F32", Shape: shape, Offsets: [2]int64{at, end}}
+		at = end
 	}
 	text, err := json.Marshal(header)
 	if err != nil {
 		return err
 	}
-	text = append(text, strings.Repeat(" ", -len(text)&7)...)
-	_, err = w.Write(append(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), text...))
-	for i := 0; i < len(names) && err == nil; i++ {
-		_, err = w.Write(Bytes(tensors[names[i]].Data))
+	text = append(text, strings.Repeat(" ", -len(text)&7)...) // pads to a multiple of eight bytes
+	if _, err := w.Write(append(le.AppendUint64(nil, uint64(len(text))), text...)); err != nil {
+		return err
 	}
-	return err
+	for _, name := range names {
+		if _, err := w.Write(Bytes(tensors[name].Data)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ReadFile is Read for a file.
@@ -80,7 +88,8 @@ func ReadFile(path string) (tensor.Named, map[string]string, error) {
 // Read returns every tensor as float32, and the metadata. It never takes much more memory than the file is long.
 func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
 	var length uint64
-	if err := binary.Read(r, binary.LittleEndian, &length); err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
+	err := binary.Read(r, le, &length)
+	if err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
 		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 100 MB")
 	}
 	var header map[string]json.RawMessage
@@ -88,7 +97,8 @@ func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
 		return nil, nil, fmt.Errorf("not a safetensors file: %w", err)
 	}
 	data := io.NewSectionReader(r, 8+int64(length), r.Size()-8-int64(length))
-	tensors, metadata, left := tensor.Named{}, map[string]string{}, data.Size()
+	tensors, metadata := tensor.Named{}, map[string]string{}
+	left := data.Size()
 	for _, name := range slices.Sorted(maps.Keys(header)) {
 		var err error
 		if name == metadataKey {
@@ -117,7 +127,8 @@ var decoders = map[string]struct {
 	"I32":  {4, func(b []byte) float32 { return float32(int32(le.Uint32(b))) }},
 }
 
-// readTensor takes the tensor's bytes out of those that are left, so that overlapping tensors cannot multiply them.
+// readTensor reads one tensor, and subtracts its size from left, the bytes of data that no tensor has yet claimed.
+// So tensors that overlap cannot add up to more than the file holds.
 func readTensor(data *io.SectionReader, description []byte, left *int64) (tensor.Tensor, error) {
 	var e entry
 	if err := json.Unmarshal(description, &e); err != nil {
@@ -132,10 +143,12 @@ func readTensor(data *io.SectionReader, description []byte, left *int64) (tensor
 		size *= float64(dim)
 	}
 	from, to := e.Offsets[0], e.Offsets[1]
-	if from < 0 || to < from || float64(to-from) != size || slices.ContainsFunc(e.Shape, func(dim int) bool { return dim < 0 }) {
+	negative := slices.ContainsFunc(e.Shape, func(dim int) bool { return dim < 0 })
+	if negative || from < 0 || to < from || float64(to-from) != size {
 		return tensor.Tensor{}, errors.New("the shape and the offsets disagree")
 	}
-	if *left -= to - from; *left < 0 || to > data.Size() {
+	*left -= to - from
+	if *left < 0 || to > data.Size() {
 		return tensor.Tensor{}, errors.New("the file is cut short")
 	}
 	raw := make([]byte, to-from)

@@ -19,7 +19,10 @@ func withHeader(header string, data ...byte) []byte {
 }
 
 func TestWhatIsWrittenIsReadAndAnyCutIsRefused(t *testing.T) {
-	want := tensor.Named{"a": {Dims: []int{2, 1}, Data: []float32{1, -2}}, "scalar": {Dims: []int{}, Data: []float32{3}}}
+	want := tensor.Named{
+		"a":      {Dims: []int{2, 1}, Data: []float32{1, -2}},
+		"scalar": {Dims: []int{}, Data: []float32{3}},
+	}
 	var file bytes.Buffer
 	require.NoError(t, Write(&file, want, map[string]string{"k": "v"}))
 	got, metadata, err := read(file.Bytes())
@@ -49,7 +52,8 @@ func TestHugeClaimsAreRefused(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(withHeader(`{"__metadata__":{"k":"v"},"a":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}`, make([]byte, 8)...))
+	const header = `{"__metadata__":{"k":"v"},"a":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}`
+	f.Add(withHeader(header, make([]byte, 8)...))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		tensors, _, _ := read(file)
 		for _, tensor := range tensors {
