@@ -16,6 +16,7 @@ func TestWritesTheSameBytesAsTensorBoard(t *testing.T) {
 	start := time.Unix(1700000000, 0)
 	require.NoError(t, WriteHeader(&got, start))
 	require.NoError(t, WriteScalars(&got, start.Add(time.Second/2), 0, map[string]float64{"loss": 9.7}))
-	require.NoError(t, WriteScalars(&got, start.Add(time.Minute), 1_000_000, map[string]float64{"τ": -1, "speed/clips": 412.5, "loss": 0}))
+	scalars := map[string]float64{"τ": -1, "speed/clips": 412.5, "loss": 0}
+	require.NoError(t, WriteScalars(&got, start.Add(time.Minute), 1_000_000, scalars))
 	require.Equal(t, want, got.Bytes())
 }
