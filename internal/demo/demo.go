@@ -41,10 +41,11 @@ var actions = []action{
 	{name: "inwards", zoom: -0.1}, {name: "outwards", zoom: 0.1},
 }
 
-// Write makes the videos under dir/train and dir/val, so many for each class in each. They are the same every time.
+// Write makes perClass videos of each class under dir/train, and as many under dir/val. They are the same every time.
 func Write(ctx context.Context, dir string, perClass int, progress func(done, total int)) error {
 	return dataset.Each(ctx, 2*perClass*len(actions), progress, func(i int) error {
-		class, split := i%len(actions), []string{"train", "val"}[i/len(actions)/perClass]
+		class := i % len(actions)
+		split := []string{"train", "val"}[i/len(actions)/perClass]
 		path := filepath.Join(dir, split, actions[class].name, fmt.Sprintf("%04d.mp4", i))
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
@@ -54,10 +55,12 @@ func Write(ctx context.Context, dir string, perClass int, progress func(done, to
 			return err
 		}
 		s := newScene(augment.Rand(0, "demo", i), class)
-		for frame := 0; frame < frames && err == nil; frame++ {
-			err = w.Write(s.picture(frame))
+		for frame := range frames {
+			if err := w.Write(s.picture(frame)); err != nil {
+				return errors.Join(err, w.Close())
+			}
 		}
-		return errors.Join(err, w.Close())
+		return w.Close()
 	})
 }
 
@@ -83,7 +86,7 @@ func newColour(r *rand.Rand, least, most float64) (c colour) {
 	return c
 }
 
-// blend goes a share of the way to another colour.
+// blend returns the colour that lies a share of the way from c to other.
 func (c colour) blend(other colour, share float64) colour {
 	for i := range c {
 		c[i] += share * (other[i] - c[i])
