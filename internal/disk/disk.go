@@ -17,8 +17,8 @@ import (
 // It makes the folder if need be.
 func Write(path string, fill func(io.Writer) error) error { return explain(path, write(path, fill)) }
 
-// CheckWritable gives the error that Write would before it wrote anything, so that long work can fail at its start.
-// It leaves any file at path as it is.
+// CheckWritable returns the error that Write would meet before writing anything, so that long work can fail at its
+// start. It leaves any file at path as it is.
 func CheckWritable(path string) error {
 	file, err := begin(path)
 	if err == nil {
