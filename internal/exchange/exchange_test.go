@@ -31,7 +31,7 @@ func tiny(t *testing.T, temporal bool) *model.File {
 	s := &f.Settings
 	s.Frames, s.Size, s.FPS, s.Width, s.Blocks, s.Temporal = 3, 32, 12.5, 2, []int{2, 1, 2, 1}, temporal
 	s.Mean, s.Std = []float64{0.1, 0.2, 0.3}, []float64{0.4, 0.5, 0.6}
-	spec, err := model.EncoderSpec(s.Encoder)
+	spec, err := model.EncoderSpec(*s)
 	require.NoError(t, err)
 	f.Weights = spec.Init(1)
 	r := rand.New(rand.NewPCG(1, 2))
@@ -168,6 +168,12 @@ func TestAnExportImportsToTheSameFeatures(t *testing.T) {
 		require.InDeltaSlice(t, features(t, f, pixels), features(t, &m.File, pixels), 1e-4)
 	}
 	require.Equal(t, []float64{0.45, 0.45, 0.45}, pytorchvideo.mean, "an import must not change the defaults")
+}
+
+func TestOnlyAResNetHasATrunk(t *testing.T) {
+	f := tiny(t, true)
+	f.Settings.Architecture = "vit"
+	require.ErrorContains(t, WriteTrunk(io.Discard, f), "architecture is vit: export to ONNX")
 }
 
 func TestEachVersionIsStillRead(t *testing.T) {

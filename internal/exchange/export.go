@@ -8,6 +8,7 @@ import (
 	"io"
 	"strconv"
 
+	"cate/internal/config"
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/model"
@@ -22,9 +23,14 @@ const (
 // WriteTrunk writes the encoder as safetensors. A 2D encoder is inflated, so that one network loads every export.
 // PyTorch supplies the num_batches_tracked that the file lacks, in a strict load too.
 func WriteTrunk(w io.Writer, f *model.File) error {
-	weights, s := f.Weights, f.Settings
-	if !s.Temporal {
-		weights = inflate(weights, s.Encoder)
+	s := f.Settings
+	if !model.IsResNet(s.Encoder) {
+		return fmt.Errorf("only a %s exports to safetensors, and this model's architecture is %s: export to ONNX",
+			config.ResNet, s.Architecture)
+	}
+	weights, err := inflate(f.Weights, s)
+	if err != nil {
+		return err
 	}
 	metadata, err := describe(f, map[string]any{"mean": s.Mean, "std": s.Std, "motion": s.Motion})
 	if err != nil {

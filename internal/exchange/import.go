@@ -82,8 +82,12 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	if m.Weights, err = from.take(theirs, *s); err != nil {
 		return nil, fmt.Errorf("read as a bottleneck ResNet from %s: %w", from.name, err)
 	}
-	if m.Inflated = !s.Temporal && !keep2D; m.Inflated {
-		m.Weights, s.Temporal = inflate(m.Weights, s.Encoder), true
+	m.Inflated = !s.Temporal && !keep2D
+	if m.Inflated {
+		s.Temporal = true
+		if m.Weights, err = inflate(m.Weights, *s); err != nil {
+			return nil, err
+		}
 	}
 	return m, nil
 }
@@ -152,7 +156,7 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 	if err := settings.Check(); err != nil {
 		return nil, err
 	}
-	spec, err := model.EncoderSpec(settings.Encoder)
+	spec, err := model.EncoderSpec(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -173,24 +177,4 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 		}
 	}
 	return weights, nil
-}
-
-// inflate turns the weights of the 2D encoder e into those of the 3D one. Each kernel becomes the middle tap, and
-// its neighbours are zero: every frame keeps its 2D features, also at a clip's ends, where copying the kernel to
-// all taps would meet the padding.
-func inflate(weights tensor.Named, e config.Encoder) tensor.Named {
-	weights, e.Temporal = maps.Clone(weights), true
-	for stage, blocks := range e.Blocks {
-		for block := range blocks {
-			taps, _ := model.BlockShape(e, stage, block)
-			name := blockPrefix(stage, block) + "branch2.conv_a.weight"
-			flat := weights[name] // [out, in, 1, 1, 1]
-			deep := tensor.Tensor{Dims: []int{flat.Dims[0], flat.Dims[1], taps, 1, 1}, Data: make([]float32, taps*len(flat.Data))}
-			for i, v := range flat.Data {
-				deep.Data[i*taps+taps/2] = v
-			}
-			weights[name] = deep
-		}
-	}
-	return weights
 }

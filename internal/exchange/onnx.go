@@ -1,5 +1,5 @@
 // The encoder, and the classifier if there is one, as an ONNX graph. Kernels, padding and shortcuts follow from
-// the weights, and strides from model.BlockShape.
+// the weights.
 
 package exchange
 
@@ -28,6 +28,9 @@ const (
 // classifier, "probabilities" [N, classes].
 func WriteONNX(w io.Writer, f *model.File) error {
 	s, more := f.Settings, map[string]any{}
+	if !model.IsResNet(s.Encoder) {
+		return errors.New("only a resnet exports to ONNX")
+	}
 	g := onnxGraph{&onnx.GraphProto{Name: "cate"}, f.Weights}
 	g.Input = append(g.Input, batchOf("clips", 3, s.Frames, s.Size, s.Size))
 	x := g.node("Sub", "centred", []string{"clips", g.perChannel("mean", s.Mean)})
@@ -39,7 +42,10 @@ func WriteONNX(w io.Writer, f *model.File) error {
 	x = g.node("MaxPool", "pooled", []string{x}, window([]int{1, 3, 3}, 2)...)
 	for stage, blocks := range s.Blocks {
 		for block := range blocks {
-			_, stride := model.BlockShape(s.Encoder, stage, block)
+			stride := 1
+			if stage > 0 && block == 0 {
+				stride = 2
+			}
 			x = g.bottleneck(x, blockPrefix(stage, block), stride)
 		}
 	}

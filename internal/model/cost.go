@@ -1,55 +1,103 @@
-// What a clip costs in arithmetic and in memory.
+// What a clip costs in arithmetic and in memory, read from the graph of a training step.
 
 package model
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
+	"github.com/gomlx/gomlx/core/autodiff"
+	"github.com/gomlx/gomlx/core/graph"
+
 	"cate/internal/config"
-	"cate/internal/engine"
+	"cate/internal/engine/trace"
 )
 
 // Cost is the encoder's forward pass for one clip.
 type Cost struct {
-	MACs        int64 // multiply-adds of the plain convolutions
+	MACs        int64 // multiply-adds of the products and the plain convolutions
 	Activations int64 // elements that the backward pass needs
 }
 
-// CostOf walks the encoder's layers.
-func CostOf(s config.Settings) (c Cost) {
-	if s.Motion > 0 {
-		s.Frames = MotionFrames(s.Frames)
+// tracedClips is the batch that costs are traced at. It is a prime above any layer's width, so the values whose size
+// it divides are those that grow with the batch.
+const tracedClips = 100_003
+
+// CostOf traces the encoder and its gradient, and runs neither.
+func CostOf(settings config.Settings) (Cost, error) {
+	step, err := traceGradient(settings)
+	if err != nil {
+		return Cost{}, err
 	}
-	half := func(side int) int { return (side + 1) / 2 }
-	conv := func(side, depth, out, copies int) {
-		rows := int64(s.Frames * side * side)
-		c.MACs += rows * int64(depth*out)
-		c.Activations += rows * int64(copies*out)
-	}
-	side, in := half(half(s.Size)), s.Width
-	conv(s.Size, 0, 3, 2)
-	conv(half(s.Size), 7*7*3, s.Width, 1)
-	conv(side, 0, s.Width, 2)
-	for stage, blocks := range s.Blocks {
-		mid := s.Width << stage
-		for i := range blocks {
-			taps, stride := BlockShape(s.Encoder, stage, i)
-			conv(side, taps*in, mid, 2)
-			if stride == 2 {
-				side = half(side)
-				conv(side, 0, in, 1)
+	clips, loss := step.Inputs[0], step.Outputs[0]
+	cost := Cost{Activations: sizePerClip(clips)} // for the pixels that augmentation makes the clips from
+	kept := map[*trace.Node]bool{}
+	for _, n := range trace.Reachable(step.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs }) {
+		if n.ID <= loss.ID {
+			cost.MACs += sizePerClip(n) * termsPerElement(n)
+			continue
+		}
+		for _, in := range n.Inputs {
+			if in.ID <= loss.ID { // the backward pass reads a value of the forward pass
+				kept[storageOf(in)] = true
 			}
-			conv(side, 9*mid, mid, 2)
-			conv(side, mid, 4*mid, 1)
-			if in != 4*mid {
-				conv(side, in, 4*mid, 0)
-			}
-			in = 4 * mid
 		}
 	}
-	return c
+	for n := range kept {
+		cost.Activations += sizePerClip(n)
+	}
+	return cost, nil
 }
 
-// TrainingBytes estimates the memory that each clip of a micro-batch takes. Half as much again as the activations
-// covers their gradients.
-func TrainingBytes(s config.Settings, ops engine.Ops) int64 {
-	return CostOf(s).Activations * int64(ops.DType.Size()) * 3 / 2
+// TrainingBytes estimates the memory that each clip of a micro-batch takes, with activations of the given type. Half
+// as much again as the activations covers their gradients.
+func (c Cost) TrainingBytes(dtype dtypes.DType) int64 {
+	return c.Activations * int64(dtype.Size()) * 3 / 2
+}
+
+// traceGradient records a graph whose first input is the clips, and whose outputs are a loss and then its gradients.
+func traceGradient(settings config.Settings) (*trace.Trace, error) {
+	clips := shapes.Make(dtypes.Float32, ClipDims(settings.Clip, tracedClips)...)
+	return trace.Record([]shapes.Shape{clips}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+		d := newDeclarations(g)
+		loss := graph.ReduceAllSum(Encode(d.scope(), settings.Encoder, in[0]))
+		weights := slices.Collect(maps.Values(d.nodes))
+		return append([]*graph.Node{loss}, autodiff.Gradient(loss, weights...)...)
+	})
+}
+
+// sizePerClip is each clip's share of n's elements, or 0 if n does not grow with the batch.
+func sizePerClip(n *trace.Node) int64 {
+	size := int64(n.Shape.Size())
+	if size%tracedClips != 0 {
+		return 0
+	}
+	return size / tracedClips
+}
+
+// termsPerElement is how many multiply-adds make one element of a product or a convolution. Other nodes have none.
+func termsPerElement(n *trace.Node) int64 {
+	switch n.Op {
+	case compute.OpTypeDotGeneral:
+		terms := 1
+		for _, axis := range n.Attr.(trace.Dot).Contracting[0] {
+			terms *= n.Inputs[0].Shape.Dim(axis)
+		}
+		return int64(terms)
+	case compute.OpTypeConvGeneral:
+		kernel, axes := n.Inputs[1].Shape, n.Attr.(trace.Window).Axes
+		return int64(kernel.Size() / kernel.Dim(axes.KernelOutputChannels))
+	}
+	return 0
+}
+
+// storageOf looks through reshapes, which copy nothing.
+func storageOf(n *trace.Node) *trace.Node {
+	for n.Op == compute.OpTypeReshape {
+		n = n.Inputs[0]
+	}
+	return n
 }

@@ -42,9 +42,12 @@ type Facts struct {
 	Step    int      `json:"step"`              // optimiser steps taken
 	Classes []string `json:"classes,omitempty"` // the names of classifier.weight's rows
 	Origin  Origin   `json:"origin,omitzero"`
-	Parent  string   `json:"parent,omitempty"` // the evaluation that made the classifier, and the ID of the model it started from
 
-	Seen dataset.Seen `json:"seen,omitempty"` // the videos that the encoder was trained on, in this run or an earlier one
+	// Parent names the evaluation that made the classifier, and the ID of the model that it started from.
+	Parent string `json:"parent,omitempty"`
+
+	// Seen has the videos that the encoder was trained on, in this run or an earlier one.
+	Seen dataset.Seen `json:"seen,omitempty"`
 }
 
 // Origin says what the encoder was trained on, so that an evaluation can tell whether it has seen the answers.
@@ -60,7 +63,11 @@ func (f *File) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	metadata := map[string]string{"cate": strconv.Itoa(fileVersion), "settings": string(f.Settings.YAML()), "facts": string(facts)}
+	metadata := map[string]string{
+		"cate":     strconv.Itoa(fileVersion),
+		"settings": string(f.Settings.YAML()),
+		"facts":    string(facts),
+	}
 	metadata["crc32"] = checksum(f.Weights, metadata)
 	return disk.Write(path, func(w io.Writer) error { return safetensors.Write(w, f.Weights, metadata) })
 }
@@ -97,12 +104,13 @@ func Load(path string) (*File, error) {
 }
 
 func (f *File) check() error {
-	spec, err := EncoderSpec(f.Settings.Encoder)
+	spec, err := EncoderSpec(f.Settings)
 	if err != nil {
 		return err
 	}
 	if n := len(f.Classes); n > 0 {
-		spec["classifier.weight"], spec["classifier.bias"] = Weight{Dims: []int{n, Features(f.Settings.Encoder)}}, Weight{Dims: []int{n}}
+		spec["classifier.weight"] = Weight{Dims: []int{n, Features(f.Settings.Encoder)}}
+		spec["classifier.bias"] = Weight{Dims: []int{n}}
 	}
 	return spec.Check(f.Weights)
 }
@@ -117,8 +125,12 @@ func (f *File) ID() string {
 	h := sha256.New()
 	s := f.Settings
 	_, _ = fmt.Fprintln(h, s.Frames, s.Stride, s.Size, s.FPS, s.Aspect, s.Mean, s.Std)
-	if s.Motion > 0 { // indexes and runs hold the IDs of version 1 models, which have no such setting
+	// Indexes and runs hold the IDs of files without motion or an architecture, so the defaults must add nothing.
+	if s.Motion > 0 {
 		_, _ = fmt.Fprintln(h, s.Motion)
+	}
+	if !IsResNet(s.Encoder) { // only a ResNet's shape is sure to follow from its weights
+		_, _ = fmt.Fprintln(h, s.Architecture, s.Width, s.Blocks, s.Temporal)
 	}
 	hashTensors(h, Part("encoder", f.Weights))
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])

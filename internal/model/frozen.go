@@ -27,22 +27,33 @@ type FrozenEncoder struct {
 
 // Freeze puts a model's encoder on the device.
 func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
+	s := f.Settings
+	cost, err := CostOf(s)
+	if err != nil {
+		return nil, err
+	}
 	weights, err := d.UploadAll(Part("encoder", f.Weights))
 	if err != nil {
 		return nil, err
 	}
-	s := f.Settings
-	budget := min(d.Memory/4, 1<<30) // on a CPU, more clips at once only cost memory
-	if d.GPU {
-		budget = min(d.Memory/4, 16<<30)
-	}
-	fit := min(max(3*budget/TrainingBytes(s, d.Ops), 1), 64) // with no gradient, about a third is live at once
-	e := &FrozenEncoder{Batch: 1 << (bits.Len64(uint64(fit)) - 1), device: d, clip: s.Clip, weights: weights}
+	e := &FrozenEncoder{Batch: frozenBatch(d, cost), device: d, clip: s.Clip, weights: weights}
 	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
 	}).Bind(weights)
 	return e, nil
 }
+
+// frozenBatch is the most clips that fit the device's budget: a power of two, up to 64.
+func frozenBatch(d *engine.Device, cost Cost) int {
+	budget := min(d.Memory/4, 1<<30) // on a CPU, more clips at once only cost memory
+	if d.GPU {
+		budget = min(d.Memory/4, 16<<30)
+	}
+	fit := 3 * budget / cost.TrainingBytes(d.DType) // with no gradient, about a third is live at once
+	return powerOfTwoUpTo(int(min(max(fit, 1), 64)))
+}
+
+func powerOfTwoUpTo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
 
 // ClipBytes is the size of one clip's pixels.
 func (e *FrozenEncoder) ClipBytes() int { return e.clip.Frames * e.clip.Size * e.clip.Size * 3 }
@@ -57,7 +68,7 @@ func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) 
 	for len(pixels) > 0 {
 		n := min(len(pixels)/size, e.Batch)
 		if !e.device.GPU {
-			n = 1 << (bits.Len(uint(n)) - 1)
+			n = powerOfTwoUpTo(n)
 		}
 		part := pixels[:n*size]
 		if e.device.GPU && n < e.Batch {
@@ -68,17 +79,19 @@ func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) 
 			return nil, err
 		}
 		t, err := e.Encode(clips)
-		if clips.Free(); err != nil {
+		clips.Free()
+		if err != nil {
 			return nil, err
 		}
-		features, pixels = append(features, t.Data[:n*t.Dims[1]]...), pixels[n*size:]
+		features = append(features, t.Data[:n*t.Dims[1]]...)
+		pixels = pixels[n*size:]
 	}
 	return features, nil
 }
 
 // Upload copies clips to the device.
 func (e *FrozenEncoder) Upload(pixels []byte) (*engine.Array, error) {
-	return e.device.Upload(pixels, len(pixels)/e.ClipBytes(), e.clip.Frames, e.clip.Size, e.clip.Size, 3)
+	return e.device.Upload(pixels, ClipDims(e.clip, len(pixels)/e.ClipBytes())...)
 }
 
 // Encode gives the features of clips that are on the device.

@@ -25,9 +25,10 @@ func InfoNCE(z *graph.Node, temperature float64) (loss, accuracy *graph.Node) {
 	return graph.MulScalar(loss, 2), accuracy
 }
 
-// Contrast is the mean InfoNCE of the ordered pairs of views. z [anchors·views·N, D] has g(f(vj); e(τj − τi)) for each
-// anchor i and, within it, each view j; all of an anchor's pairs share its identity projections, where j is i. A pair
-// sees no third view, so negatives come from other videos, and chance is the same for any number of views.
+// Contrast is the mean InfoNCE over the ordered pairs of views. z [anchors·views·N, D] has a block of N rows for each
+// anchor i and view j, in that order, which holds g(f(vj); e(τj − τi)). The pair (i, j) sets block (i, i) against
+// block (i, j). It sees no third view, so negatives come from other videos and chance is the same for any number of
+// views.
 func Contrast(z *graph.Node, views int, temperature float64) (loss, accuracy *graph.Node) {
 	anchors := augment.Anchors(views)
 	if anchors == 1 {
@@ -37,10 +38,14 @@ func Contrast(z *graph.Node, views int, temperature float64) (loss, accuracy *gr
 	loss = graph.ScalarZero(z.Graph(), dtypes.Float32)
 	accuracy = loss
 	for n, block := range blocks {
-		if i, j := n/views, n%views; i != j {
-			l, a := InfoNCE(graph.Concatenate([]*graph.Node{blocks[i*views+i], block}, 0), temperature)
-			loss, accuracy = graph.Add(loss, l), graph.Add(accuracy, a)
+		i, j := n/views, n%views
+		if i == j {
+			continue
 		}
+		pair := graph.Concatenate([]*graph.Node{blocks[i*views+i], block}, 0)
+		pairLoss, pairAccuracy := InfoNCE(pair, temperature)
+		loss = graph.Add(loss, pairLoss)
+		accuracy = graph.Add(accuracy, pairAccuracy)
 	}
 	pairs := anchors * (views - 1)
 	return graph.DivScalar(loss, pairs), graph.DivScalar(accuracy, pairs)
@@ -54,7 +59,8 @@ func InformationBound(loss float64, videos int) float64 {
 	return math.Log(float64(2*videos-2)) - loss/2
 }
 
-// CrossEntropy is the mean loss and the accuracy of logits [N, classes], over the rows whose int32 label is not negative.
+// CrossEntropy is the mean loss and the accuracy of logits [N, classes] against int32 labels [N]. Rows with a
+// negative label do not count.
 func CrossEntropy(logits, labels *graph.Node) (loss, accuracy *graph.Node) {
 	truth := oneHot(labels, logits.Shape().Dim(1))
 	count := graph.MaxScalar(graph.ReduceAllSum(truth), 1)
@@ -70,7 +76,8 @@ func Spread(features *graph.Node) *graph.Node {
 }
 
 func unitRows(x *graph.Node) *graph.Node {
-	return graph.Mul(x, graph.Rsqrt(graph.MaxScalar(graph.ReduceAndKeep(graph.Square(x), graph.ReduceSum, 1), 1e-24)))
+	squaredLength := graph.ReduceAndKeep(graph.Square(x), graph.ReduceSum, 1)
+	return graph.Mul(x, graph.Rsqrt(graph.MaxScalar(squaredLength, 1e-24)))
 }
 
 // oneHot gives float32 [N, size], with a row of zeros for an index that is out of range.

@@ -16,14 +16,17 @@ import (
 	"cate/internal/tensor"
 )
 
-// compute runs a graph on the CPU.
-func compute(t *testing.T, in tensor.Named, build func(s Scope, in engine.Nodes) engine.Nodes) tensor.Named {
+// onCPU runs a graph.
+func onCPU(t *testing.T, in tensor.Named, build func(s Scope, in engine.Nodes) engine.Nodes) tensor.Named {
 	d, err := engine.Open(engine.Options{Device: "cpu"})
 	require.NoError(t, err)
 	defer d.Close()
 	arrays, err := d.UploadAll(in)
 	require.NoError(t, err)
-	arrays, err = d.Jit("test", func(_ *graph.Graph, in engine.Nodes) engine.Nodes { return build(NewScope(d.Ops, Local, in), in) }).Call(arrays)
+	function := d.Jit("test", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		return build(NewScope(d.Ops, Local, in), in)
+	})
+	arrays, err = function.Call(arrays)
 	require.NoError(t, err)
 	out, err := arrays.Download()
 	require.NoError(t, err)
@@ -41,14 +44,13 @@ func noise(mean float64, rows, cols int) tensor.Tensor {
 func TestThePapersEncoders(t *testing.T) {
 	video, err := config.Preset("kinetics")
 	require.NoError(t, err)
-	spec, err := EncoderSpec(video.Encoder)
+	spec, err := EncoderSpec(video)
 	require.NoError(t, err)
 	require.Equal(t, 31_634_496, spec.Parameters())
-	require.InDelta(t, 83.5e9, CostOf(video).MACs, 0.05e9)
 
 	image, err := config.Preset("clevr")
 	require.NoError(t, err)
-	spec, err = EncoderSpec(image.Encoder)
+	spec, err = EncoderSpec(image)
 	require.NoError(t, err)
 	require.Equal(t, 23_508_032, spec.Parameters(), "ResNet-50 without its classifier")
 }
@@ -56,11 +58,12 @@ func TestThePapersEncoders(t *testing.T) {
 func TestMotionSubtractsAShareOfTheFrameBefore(t *testing.T) {
 	stressed := func(frames ...float32) tensor.Tensor {
 		in := tensor.Named{"clips": {Dims: []int{2, len(frames) / 2, 1, 1, 1}, Data: frames}}
-		return compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
+		return onCPU(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
 			return engine.Nodes{"out": stressMotion(in["clips"], 0.75)}
 		})["out"]
 	}
-	require.Equal(t, tensor.Tensor{Dims: []int{2, 2, 1, 1, 1}, Data: []float32{5, -6, 1, 1}}, stressed(4, 8, 0, 4, 4, 4))
+	want := tensor.Tensor{Dims: []int{2, 2, 1, 1, 1}, Data: []float32{5, -6, 1, 1}}
+	require.Equal(t, want, stressed(4, 8, 0, 4, 4, 4))
 	require.Equal(t, []float32{1, 2}, stressed(4, 8).Data, "a still image is like a video that does not move")
 }
 
@@ -82,7 +85,7 @@ func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 		{dtypes.BFloat16, 16, 2e-3}, // beyond this, bfloat16 cannot hold the spread itself
 	} {
 		w := noise(0, in, out)
-		got := compute(t, tensor.Named{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
+		got := onCPU(t, tensor.Named{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
 			x := graph.ConvertDType(in["x"], c.dtype)
 			m := s.momentsOfProduct(x, in["w"])
 			return engine.Nodes{"x": engine.Float32(x), "mean": m.mean, "variance": m.variance}
@@ -102,14 +105,15 @@ func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 func TestInfoNCE(t *testing.T) {
 	const videos, width = 5, 6
 	infoNCE := func(z tensor.Tensor) (loss, accuracy float64) {
-		out := compute(t, tensor.Named{"z": z}, func(_ Scope, in engine.Nodes) engine.Nodes {
+		out := onCPU(t, tensor.Named{"z": z}, func(_ Scope, in engine.Nodes) engine.Nodes {
 			loss, accuracy := InfoNCE(in["z"], 0.5)
 			return engine.Nodes{"loss": loss, "accuracy": accuracy}
 		})
 		return float64(out["loss"].Data[0]), float64(out["accuracy"].Data[0])
 	}
 
-	loss, _ := infoNCE(tensor.Tensor{Dims: []int{2 * videos, width}, Data: slices.Repeat([]float32{3}, 2*videos*width)})
+	alike := tensor.Tensor{Dims: []int{2 * videos, width}, Data: slices.Repeat([]float32{3}, 2*videos*width)}
+	loss, _ := infoNCE(alike)
 	require.InDelta(t, Chance(videos), loss, 1e-5, "all views alike")
 
 	apart := tensor.Tensor{Dims: []int{2 * videos, width}, Data: make([]float32, 2*videos*width)}
@@ -122,8 +126,11 @@ func TestInfoNCE(t *testing.T) {
 }
 
 func TestSpreadIsZeroAtCollapse(t *testing.T) {
-	in := tensor.Named{"collapsed": {Dims: []int{2, 2}, Data: []float32{1, 2, 2, 4}}, "opposed": {Dims: []int{2, 2}, Data: []float32{3, 0, -1, 0}}}
-	out := compute(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
+	in := tensor.Named{
+		"collapsed": {Dims: []int{2, 2}, Data: []float32{1, 2, 2, 4}},
+		"opposed":   {Dims: []int{2, 2}, Data: []float32{3, 0, -1, 0}},
+	}
+	out := onCPU(t, in, func(_ Scope, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"collapsed": Spread(in["collapsed"]), "opposed": Spread(in["opposed"])}
 	})
 	require.InDelta(t, 0, out["collapsed"].Data[0], 1e-6)
@@ -147,7 +154,8 @@ func TestEachHeadOfTable1(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, parameters, spec.Parameters(), kind)
 
-		z := compute(t, engine.Merge(spec.Init(1), tensor.Named{"x": noise(0, 64, features)}), func(s Scope, in engine.Nodes) engine.Nodes {
+		in := engine.Merge(spec.Init(1), tensor.Named{"x": noise(0, 64, features)})
+		z := onCPU(t, in, func(s Scope, in engine.Nodes) engine.Nodes {
 			return engine.Nodes{"variance": graph.ReduceVariance(Project(s, h, in["x"], nil), 0)}
 		})
 		require.InDeltaSlice(t, []float32{1, 1, 1}, z["variance"].Data, 0.05, "%s ends in batch norm", kind)

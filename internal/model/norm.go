@@ -21,21 +21,37 @@ type moments struct {
 // affine is x·scale + shift, both [C].
 type affine struct{ scale, shift *graph.Node }
 
-// batchNorm returns the map that normalises a layer's output and applies the learnt gain and bias. It calls
-// measure only if the scope uses the batch's statistics.
-func (s Scope) batchNorm(channels int, gain initialiser, measure func() moments) affine {
-	a, weight := s.standardise(channels, measure), s.param("weight", gain, channels)
-	return affine{graph.Mul(a.scale, weight), graph.Add(graph.Mul(a.shift, weight), s.param("bias", constant(0), channels))}
+// BatchNorm normalises each channel of x [M, C], and applies a learnt gain and bias.
+func (s Scope) BatchNorm(x *graph.Node) *graph.Node {
+	return s.batchNorm(x.Shape().Dim(1), Constant(1), func() moments { return s.momentsOf(x) }).apply(x)
+}
+
+// Standardise is BatchNorm without gain or bias.
+func Standardise(s Scope, x *graph.Node) *graph.Node {
+	return s.standardise(x.Shape().Dim(1), func() moments { return s.momentsOf(x) }).apply(x)
+}
+
+// batchNorm returns the scale and shift that normalise a layer's output and apply the learnt gain and bias. It
+// calls measure only if the scope uses the batch's statistics.
+func (s Scope) batchNorm(channels int, gain Initialiser, measure func() moments) affine {
+	a := s.standardise(channels, measure)
+	weight := s.Param("weight", gain, channels)
+	bias := s.Param("bias", Constant(0), channels)
+	return affine{scale: graph.Mul(a.scale, weight), shift: graph.Add(graph.Mul(a.shift, weight), bias)}
 }
 
 // standardise is batchNorm without gain or bias.
 func (s Scope) standardise(channels int, measure func() moments) affine {
-	m := moments{mean: s.param("running_mean", constant(0), channels), variance: s.param("running_var", constant(1), channels)}
+	m := moments{
+		mean:     s.Param("running_mean", Constant(0), channels),
+		variance: s.Param("running_var", Constant(1), channels),
+	}
 	if s.Norm != Frozen {
 		m = measure()
 		m.variance = graph.MaxScalar(m.variance, 0) // rounding can leave it just below
+		unbiased := float64(m.count) / float64(max(m.count-1, 1))
 		s.Statistics[s.prefix+"running_mean"] = m.mean
-		s.Statistics[s.prefix+"running_var"] = graph.MulScalar(m.variance, float64(m.count)/float64(max(m.count-1, 1)))
+		s.Statistics[s.prefix+"running_var"] = graph.MulScalar(m.variance, unbiased)
 	}
 	scale := graph.Rsqrt(graph.AddScalar(m.variance, epsilon))
 	return affine{scale, graph.Neg(graph.Mul(m.mean, scale))}
@@ -45,14 +61,16 @@ func (s Scope) standardise(channels int, measure func() moments) affine {
 func (s Scope) average(sum, x *graph.Node) (*graph.Node, int) {
 	count := x.Shape().Dim(0)
 	if s.Norm == Global {
-		sum, count = s.AllSum(sum), count*s.World.Size()
+		sum = s.AllSum(sum)
+		count *= s.World.Size()
 	}
 	return graph.Div(sum, graph.Scalar(sum.Graph(), sum.DType(), count)), count
 }
 
-// centre returns the mean [C] of x [M, C]; the point [1, C] to take second moments about; and the mean's offset
-// from it. In float32 the point is the mean, which costs a second pass and avoids cancellation. In bfloat16 it is
-// nil, the origin, since rounding the activations loses far more than cancelling float32 sums does.
+// centre returns the mean [C] of x [M, C], the point [1, C] to take second moments about, and mean − point.
+//
+// In float32 the point is the mean, which costs a second pass and avoids cancellation. In bfloat16 the point is the
+// origin, given as nil: rounding the activations has already lost more than cancellation would.
 func (s Scope) centre(x *graph.Node) (mean, point, offset *graph.Node) {
 	mean, _ = s.average(graph.ReduceSum(engine.Float32(x), 0), x)
 	if x.DType() != dtypes.Float32 {
@@ -80,16 +98,5 @@ func (s Scope) momentsOfProduct(x, w *graph.Node) moments {
 
 // apply maps x [M, C], in float32 whatever type x is kept in.
 func (a affine) apply(x *graph.Node) *graph.Node {
-	return graph.ConvertDType(addBias(graph.Mul(engine.Float32(x), row(a.scale)), a.shift), x.DType())
+	return graph.ConvertDType(AddBias(graph.Mul(engine.Float32(x), row(a.scale)), a.shift), x.DType())
 }
-
-func addBias(x, bias *graph.Node) *graph.Node {
-	return graph.ConvertDType(graph.Add(engine.Float32(x), row(bias)), x.DType())
-}
-
-// scaleOutputs multiplies each output channel of a kernel [..., out].
-func scaleOutputs(kernel, scale *graph.Node) *graph.Node {
-	return graph.Mul(kernel, graph.ExpandLeftToRank(scale, kernel.Rank()))
-}
-
-func row(v *graph.Node) *graph.Node { return graph.ExpandAxes(v, 0) }

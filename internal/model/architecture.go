@@ -1,0 +1,55 @@
+// The encoder's architectures. Each is one file that registers itself, under the name that settings and model files
+// give it.
+
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cate/internal/config"
+)
+
+// Architecture is a network that the encoder can be. Its weights, its cost and its ONNX graph all follow from Maps.
+type Architecture struct {
+	Name string
+
+	// Maps takes normalised clips, with three channels of the type s.DType, and gives the output of each stage. It
+	// must treat all clips alike, and mix them only through batch norm.
+	Maps func(s Scope, e config.Encoder, clips Map) []Map
+
+	// Features is the number of channels in the last map.
+	Features func(e config.Encoder) int
+}
+
+var architectures = map[string]Architecture{}
+
+// Register adds an architecture. Call it from an init function: it panics if the name is taken or a field is missing.
+func Register(a Architecture) {
+	if a.Name == "" || a.Maps == nil || a.Features == nil {
+		panic(fmt.Sprintf("the architecture %q needs a Name, Maps and Features", a.Name))
+	}
+	if _, taken := architectures[a.Name]; taken {
+		panic(fmt.Sprintf("the architecture %q is registered twice", a.Name))
+	}
+	architectures[a.Name] = a
+}
+
+// Architectures lists the registered names, in order.
+func Architectures() []string { return slices.Sorted(maps.Keys(architectures)) }
+
+// ArchitectureOf returns the architecture that e names, or an error that lists those that exist.
+func ArchitectureOf(e config.Encoder) (Architecture, error) {
+	a, ok := architectures[cmp.Or(e.Architecture, config.ResNet)]
+	if !ok {
+		known := strings.Join(Architectures(), ", ")
+		return a, fmt.Errorf("unknown architecture %q: choose from %s", e.Architecture, known)
+	}
+	return a, nil
+}
+
+// IsResNet reports whether e is the paper's network, which it is if it names no architecture.
+func IsResNet(e config.Encoder) bool { return e.Architecture == config.ResNet || e.Architecture == "" }
