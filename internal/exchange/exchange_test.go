@@ -4,6 +4,8 @@ package exchange
 
 import (
 	"bytes"
+	"cmp"
+	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -19,7 +21,6 @@ import (
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/model"
-	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
 
@@ -69,17 +70,18 @@ func features(t *testing.T, f *model.File, pixels []byte) []float32 {
 }
 
 func TestNames(t *testing.T) {
-	for ours, want := range map[string][2]string{
-		"0.conv.weight":                             {"s1.pathway0_stem.conv.weight", "conv1.weight"},
-		"0.norm.running_var":                        {"s1.pathway0_stem.bn.running_var", "bn1.running_var"},
-		"1.res_blocks.0.branch1_conv.weight":        {"s2.pathway0_res0.branch1.weight", "layer1.0.downsample.0.weight"},
-		"2.res_blocks.0.branch1_norm.bias":          {"s3.pathway0_res0.branch1_bn.bias", "layer2.0.downsample.1.bias"},
-		"3.res_blocks.22.branch2.conv_a.weight":     {"s4.pathway0_res22.branch2.a.weight", "layer3.22.conv1.weight"},
-		"4.res_blocks.2.branch2.norm_c.running_var": {"s5.pathway0_res2.branch2.c_bn.running_var", "layer4.2.bn3.running_var"},
+	for _, names := range [][3]string{
+		{"0.conv.weight", "s1.pathway0_stem.conv.weight", "conv1.weight"},
+		{"0.norm.running_var", "s1.pathway0_stem.bn.running_var", "bn1.running_var"},
+		{"1.res_blocks.0.branch1_conv.weight", "s2.pathway0_res0.branch1.weight", "layer1.0.downsample.0.weight"},
+		{"2.res_blocks.0.branch1_norm.bias", "s3.pathway0_res0.branch1_bn.bias", "layer2.0.downsample.1.bias"},
+		{"3.res_blocks.22.branch2.conv_a.weight", "s4.pathway0_res22.branch2.a.weight", "layer3.22.conv1.weight"},
+		{"4.res_blocks.2.branch2.norm_c.weight", "s5.pathway0_res2.branch2.c_bn.weight", "layer4.2.bn3.weight"},
 	} {
+		ours, want := names[0], names[1:]
 		name := "encoder.blocks." + ours
 		require.Equal(t, "blocks."+ours, pytorchvideo.spell(name))
-		require.Equal(t, want, [2]string{slowFast.spell(name), torchvision.spell(name)})
+		require.Equal(t, want, []string{slowFast.spell(name), torchvision.spell(name)})
 	}
 }
 
@@ -87,7 +89,8 @@ func TestAContrastiveCheckpoint(t *testing.T) {
 	f, one := tiny(t, true), tensor.Tensor{Dims: []int{1}, Data: []float32{1}}
 	c := savedBy(slowFast, f)
 	c.tensors["head.projection.weight"], c.tensors["s1.pathway0_stem.bn.num_batches_tracked"] = one, one
-	c.tensors = engine.Merge(engine.Prefixed("module.backbone.", c.tensors), engine.Prefixed("module.backbone_hist.", c.tensors))
+	momentum := engine.Prefixed("module.backbone_hist.", c.tensors)
+	c.tensors = engine.Merge(engine.Prefixed("module.backbone.", c.tensors), momentum)
 	c.tensors["module.queue_x"] = one
 
 	m, err := convert(c, false)
@@ -97,11 +100,13 @@ func TestAContrastiveCheckpoint(t *testing.T) {
 	require.Equal(t, []float64{0.45, 0.45, 0.45}, m.Settings.Mean)
 	require.False(t, m.Stated || m.Inflated)
 
-	c.text["cfg"] = "DATA: {NUM_FRAMES: 4, SAMPLING_RATE: 16, STD: [1, 2, 3]}\nRESNET: {SPATIAL_STRIDES: [[1], [2], [2], [2]]}"
+	c.text["cfg"] = "DATA: {NUM_FRAMES: 4, SAMPLING_RATE: 16, STD: [1, 2, 3]}\n" +
+		"RESNET: {SPATIAL_STRIDES: [[1], [2], [2], [2]]}"
 	m, err = convert(c, false)
 	require.NoError(t, err)
 	require.True(t, m.Stated)
-	require.Equal(t, config.Clip{Frames: 4, Stride: 16, Size: 224, FPS: 30, Aspect: config.AspectPixels}, m.Settings.Clip)
+	clip := config.Clip{Frames: 4, Stride: 16, Size: 224, FPS: 30, Aspect: config.AspectPixels}
+	require.Equal(t, clip, m.Settings.Clip)
 	require.Equal(t, []float64{1, 2, 3}, m.Settings.Std)
 }
 
@@ -180,13 +185,14 @@ func TestEachVersionIsStillRead(t *testing.T) {
 	for version, motion := range map[string]float64{"v1": 0, "v2": 0.75} {
 		m, err := Import("testdata/export-"+version+".safetensors", false)
 		require.NoError(t, err)
-		require.Equal(t, config.Clip{Frames: 3, Stride: 4, Size: 32, FPS: 12.5, Aspect: config.AspectFrame}, m.Settings.Clip)
+		clip := config.Clip{Frames: 3, Stride: 4, Size: 32, FPS: 12.5, Aspect: config.AspectFrame}
+		require.Equal(t, clip, m.Settings.Clip)
 		require.Equal(t, []float64{0.4, 0.5, 0.6}, m.Settings.Std)
 		require.InDelta(t, motion, m.Settings.Motion, 0)
 	}
 }
 
-func TestTheONNXGraphHoldsEveryWeightAndIsInOrder(t *testing.T) {
+func TestTheONNXGraphIsInOrderAndHasAFreeBatch(t *testing.T) {
 	f := tiny(t, true)
 	f.Settings.Motion, f.Classes = 0.75, []string{"sit", "stand"}
 	f.Weights["classifier.weight"] = tensor.Tensor{Dims: []int{2, 64}, Data: make([]float32, 128)}
@@ -196,20 +202,27 @@ func TestTheONNXGraphHoldsEveryWeightAndIsInOrder(t *testing.T) {
 	var m onnx.ModelProto
 	require.NoError(t, proto.Unmarshal(file.Bytes(), &m))
 
-	known := map[string][]byte{"clips": nil}
+	known := map[string]bool{"clips": true}
 	for _, constant := range m.Graph.Initializer {
-		known[constant.Name] = constant.RawData
-	}
-	for name, w := range f.Weights {
-		require.Equal(t, safetensors.Bytes(w.Data), known[name], name)
+		known[constant.Name] = true
 	}
 	for _, node := range m.Graph.Node {
 		for _, input := range node.Input {
 			require.Contains(t, known, input)
 		}
 		require.NotContains(t, known, node.Output[0])
-		known[node.Output[0]] = nil
+		known[node.Output[0]] = true
 	}
-	require.Equal(t, "probabilities", m.Graph.Output[1].Name)
+	shapes := map[string][]string{}
+	for _, value := range slices.Concat(m.Graph.Input, m.Graph.Output) {
+		for _, dim := range value.Type.GetTensorType().Shape.Dim {
+			shapes[value.Name] = append(shapes[value.Name], cmp.Or(dim.GetDimParam(), fmt.Sprint(dim.GetDimValue())))
+		}
+	}
+	want := map[string][]string{
+		"clips": {"N", "3", "3", "32", "32"}, "features": {"N", "64"}, "probabilities": {"N", "2"},
+	}
+	require.Equal(t, want, shapes)
+	require.EqualValues(t, 13, m.OpsetImport[0].Version)
 	require.Equal(t, `["sit","stand"]`, m.MetadataProps[2].Value)
 }

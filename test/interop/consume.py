@@ -47,15 +47,20 @@ def pytorchvideo(path: str, case: str) -> list[float]:
     return run_trunk(slow_r50(head=None), path, case)
 
 
-def onnxruntime(path: str, case: str) -> list[dict[str, list[float]]]:
-    """Every output, for the whole batch and for its first clip alone."""
+def onnxruntime(path: str, case: str, *sizes: str) -> dict[str, dict[str, list[float]]]:
+    """Every output, for a batch of each size. A batch repeats the case's clips in turn."""
     from onnx.checker import check_model
     from onnxruntime import InferenceSession
 
     check_model(path, full_check=True)
     session, clips = InferenceSession(path), clips_of(case)
     names = [output.name for output in session.get_outputs()]
-    return [{name: session.run([name], {"clips": batch})[0].ravel().tolist() for name in names} for batch in (clips, clips[:1])]
+    found = {}
+    for size in sizes:
+        batch = clips[np.arange(int(size)) % len(clips)]
+        outputs = session.run(names, {"clips": batch})
+        found[size] = {name: output.ravel().tolist() for name, output in zip(names, outputs, strict=True)}
+    return found
 
 
 def numpy(path: str) -> dict[str, Any]:
@@ -72,5 +77,6 @@ def tensorboard(run: str) -> list[dict[str, float]]:
 
 
 if __name__ == "__main__":
-    readers: dict[str, Any] = {reader.__name__: reader for reader in (pytorch, pytorchvideo, onnxruntime, numpy, tensorboard)}
-    print(json.dumps(readers[sys.argv[1]](*sys.argv[2:])))
+    readers: list[Any] = [pytorch, pytorchvideo, onnxruntime, numpy, tensorboard]
+    read = {reader.__name__: reader for reader in readers}[sys.argv[1]]
+    print(json.dumps(read(*sys.argv[2:])))

@@ -30,11 +30,12 @@ func TestTorchvisionResNet50(t *testing.T) {
 }
 
 func TestPytorchvideoSlowR50(t *testing.T) {
-	if string(run(t, interpreter, "-c", "import importlib.util as u; print(u.find_spec('pytorchvideo'), end='')")) == "None" {
+	const find = "import importlib.util as u; print(u.find_spec('pytorchvideo'), end='')"
+	if string(run(t, interpreter, "-c", find)) == "None" {
 		t.Skip("pytorchvideo is not installed")
 	}
 	p := publish(t, "pytorchvideo")
-	imported, pixels := p.path("model.safetensors"), p.path("case.safetensors")
+	imported, pixels := p.path("model.safetensors"), p.casePath()
 	cate(t, "import", p.path("weights.pyth"), "-o", imported, "--frames", "3", "--size", "64")
 	features := encode(t, imported, p.pixels)
 	requireSame(t, p.features, features)
@@ -42,17 +43,19 @@ func TestPytorchvideoSlowR50(t *testing.T) {
 	cate(t, "export", imported, "-o", p.path("trunk.safetensors"))
 	requireSame(t, features, consume[[]float32](t, "pytorchvideo", p.path("trunk.safetensors"), pixels))
 	cate(t, "export", imported, "-o", p.path("model.onnx"))
-	requireSame(t, features, consume[[]map[string][]float32](t, "onnxruntime", p.path("model.onnx"), pixels)[0]["features"])
+	requireONNX(t, p.path("model.onnx"), p, map[string][]float32{"features": features})
 }
 
 func TestFromPySlowFastThroughARun(t *testing.T) {
 	p := publish(t, "pyslowfast")
-	imported, pixels, data, run := p.path("model.safetensors"), p.path("case.safetensors"), p.path("videos"), p.path("run")
+	imported, pixels := p.path("model.safetensors"), p.casePath()
+	data, run := p.path("videos"), p.path("run")
 	cate(t, "import", p.path("weights.pyth"), "-o", imported)
 	requireSame(t, p.features, encode(t, imported, p.pixels))
 
+	format := video.WriteOptions{Width: 64, Height: 64, FPS: 30}
 	for i := range 4 {
-		videotest.Counter(t, filepath.Join(data, fmt.Sprint(i, ".mp4")), video.WriteOptions{Width: 64, Height: 64, FPS: 30}, 12+4*i)
+		videotest.Counter(t, filepath.Join(data, fmt.Sprint(i, ".mp4")), format, 12+4*i)
 	}
 	cate(t, "pretrain", data, "-o", run, "--init", imported, "--steps", "3", "--batch", "4", "--device", "cpu")
 	trained, err := model.Load(run)
@@ -80,11 +83,8 @@ func TestFromPySlowFastThroughARun(t *testing.T) {
 		probabilities := addClassifier(trained, features)
 		require.NoError(t, trained.Save(p.path("classifier.safetensors")))
 		cate(t, "export", p.path("classifier.safetensors"), "-o", p.path("model.onnx"))
-		batches := consume[[]map[string][]float32](t, "onnxruntime", p.path("model.onnx"), pixels)
-		for name, want := range map[string][]float32{"features": features, "probabilities": probabilities} {
-			requireSame(t, want, batches[0][name])
-			requireSame(t, want[:len(want)/2], batches[1][name])
-		}
+		want := map[string][]float32{"features": features, "probabilities": probabilities}
+		requireONNX(t, p.path("model.onnx"), p, want)
 	})
 
 	t.Run("motion", func(t *testing.T) {
@@ -95,7 +95,7 @@ func TestFromPySlowFastThroughARun(t *testing.T) {
 		cate(t, "export", moving, "-o", trunk)
 		requireSame(t, features, consume[[]float32](t, "pytorch", trunk, pixels, "8", "2", "1", "2", "1"))
 		cate(t, "export", moving, "-o", p.path("moving.onnx"))
-		requireSame(t, features, consume[[]map[string][]float32](t, "onnxruntime", p.path("moving.onnx"), pixels)[0]["features"])
+		requireONNX(t, p.path("moving.onnx"), p, map[string][]float32{"features": features})
 	})
 
 	t.Run("NumPy", func(t *testing.T) {

@@ -64,31 +64,35 @@ func cate(t *testing.T, args ...string) {
 // consume returns what one of consume.py's readers found.
 func consume[T any](t *testing.T, args ...string) (found T) {
 	t.Helper()
-	require.NoError(t, json.Unmarshal(run(t, interpreter, append([]string{"consume.py"}, args...)...), &found))
+	printed := run(t, interpreter, append([]string{"consume.py"}, args...)...)
+	require.NoError(t, json.Unmarshal(printed, &found))
 	return found
 }
 
-// published is what publish.py made.
-type published struct {
+// sample is a folder whose case.safetensors holds two clips.
+type sample struct {
 	folder   string
 	pixels   []byte    // [2, T, S, S, 3]
-	features []float32 // [2, F]
+	features []float32 // [2, F], if a published network gave them
 }
 
-func publish(t *testing.T, project string) published {
+func (s sample) path(name string) string { return filepath.Join(s.folder, name) }
+
+func (s sample) casePath() string { return s.path("case.safetensors") }
+
+// publish has publish.py save a project's network in a new sample's folder.
+func publish(t *testing.T, project string) sample {
 	t.Helper()
-	p := published{folder: t.TempDir()}
-	run(t, interpreter, "publish.py", project, p.folder)
-	tensors, _, err := safetensors.ReadFile(p.path("case.safetensors"))
+	s := sample{folder: t.TempDir()}
+	run(t, interpreter, "publish.py", project, s.folder)
+	tensors, _, err := safetensors.ReadFile(s.casePath())
 	require.NoError(t, err)
-	p.features = tensors["features"].Data
+	s.features = tensors["features"].Data
 	for _, v := range tensors["pixels"].Data {
-		p.pixels = append(p.pixels, byte(v))
+		s.pixels = append(s.pixels, byte(v))
 	}
-	return p
+	return s
 }
-
-func (p published) path(name string) string { return filepath.Join(p.folder, name) }
 
 // encode runs a model on exact pixels, which a video's decoding and scaling would change.
 func encode(t *testing.T, path string, pixels []byte) []float32 {

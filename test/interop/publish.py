@@ -79,7 +79,8 @@ def pyslowfast(folder: Path) -> tuple[Tensor, Tensor]:
     state |= {f"module.backbone_hist.{name}": t * 0 for name, t in trunk.items()}
     state |= {"module.ptr": torch.tensor([0]), "module.queue_x": torch.zeros(8, 4)}
     optimiser = torch.optim.SGD(network.parameters(), 0.1).state_dict()
-    torch.save({"epoch": 3, "model_state": state, "optimizer_state": optimiser, "cfg": SLOWFAST_CFG}, folder / "weights.pyth")
+    checkpoint = {"epoch": 3, "model_state": state, "optimizer_state": optimiser, "cfg": SLOWFAST_CFG}
+    torch.save(checkpoint, folder / "weights.pyth")
     pixels, clips = random_clips(4, 48, [0.3, 0.4, 0.5], [0.2, 0.25, 0.3])
     return pixels, network.float()(clips)
 
@@ -87,7 +88,8 @@ def pyslowfast(folder: Path) -> tuple[Tensor, Tensor]:
 @torch.no_grad()
 def main(project: str, folder: Path) -> None:
     torch.manual_seed(0)
-    pixels, features = {"torchvision": torchvision, "pytorchvideo": pytorchvideo, "pyslowfast": pyslowfast}[project](folder)
+    publishers = {"torchvision": torchvision, "pytorchvideo": pytorchvideo, "pyslowfast": pyslowfast}
+    pixels, features = publishers[project](folder)
     save_file({"pixels": pixels, "features": features.contiguous()}, folder / "case.safetensors")
 
 
