@@ -51,7 +51,8 @@ func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
 	}
 	if errors.Is(err, errPlainPickle) {
 		return c, err
-	} else if err != nil {
+	}
+	if err != nil {
 		return c, fmt.Errorf("cut short, damaged or not from torch.save: %.200w", err)
 	}
 	return t.stateDict(entries(top))
@@ -60,11 +61,15 @@ func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
 // torchFile is the reading of one file from torch.save: a pickle, and the storages that its tensors are views of.
 type torchFile struct {
 	storages map[string]*storage
-	budget   float64 // bytes left, so that a small file cannot fill the memory; a float cannot wrap round
+
+	// budget is the bytes that may still be allocated, so that a small file cannot fill the memory. It is a float
+	// because a float cannot overflow into a small number.
+	budget float64
 }
 
 func (t *torchFile) spend(bytes float64) error {
-	if t.budget -= bytes; !(bytes >= 0 && t.budget >= 0) {
+	t.budget -= bytes
+	if possible := bytes >= 0 && t.budget >= 0; !possible { // NaN is not possible either
 		return errors.New("its size is impossible")
 	}
 	return nil
@@ -90,12 +95,16 @@ func (t *torchFile) readZip(file *io.SectionReader) (any, error) {
 		return nil, err
 	}
 	top, err := t.unpickle(bytes.NewReader(pickled))
+	if err != nil {
+		return nil, err
+	}
+	folder := path.Dir(archive.File[i].Name)
 	for key, s := range t.storages {
-		if err == nil {
-			s.data, err = fs.ReadFile(archive, path.Join(path.Dir(archive.File[i].Name), "data", key))
+		if s.data, err = fs.ReadFile(archive, path.Join(folder, "data", key)); err != nil {
+			return nil, err
 		}
 	}
-	return top, err
+	return top, nil
 }
 
 // readLegacy reads the format of PyTorch before 1.6. Five pickles (a magic number, a version, facts about the
@@ -153,7 +162,8 @@ func (t *torchFile) stateDict(saved map[string]any) (c checkpoint, err error) {
 		}
 	}
 	if len(c.tensors) == 0 {
-		return c, fmt.Errorf("no state dict at the top or under any of %q: save model.state_dict(), not the model", wrappers)
+		const advice = "save model.state_dict(), not the model"
+		return c, fmt.Errorf("no state dict at the top or under any of %q: %s", wrappers, advice)
 	}
 	return c, nil
 }

@@ -21,7 +21,7 @@ const (
 )
 
 // WriteTrunk writes the encoder as safetensors. A 2D encoder is inflated, so that one network loads every export.
-// PyTorch supplies the num_batches_tracked that the file lacks, in a strict load too.
+// The file has no num_batches_tracked, which PyTorch does not miss even in a strict load.
 func WriteTrunk(w io.Writer, f *model.File) error {
 	s := f.Settings
 	if !model.IsResNet(s.Encoder) {
@@ -40,13 +40,14 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 	return safetensors.Write(w, engine.Under("encoder.", weights), metadata)
 }
 
-// describe returns the metadata of every export, and more of it, each value as JSON.
+// describe returns the metadata that every export has, together with more. Each value is JSON.
 func describe(f *model.File, more map[string]any) (map[string]string, error) {
 	s, metadata := f.Settings, map[string]string{}
-	for key, value := range engine.Merge(more, map[string]any{
+	shared := map[string]any{
 		versionKey: version, "origin": f.Origin,
 		"frames": s.Frames, "stride": s.Stride, "size": s.Size, "fps": s.FPS, "aspect": s.Aspect,
-	}) {
+	}
+	for key, value := range engine.Merge(more, shared) {
 		text, err := json.Marshal(value)
 		if err != nil {
 			return nil, err
@@ -61,7 +62,8 @@ func applyExport(f *model.File, metadata map[string]string) error {
 	v, err := strconv.Atoi(metadata[versionKey])
 	if err != nil || v > version {
 		return disk.ErrNewer
-	} else if v == 1 {
+	}
+	if v == 1 {
 		metadata["motion"] = "0"
 	}
 	s := &f.Settings

@@ -37,11 +37,11 @@ func Import(path string, keep2D bool) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	var imported *Imported
 	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()))
-	if err == nil {
-		imported, err = convert(c, keep2D)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	imported, err := convert(c, keep2D)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -70,9 +70,11 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	case keep2D && s.Temporal:
 		return nil, errors.New("a network that convolves over time cannot be kept 2D")
 	case c.text[versionKey] != "":
-		m.Stated, err = true, applyExport(&m.File, c.text)
+		m.Stated = true
+		err = applyExport(&m.File, c.text)
 	case strings.Contains(c.text["cfg"], "DATA:") && !from.images: // other scripts have a cfg too
-		m.Stated, err = true, applySlowFast(s, c.text["cfg"])
+		m.Stated = true
+		err = applySlowFast(s, c.text["cfg"])
 	case keep2D:
 		s.Frames, s.Stride = 1, 1
 	}
@@ -117,7 +119,8 @@ func recognise(theirs tensor.Named) (source, error) {
 		stems = append(stems, s.spell(stemKernel))
 	}
 	names := slices.Sorted(maps.Keys(theirs))
-	return source{}, fmt.Errorf("not a ResNet that cate knows: it has none of the tensors %q; its names start with %q", stems, names[:min(len(names), 2)])
+	const format = "not a ResNet that cate knows: it has none of the tensors %q; its names start with %q"
+	return source{}, fmt.Errorf(format, stems, names[:min(len(names), 2)])
 }
 
 // dropExtras removes the tensors that are expected but not needed, and names them in groups.
@@ -138,13 +141,19 @@ func (s source) dropExtras(theirs tensor.Named) []string {
 
 // shapeOf infers the encoder that the tensors belong to.
 func (s source) shapeOf(theirs tensor.Named) config.Encoder {
-	e := config.Encoder{Architecture: config.ResNet, Width: theirs[s.spell(stemKernel)].Dims[0], Blocks: []int{1, 1, 1, 1}, Mean: s.mean, Std: s.std}
+	e := config.Encoder{
+		Architecture: config.ResNet,
+		Width:        theirs[s.spell(stemKernel)].Dims[0],
+		Blocks:       []int{1, 1, 1, 1},
+		Mean:         s.mean,
+		Std:          s.std,
+	}
 	for name, t := range theirs {
-		for stage := range e.Blocks {
-			var theirStage, block int
-			if _, err := fmt.Sscanf(name, s.block, &theirStage, &block); err == nil && theirStage == stage+s.firstStage {
-				e.Blocks[stage] = max(e.Blocks[stage], block+1)
-			}
+		var stage, block int
+		_, err := fmt.Sscanf(name, s.block, &stage, &block)
+		stage -= s.firstStage
+		if err == nil && stage >= 0 && stage < len(e.Blocks) {
+			e.Blocks[stage] = max(e.Blocks[stage], block+1)
 		}
 		e.Temporal = e.Temporal || len(t.Dims) == 5 && t.Dims[2] > 1
 	}

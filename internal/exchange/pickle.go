@@ -11,12 +11,12 @@ import (
 	"math"
 	"slices"
 
-	"cate/internal/tensor"
-
 	"github.com/gomlx/compute/dtypes/bfloat16"
 	"github.com/gomlx/compute/dtypes/float16"
 	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
+
+	"cate/internal/tensor"
 )
 
 var le = binary.LittleEndian
@@ -62,7 +62,7 @@ func (t *torchFile) unpickle(r io.Reader) (value any, err error) {
 		case isStorage:
 			return e, nil
 		case module == "torch._utils" && name == "_rebuild_tensor_v2":
-			return function(func(args []any) any { return view{args[0].(*storage), args[1].(int), ints(args[2]), ints(args[3])} }), nil
+			return function(rebuildTensor), nil
 		case module == "torch._utils" && name == "_rebuild_parameter":
 			return function(func(args []any) any { return args[0] }), nil
 		}
@@ -81,6 +81,11 @@ func (t *torchFile) unpickle(r io.Reader) (value any, err error) {
 		return t.storages[key], nil
 	}
 	return u.Load()
+}
+
+// rebuildTensor takes a storage, an offset, a shape and strides.
+func rebuildTensor(args []any) any {
+	return view{args[0].(*storage), args[1].(int), ints(args[2]), ints(args[3])}
 }
 
 type function func(args []any) any
@@ -146,10 +151,12 @@ func (t *torchFile) gather(v view) (tensor.Tensor, error) {
 		dense.Data[i] = v.decode(v.data[at*v.size:])
 		for axis, dim := range slices.Backward(v.dims) {
 			at += v.strides[axis]
-			if index[axis]++; index[axis] < dim {
+			index[axis]++
+			if index[axis] < dim {
 				break
 			}
-			index[axis], at = 0, at-dim*v.strides[axis]
+			index[axis] = 0
+			at -= dim * v.strides[axis]
 		}
 	}
 	return dense, nil

@@ -5,11 +5,8 @@ package exchange
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"cate/internal/config"
 )
@@ -49,19 +46,16 @@ var sources = []source{{
 	name: "torchvision or timm",
 	stem: "", block: "layer%d.%d.", firstStage: 1,
 	layers: strings.NewReplacer(
-		"branch1_conv", "downsample.0", "branch1_norm", "downsample.1", "branch2.", "", "conv_a", "conv1", "conv_b", "conv2",
-		"conv_c", "conv3", "norm_a", "bn1", "norm_b", "bn2", "norm_c", "bn3", "conv", "conv1", "norm", "bn1"),
+		"branch1_conv", "downsample.0", "branch1_norm", "downsample.1", "branch2.", "",
+		"conv_a", "conv1", "conv_b", "conv2", "conv_c", "conv3",
+		"norm_a", "bn1", "norm_b", "bn2", "norm_c", "bn3",
+		"conv", "conv1", "norm", "bn1"),
 	extra:  regexp.MustCompile(`^(fc)\.`),
 	images: true,
 	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
 }}
 
 const stemKernel = "encoder.blocks.0.conv.weight"
-
-// blockPrefix starts the names of a block's weights in a model file.
-func blockPrefix(stage, block int) string {
-	return fmt.Sprintf("encoder.blocks.%d.res_blocks.%d.", stage+1, block)
-}
 
 var ourName = regexp.MustCompile(`^encoder\.blocks\.(\d)\.(?:res_blocks\.(\d+)\.)?(.*)$`)
 
@@ -74,54 +68,4 @@ func (s source) spell(name string) string {
 		return s.stem + s.layers.Replace(parts[3])
 	}
 	return fmt.Sprintf(s.block, stage-1+s.firstStage, block) + s.layers.Replace(parts[3])
-}
-
-// applySlowFast takes the input's settings from the configuration that PySlowFast stores in its checkpoints. It
-// refuses the variants that have the same tensors as Slow R50 but compute something else.
-func applySlowFast(s *config.Settings, text string) error {
-	var cfg struct {
-		Data struct {
-			Frames int       `yaml:"NUM_FRAMES"`
-			Stride int       `yaml:"SAMPLING_RATE"`
-			Size   int       `yaml:"TRAIN_CROP_SIZE"`
-			FPS    float64   `yaml:"TARGET_FPS"`
-			Mean   []float64 `yaml:"MEAN"`
-			Std    []float64 `yaml:"STD"`
-			BGR    bool      `yaml:"REVERSE_INPUT_CHANNEL"`
-		} `yaml:"DATA"`
-		Model struct {
-			Arch string `yaml:"ARCH"`
-		} `yaml:"MODEL"`
-		ResNet struct {
-			EarlyStride bool    `yaml:"STRIDE_1X1"`
-			Strides     [][]int `yaml:"SPATIAL_STRIDES"`
-			Dilations   [][]int `yaml:"SPATIAL_DILATIONS"`
-		} `yaml:"RESNET"`
-	}
-	d := &cfg.Data
-	d.Frames, d.Stride, d.Size, d.FPS, d.Mean, d.Std = s.Frames, s.Stride, s.Size, s.FPS, s.Mean, s.Std
-	if err := yaml.Unmarshal([]byte(text), &cfg); err != nil {
-		return fmt.Errorf("its cfg cannot be read: %s", strings.Join(strings.Fields(err.Error()), " "))
-	}
-	s.Frames, s.Stride, s.Size, s.FPS, s.Mean, s.Std = d.Frames, d.Stride, d.Size, d.FPS, d.Mean, d.Std
-
-	differ := func(perStage [][]int, want ...int) bool { // each stage has a value for each pathway
-		return len(perStage) > 0 && !slices.EqualFunc(perStage, want, func(is []int, want int) bool { return slices.Index(is, want) == 0 })
-	}
-	var variant string
-	switch {
-	case cfg.Model.Arch == "c2d":
-		variant = "MODEL.ARCH c2d, which pools over time"
-	case d.BGR:
-		variant = "DATA.REVERSE_INPUT_CHANNEL"
-	case cfg.ResNet.EarlyStride:
-		variant = "RESNET.STRIDE_1X1"
-	case differ(cfg.ResNet.Strides, 1, 2, 2, 2):
-		variant = "other RESNET.SPATIAL_STRIDES"
-	case differ(cfg.ResNet.Dilations, 1, 1, 1, 1):
-		variant = "RESNET.SPATIAL_DILATIONS"
-	default:
-		return nil
-	}
-	return fmt.Errorf("not the Slow network: its cfg sets %s", variant)
 }

@@ -85,7 +85,8 @@ func TestMomentsOfAProductSurviveALargeMean(t *testing.T) {
 		{dtypes.BFloat16, 16, 2e-3}, // beyond this, bfloat16 cannot hold the spread itself
 	} {
 		w := noise(0, in, out)
-		got := onCPU(t, tensor.Named{"x": noise(c.mean, rows, in), "w": w}, func(s Scope, in engine.Nodes) engine.Nodes {
+		inputs := tensor.Named{"x": noise(c.mean, rows, in), "w": w}
+		got := onCPU(t, inputs, func(s Scope, in engine.Nodes) engine.Nodes {
 			x := graph.ConvertDType(in["x"], c.dtype)
 			m := s.momentsOfProduct(x, in["w"])
 			return engine.Nodes{"x": engine.Float32(x), "mean": m.mean, "variance": m.variance}
@@ -121,7 +122,8 @@ func TestInfoNCE(t *testing.T) {
 		apart.Data[i*width+i%videos] = float32(1 + i)
 	}
 	loss, accuracy := infoNCE(apart)
-	require.InDelta(t, 2*math.Log(1+(2*videos-2)*math.Exp(-2)), loss, 1e-5, "partners alike, and all others orthogonal")
+	want := 2 * math.Log(1+(2*videos-2)*math.Exp(-2))
+	require.InDelta(t, want, loss, 1e-5, "partners alike, and all others orthogonal")
 	require.InDelta(t, 100, accuracy, 1e-4)
 }
 
