@@ -35,7 +35,7 @@ func CostOf(settings config.Settings) (Cost, error) {
 	clips, loss := step.Inputs[0], step.Outputs[0]
 	cost := Cost{Activations: sizePerClip(clips)} // for the pixels that augmentation makes the clips from
 	kept := map[*trace.Node]bool{}
-	for _, n := range trace.Reachable(step.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs }) {
+	for _, n := range nodesOf(step) {
 		if n.ID <= loss.ID {
 			cost.MACs += sizePerClip(n) * termsPerElement(n)
 			continue
@@ -60,13 +60,38 @@ func (c Cost) TrainingBytes(dtype dtypes.DType) int64 {
 
 // traceGradient records a graph whose first input is the clips, and whose outputs are a loss and then its gradients.
 func traceGradient(settings config.Settings) (*trace.Trace, error) {
-	clips := shapes.Make(dtypes.Float32, ClipDims(settings.Clip, tracedClips)...)
-	return trace.Record([]shapes.Shape{clips}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+	return trace.Record(tracedInput(settings.Clip), func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 		d := newDeclarations(g)
 		loss := graph.ReduceAllSum(Encode(d.scope(), settings.Encoder, in[0]))
 		weights := slices.Collect(maps.Values(d.nodes))
 		return append([]*graph.Node{loss}, autodiff.Gradient(loss, weights...)...)
 	})
+}
+
+// frozenElements counts all that the frozen encoder computes for one clip. It takes a fraction of CostOf's time.
+func frozenElements(settings config.Settings) (elements int64, err error) {
+	forward, err := trace.Record(tracedInput(settings.Clip), func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+		s := newDeclarations(g).scope()
+		s.Norm = Frozen
+		return []*graph.Node{Encode(s, settings.Encoder, in[0])}
+	})
+	if err != nil {
+		return 0, err
+	}
+	for _, n := range nodesOf(forward) {
+		if storageOf(n) == n {
+			elements += sizePerClip(n)
+		}
+	}
+	return elements, nil
+}
+
+func tracedInput(c config.Clip) []shapes.Shape {
+	return []shapes.Shape{shapes.Make(dtypes.Float32, ClipDims(c, tracedClips)...)}
+}
+
+func nodesOf(t *trace.Trace) []*trace.Node {
+	return trace.Reachable(t.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs })
 }
 
 // sizePerClip is each clip's share of n's elements, or 0 if n does not grow with the batch.

@@ -28,7 +28,7 @@ type FrozenEncoder struct {
 // Freeze puts a model's encoder on the device.
 func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	s := f.Settings
-	cost, err := CostOf(s)
+	batch, err := frozenBatch(d, s)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &FrozenEncoder{Batch: frozenBatch(d, cost), device: d, clip: s.Clip, weights: weights}
+	e := &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, weights: weights}
 	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
 	}).Bind(weights)
@@ -44,13 +44,25 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 }
 
 // frozenBatch is the most clips that fit the device's budget: a power of two, up to 64.
-func frozenBatch(d *engine.Device, cost Cost) int {
+func frozenBatch(d *engine.Device, s config.Settings) (int, error) {
+	const most = 64
 	budget := min(d.Memory/4, 1<<30) // on a CPU, more clips at once only cost memory
 	if d.GPU {
 		budget = min(d.Memory/4, 16<<30)
 	}
+	elements, err := frozenElements(s)
+	if err != nil {
+		return 0, err
+	}
+	if most*elements*int64(d.DType.Size()) <= budget { // a small model opens sooner without a trace of its gradient
+		return most, nil
+	}
+	cost, err := CostOf(s)
+	if err != nil {
+		return 0, err
+	}
 	fit := 3 * budget / cost.TrainingBytes(d.DType) // with no gradient, about a third is live at once
-	return powerOfTwoUpTo(int(min(max(fit, 1), 64)))
+	return powerOfTwoUpTo(int(min(max(fit, 1), most))), nil
 }
 
 func powerOfTwoUpTo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }

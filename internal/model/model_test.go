@@ -55,6 +55,17 @@ func TestThePapersEncoders(t *testing.T) {
 	require.Equal(t, 23_508_032, spec.Parameters(), "ResNet-50 without its classifier")
 }
 
+func TestTheFrozenBatchSuitsTheModel(t *testing.T) {
+	d := &engine.Device{Ops: engine.Ops{DType: dtypes.Float32}, Memory: 16 << 30}
+	for preset, want := range map[string]int{"fast": 64, "small": 64, "clevr": 32, "kinetics": 2} {
+		s, err := config.Preset(preset)
+		require.NoError(t, err)
+		batch, err := frozenBatch(d, s)
+		require.NoError(t, err)
+		require.Equal(t, want, batch, preset)
+	}
+}
+
 func TestMotionSubtractsAShareOfTheFrameBefore(t *testing.T) {
 	stressed := func(frames ...float32) tensor.Tensor {
 		in := tensor.Named{"clips": {Dims: []int{2, len(frames) / 2, 1, 1, 1}, Data: frames}}
