@@ -14,12 +14,12 @@ import (
 // parameters that root depends on.
 func Evaluate(root *Node, given map[*Node][]float32) (flat any, err error) {
 	builder := gobackend.GetBackend().Builder("evaluate")
-	r := replayer{builder.Main(), given, map[*Node]compute.Value{}}
-	result, err := r.replay(root)
+	e := evaluation{builder.Main(), given, map[*Node]compute.Value{}}
+	result, err := e.replay(root)
 	if err != nil {
 		return nil, err
 	}
-	if err := r.function.Return([]compute.Value{result}, nil); err != nil {
+	if err := e.function.Return([]compute.Value{result}, nil); err != nil {
 		return nil, err
 	}
 	executable, err := builder.Compile()
@@ -37,31 +37,31 @@ func Evaluate(root *Node, given map[*Node][]float32) (flat any, err error) {
 	return flat, outputs[0].ToFlatData(flat)
 }
 
-// replayer adds nodes to a function, with constants in the place of parameters.
-type replayer struct {
+// evaluation adds nodes to a function, with constants in the place of parameters.
+type evaluation struct {
 	function compute.Function
 	given    map[*Node][]float32
 	done     map[*Node]compute.Value
 }
 
-func (r replayer) replay(n *Node) (result compute.Value, err error) {
-	if result, ok := r.done[n]; ok {
+func (e evaluation) replay(n *Node) (result compute.Value, err error) {
+	if result, ok := e.done[n]; ok {
 		return result, nil
 	}
 	inputs := make([]compute.Value, len(n.Inputs))
 	for i, in := range n.Inputs {
-		if inputs[i], err = r.replay(in); err != nil {
+		if inputs[i], err = e.replay(in); err != nil {
 			return nil, err
 		}
 	}
 	switch {
 	case n.Op != compute.OpTypeParameter:
-		result, err = n.Replay(r.function, inputs)
-	case r.given[n] != nil:
-		result, err = r.function.Constant(r.given[n], n.Shape.Dimensions...)
+		result, err = n.Replay(e.function, inputs)
+	case e.given[n] != nil:
+		result, err = e.function.Constant(e.given[n], n.Shape.Dimensions...)
 	default:
 		err = fmt.Errorf("a parameter of the shape %s has no value", n.Shape)
 	}
-	r.done[n] = result
+	e.done[n] = result
 	return result, err
 }
