@@ -37,11 +37,11 @@ func Import(path string, keep2D bool) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	var imported *Imported
 	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()))
-	if err == nil {
-		imported, err = convert(c, keep2D)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	imported, err := convert(c, keep2D)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -70,9 +70,11 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	case keep2D && s.Temporal:
 		return nil, errors.New("a network that convolves over time cannot be kept 2D")
 	case c.text[versionKey] != "":
-		m.Stated, err = true, applyExport(&m.File, c.text)
+		m.Stated = true
+		err = applyExport(&m.File, c.text)
 	case strings.Contains(c.text["cfg"], "DATA:") && !from.images: // other scripts have a cfg too
-		m.Stated, err = true, applySlowFast(s, c.text["cfg"])
+		m.Stated = true
+		err = applySlowFast(s, c.text["cfg"])
 	case keep2D:
 		s.Frames, s.Stride = 1, 1
 	}
@@ -82,8 +84,12 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	if m.Weights, err = from.take(theirs, *s); err != nil {
 		return nil, fmt.Errorf("read as a bottleneck ResNet from %s: %w", from.name, err)
 	}
-	if m.Inflated = !s.Temporal && !keep2D; m.Inflated {
-		m.Weights, s.Temporal = inflate(m.Weights, s.Encoder), true
+	m.Inflated = !s.Temporal && !keep2D
+	if m.Inflated {
+		s.Temporal = true
+		if m.Weights, err = inflate(m.Weights, *s); err != nil {
+			return nil, err
+		}
 	}
 	return m, nil
 }
@@ -113,7 +119,8 @@ func recognise(theirs tensor.Named) (source, error) {
 		stems = append(stems, s.spell(stemKernel))
 	}
 	names := slices.Sorted(maps.Keys(theirs))
-	return source{}, fmt.Errorf("not a ResNet that cate knows: it has none of the tensors %q; its names start with %q", stems, names[:min(len(names), 2)])
+	const format = "not a ResNet that cate knows: it has none of the tensors %q; its names start with %q"
+	return source{}, fmt.Errorf(format, stems, names[:min(len(names), 2)])
 }
 
 // dropExtras removes the tensors that are expected but not needed, and names them in groups.
@@ -134,13 +141,19 @@ func (s source) dropExtras(theirs tensor.Named) []string {
 
 // shapeOf infers the encoder that the tensors belong to.
 func (s source) shapeOf(theirs tensor.Named) config.Encoder {
-	e := config.Encoder{Architecture: config.ResNet, Width: theirs[s.spell(stemKernel)].Dims[0], Blocks: []int{1, 1, 1, 1}, Mean: s.mean, Std: s.std}
+	e := config.Encoder{
+		Architecture: config.ResNet,
+		Width:        theirs[s.spell(stemKernel)].Dims[0],
+		Blocks:       []int{1, 1, 1, 1},
+		Mean:         s.mean,
+		Std:          s.std,
+	}
 	for name, t := range theirs {
-		for stage := range e.Blocks {
-			var theirStage, block int
-			if _, err := fmt.Sscanf(name, s.block, &theirStage, &block); err == nil && theirStage == stage+s.firstStage {
-				e.Blocks[stage] = max(e.Blocks[stage], block+1)
-			}
+		var stage, block int
+		_, err := fmt.Sscanf(name, s.block, &stage, &block)
+		stage -= s.firstStage
+		if err == nil && stage >= 0 && stage < len(e.Blocks) {
+			e.Blocks[stage] = max(e.Blocks[stage], block+1)
 		}
 		e.Temporal = e.Temporal || len(t.Dims) == 5 && t.Dims[2] > 1
 	}
@@ -152,7 +165,7 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 	if err := settings.Check(); err != nil {
 		return nil, err
 	}
-	spec, err := model.EncoderSpec(settings.Encoder)
+	spec, err := model.EncoderSpec(settings)
 	if err != nil {
 		return nil, err
 	}
@@ -173,24 +186,4 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 		}
 	}
 	return weights, nil
-}
-
-// inflate turns the weights of the 2D encoder e into those of the 3D one. Each kernel becomes the middle tap, and
-// its neighbours are zero: every frame keeps its 2D features, also at a clip's ends, where copying the kernel to
-// all taps would meet the padding.
-func inflate(weights tensor.Named, e config.Encoder) tensor.Named {
-	weights, e.Temporal = maps.Clone(weights), true
-	for stage, blocks := range e.Blocks {
-		for block := range blocks {
-			taps, _ := model.BlockShape(e, stage, block)
-			name := blockPrefix(stage, block) + "branch2.conv_a.weight"
-			flat := weights[name] // [out, in, 1, 1, 1]
-			deep := tensor.Tensor{Dims: []int{flat.Dims[0], flat.Dims[1], taps, 1, 1}, Data: make([]float32, taps*len(flat.Data))}
-			for i, v := range flat.Data {
-				deep.Data[i*taps+taps/2] = v
-			}
-			weights[name] = deep
-		}
-	}
-	return weights
 }
