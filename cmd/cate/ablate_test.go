@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +13,8 @@ import (
 
 	"cate"
 	"cate/internal/dataset/datasettest"
+	"cate/internal/video"
+	"cate/internal/video/videotest"
 )
 
 func TestAblateDoesNothingTwice(t *testing.T) {
@@ -67,4 +71,59 @@ func TestAblateFindsMistakesBeforeItTrains(t *testing.T) {
 		require.Contains(t, o.stderr, want)
 		require.NoDirExists(t, dir)
 	}
+}
+
+func runStudy(t *testing.T, data, dir string, flags ...string) (table cate.Ablation) {
+	o := runCate(t, slices.Concat([]string{"ablate", "images", data, "-o", dir, "--seeds", "1", "--json"}, tiny, flags)...)
+	require.Zero(t, o.status, o.stderr)
+	require.NoError(t, json.Unmarshal([]byte(o.stdout), &table))
+	return table
+}
+
+// colours writes a set that any encoder tells apart, with black and white videos of fixed names and lengths. Its
+// test videos are labelled rightly, or else all wrongly.
+func colours(t *testing.T, rightly bool) string {
+	dir := t.TempDir()
+	for class, name := range []string{"black", "white"} {
+		for i, path := range []string{"train/%s/a.mp4", "train/%s/b.mp4", "val/%s/c.mp4"} {
+			white := class == 1
+			if i == 2 && !rightly {
+				white = !white
+			}
+			level := []byte{10, 30, 20}[i]
+			if white {
+				level = 255 - level
+			}
+			path = filepath.Join(dir, fmt.Sprintf(path, name))
+			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o777))
+			videotest.Write(t, path, video.WriteOptions{Width: 32, Height: 32, FPS: 12}, 6, func(_ int, rgb []byte) {
+				copy(rgb, bytes.Repeat([]byte{level}, len(rgb)))
+			})
+		}
+	}
+	return dir
+}
+
+func TestAblateTellsApartSetsWithTheSameNamesAndLengths(t *testing.T) {
+	right, wrong := colours(t, true), colours(t, false)
+	table := runStudy(t, datasettest.Write(t, "folder"), t.TempDir(), "--eval", right, "--eval", wrong)
+	for _, row := range table.Rows {
+		require.Equal(t, []float64{100, 0}, []float64{row.Scores[0].Mean, row.Scores[1].Mean})
+		require.EqualValues(t, 0, runJSON(t, "eval", "linear", row.Runs[0], wrong)["top1"])
+	}
+}
+
+func TestAblateReusesOnlyRunsOfTheSameVideosAndMicroBatch(t *testing.T) {
+	data, dir := datasettest.Write(t, "list"), t.TempDir()
+	firstRun := func(flags ...string) string { return runStudy(t, data, dir, flags...).Rows[0].Runs[0] }
+	halves, whole := firstRun("--micro-batch", "2"), firstRun()
+	require.Contains(t, readText(t, filepath.Join(halves, "config.yaml")), "norm-group: 2")
+	require.Contains(t, readText(t, filepath.Join(whole, "config.yaml")), "norm-group: 4")
+	require.Equal(t, halves, firstRun("--micro-batch", "2"))
+
+	one, other := filepath.Join(data, "videos/2.mp4"), filepath.Join(data, "videos/7.mp4") // both for training
+	for _, move := range [][2]string{{one, one + "~"}, {other, one}, {one + "~", other}} {
+		require.NoError(t, os.Rename(move[0], move[1]))
+	}
+	require.NotEqual(t, whole, firstRun())
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate/internal/dataset/datasettest"
+	"cate/internal/demo"
 )
 
 func readText(t *testing.T, path string) string {
@@ -70,4 +71,34 @@ func TestReport(t *testing.T) {
 	require.Contains(t, page(withoutVideos), "are gone")
 	require.NoError(t, os.RemoveAll(filepath.Join(run, "checkpoints")))
 	require.Contains(t, page(withoutVideos), "no checkpoint yet")
+}
+
+func TestReportScoresTheVideosThatEvalDoes(t *testing.T) {
+	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
+	require.NoError(t, demo.Write(t.Context(), dir, 2, nil))
+	run := pretrainTiny(t, dir)
+	for _, class := range []string{"left", "up", "inwards"} {
+		trainedOn, err := filepath.Glob(filepath.Join(dir, "train", class, "*"))
+		require.NoError(t, err)
+		require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", class, "seen.mp4")))
+	}
+	runJSON(t, "report", run, "-o", out)
+	page := readText(t, out)
+	require.Contains(t, page, "16 videos of its val split")
+	require.Contains(t, page, "3 of the 19 videos to be scored are left out")
+	require.NotContains(t, page, "seen.mp4")
+
+	top1 := runJSON(t, "eval", "linear", run, dir)["top1"]
+	require.Contains(t, page, fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
+	recall := runJSON(t, "eval", "retrieval", run, dir)["recall"].(map[string]any)
+	require.Contains(t, page, fmt.Sprintf("<th>Recall at 1</th><td>%.1f</td>", recall["1"]))
+}
+
+func TestReportAveragesTheSplitsThatEvalDoes(t *testing.T) {
+	run, data := pretrainTiny(t, datasettest.Write(t, "folder")), datasettest.Write(t, "hmdb51")
+	out := filepath.Join(t.TempDir(), "report.html")
+	runJSON(t, "report", run, "-o", out, "--data", data)
+	require.Contains(t, readText(t, out), "the mean of 3 official splits")
+	top1 := runJSON(t, "eval", "linear", run, data)["top1"]
+	require.Contains(t, readText(t, out), fmt.Sprintf("<th>Linear top-1</th><td>%.1f", top1))
 }

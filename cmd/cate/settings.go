@@ -11,6 +11,7 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/config"
+	"cate/internal/model"
 	"cate/internal/train"
 )
 
@@ -47,7 +48,7 @@ func registered() map[string][]string {
 		encodings = append(encodings, e.Name)
 	}
 	return map[string][]string{
-		"encode": encodings, "architecture": []string{config.ResNet},
+		"encode": encodings, "architecture": model.Architectures(),
 		"objective": train.Objectives(), "optimiser": append(train.Optimisers(), config.Auto),
 	}
 }

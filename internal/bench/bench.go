@@ -46,6 +46,7 @@ type bench struct {
 	Options
 	work     work.Options
 	settings config.Settings
+	cost     model.Cost
 	device   *engine.Device
 }
 
@@ -65,11 +66,15 @@ func open(o Options, w work.Options, items []dataset.Item, own func(*config.Sett
 	if err != nil {
 		return nil, work.Usage(err)
 	}
+	cost, err := model.CostOf(settings)
+	if err != nil {
+		return nil, work.Usage(err)
+	}
 	device, err := w.OpenDevice()
 	if err != nil {
 		return nil, err
 	}
-	return &bench{o, w, settings, device}, nil
+	return &bench{o, w, settings, cost, device}, nil
 }
 
 // measure times call, which takes a batch through the encoder's arithmetic so many times. It calls warm between the
@@ -110,6 +115,6 @@ func (b *bench) result(calls int, elapsed time.Duration, passes int) Result {
 	r := Result{Steps: calls, Device: b.device.Name, Precision: b.device.Precision()}
 	r.StepSeconds = elapsed.Seconds() / float64(calls)
 	r.ClipsPerSecond = float64(b.settings.Views*b.settings.Batch) / r.StepSeconds
-	r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(model.CostOf(b.settings).MACs) / 1e9
+	r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(b.cost.MACs) / 1e9
 	return r
 }

@@ -111,7 +111,7 @@ func Embed(ctx context.Context, o Options, w work.Options) (Result, error) {
 		return Result{}, err
 	}
 	defer b.device.Close()
-	spec, err := model.EncoderSpec(b.settings.Encoder)
+	spec, err := model.EncoderSpec(b.settings)
 	if err != nil {
 		return Result{}, err
 	}

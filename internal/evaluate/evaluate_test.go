@@ -32,7 +32,7 @@ func newFixture(t *testing.T, layout string, origin model.Origin) *fixture {
 	t.Setenv("CATE_CACHE", t.TempDir())
 	s := config.Small()
 	s.Frames, s.Stride, s.Size, s.FPS, s.Width = 2, 2, 16, 12, 4
-	spec, err := model.EncoderSpec(s.Encoder)
+	spec, err := model.EncoderSpec(s)
 	require.NoError(t, err)
 	f := &fixture{T: t, path: filepath.Join(t.TempDir(), model.FileName), dir: datasettest.Write(t, layout)}
 	untrained := model.File{Settings: s, Weights: spec.Init(1), Facts: model.Facts{Origin: origin}}

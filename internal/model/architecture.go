@@ -6,11 +6,9 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"cate/internal/config"
+	"cate/internal/registry"
 )
 
 // Architecture is a network that the encoder can be. Its weights, its cost and its ONNX graph all follow from Maps.
@@ -25,30 +23,22 @@ type Architecture struct {
 	Features func(e config.Encoder) int
 }
 
-var architectures = map[string]Architecture{}
+var architectures = registry.New[Architecture]("architecture")
 
 // Register adds an architecture. Call it from an init function: it panics if the name is taken or a field is missing.
 func Register(a Architecture) {
 	if a.Name == "" || a.Maps == nil || a.Features == nil {
 		panic(fmt.Sprintf("the architecture %q needs a Name, Maps and Features", a.Name))
 	}
-	if _, taken := architectures[a.Name]; taken {
-		panic(fmt.Sprintf("the architecture %q is registered twice", a.Name))
-	}
-	architectures[a.Name] = a
+	architectures.Add(a.Name, a)
 }
 
 // Architectures lists the registered names, in order.
-func Architectures() []string { return slices.Sorted(maps.Keys(architectures)) }
+func Architectures() []string { return architectures.Names() }
 
 // ArchitectureOf returns the architecture that e names, or an error that lists those that exist.
 func ArchitectureOf(e config.Encoder) (Architecture, error) {
-	a, ok := architectures[cmp.Or(e.Architecture, config.ResNet)]
-	if !ok {
-		known := strings.Join(Architectures(), ", ")
-		return a, fmt.Errorf("unknown architecture %q: choose from %s", e.Architecture, known)
-	}
-	return a, nil
+	return architectures.Find(cmp.Or(e.Architecture, config.ResNet))
 }
 
 // IsResNet reports whether e is the paper's network, which it is if it names no architecture.

@@ -14,6 +14,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/engine"
 	"cate/internal/loader"
+	"cate/internal/model"
 	"cate/internal/tensor"
 )
 
@@ -128,14 +129,14 @@ func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error)
 
 // uploadClips takes one micro-batch's pixels, and the τ of all of them.
 func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.Arrays, error) {
-	c, width := s.settings.Clip, s.pipeline.Width()
+	width := s.pipeline.Width()
 	n := len(tau) / width / s.micro
 	own := tensor.Tensor{Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}
 	arrays, err := s.device.UploadAll(tensor.Named{"tau": own})
 	if err != nil {
 		return nil, err
 	}
-	if arrays["pixels"], err = s.device.Upload(pixels, n, c.Frames, c.Size, c.Size, 3); err != nil {
+	if arrays["pixels"], err = s.device.Upload(pixels, model.ClipDims(s.settings.Clip, n)...); err != nil {
 		return nil, err
 	}
 	return arrays, nil

@@ -59,6 +59,9 @@ func NewJob(d *engine.Device, p Plan, items []dataset.Item, w work.Options) (*Jo
 	if min(p.Options.CheckpointEvery, p.Options.Keep, w.Workers) < 0 {
 		return nil, work.Usage(errors.New("checkpoint-every, keep and workers cannot be negative"))
 	}
+	if _, err := model.ArchitectureOf(p.Settings.Encoder); err != nil {
+		return nil, work.Usage(err)
+	}
 	job := &Job{Plan: p, Work: w, Device: d}
 	var err error
 	if job.Pipeline, err = augment.New(p.Settings, p.Custom...); err != nil {

@@ -112,12 +112,16 @@ func (job *Job) videosThatFit() (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	cost, err := model.CostOf(job.Settings)
+	if err != nil {
+		return 0, err
+	}
 	least, sharing := mine.Bytes, map[string]int64{}
 	for _, theirs := range offers {
 		sharing[theirs.Device]++
 		least = min(least, theirs.Bytes/sharing[theirs.Device])
 	}
-	return int(max(least, 0) / model.TrainingBytes(job.Settings, job.Device.Ops) / int64(job.Task.Views)), nil
+	return int(max(least, 0) / cost.TrainingBytes(job.Device.DType) / int64(job.Task.Views)), nil
 }
 
 // cpuOverhead is the measured memory of the weights' copies on a CPU, with those that wait for Go's collector, over

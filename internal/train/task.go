@@ -103,7 +103,7 @@ func LinearProtocol(s config.Settings, p *augment.Pipeline, classes int) (Task, 
 func (t Task) Spec(s config.Settings, p *augment.Pipeline) (model.Spec, error) {
 	return model.Declare(func(scope model.Scope, zeros func(...int) *graph.Node) *graph.Node {
 		n := 2 * max(t.Views, 2)
-		clips := zeros(n, s.Frames, s.Size, s.Size, 3)
+		clips := zeros(model.ClipDims(s.Clip, n)...)
 		b := Batch{
 			Features: model.Encode(scope, s.Encoder, clips),
 			Delta:    zeros(n, augment.Anchors(t.Views)*p.Width()),
