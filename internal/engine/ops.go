@@ -5,6 +5,8 @@ package engine
 import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/engine/trace"
 )
 
 // Ops builds the operations whose form depends on where they run.
@@ -15,11 +17,27 @@ type Ops struct {
 }
 
 // WithGradient returns f(x), whose gradient with respect to x is backward(y, dy) whatever GoMLX would derive.
-func WithGradient(x *graph.Node, f func(x *graph.Node) *graph.Node, backward func(y, dy *graph.Node) *graph.Node) *graph.Node {
+func WithGradient(x *graph.Node, f func(x *graph.Node) *graph.Node, backward gradientRule) *graph.Node {
 	var dx *graph.Node
 	y := f(graph.IdentityWithCustomGradient(x, func(_, _ *graph.Node) *graph.Node { return dx }))
 	return graph.IdentityWithCustomGradient(y, func(y, dy *graph.Node) *graph.Node {
 		dx = backward(y, dy)
+		return dy
+	})
+}
+
+// A gradientRule gives the gradient of a function's input, from one of its values and the gradient of its output.
+type gradientRule = func(value, dy *graph.Node) *graph.Node
+
+// withGradientFromInput is WithGradient for a rule that reads x rather than y. After a checkpoint, the rule is given
+// the copy of x that is computed again, so the first need not be kept.
+func withGradientFromInput(x *graph.Node, f func(x *graph.Node) *graph.Node, backward gradientRule) *graph.Node {
+	var dy *graph.Node
+	// Without a node in between, a checkpointed x would be copied only once GoMLX's own gradient of f was computed.
+	x = graph.IdentityWithCustomGradient(x, func(_, dx *graph.Node) *graph.Node { return dx })
+	y := f(graph.IdentityWithCustomGradient(x, func(x, _ *graph.Node) *graph.Node { return backward(x, dy) }))
+	return graph.IdentityWithCustomGradient(y, func(_, given *graph.Node) *graph.Node {
+		dy = given
 		return dy
 	})
 }
@@ -29,7 +47,7 @@ func (o Ops) AllSum(x *graph.Node) *graph.Node {
 	if o.World.Size() == 1 {
 		return x
 	}
-	return WithGradient(x, graph.OptimizationBarrier, func(_, dy *graph.Node) *graph.Node { return graph.OptimizationBarrier(dy) })
+	return WithGradient(x, trace.AllSum, func(_, dy *graph.Node) *graph.Node { return trace.AllSum(dy) })
 }
 
 // Float32 converts x.
@@ -52,10 +70,9 @@ func (Ops) ReLU(x *graph.Node) *graph.Node {
 // SumSquares is the float32 sum of (x − c)² over the rows of x [M, C]. The centre c [1, C] is a constant, or nil
 // for zero. The gradient reads x itself, so that x − c need not be kept.
 func SumSquares(x, c *graph.Node) *graph.Node {
-	x = Float32(x)
-	return WithGradient(x,
+	return withGradientFromInput(Float32(x),
 		func(x *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(less(x, c)), 0) },
-		func(_, dy *graph.Node) *graph.Node {
+		func(x, dy *graph.Node) *graph.Node {
 			twice := graph.ExpandAxes(graph.MulScalar(dy, 2), 0)
 			return about(x, c, func(v *graph.Node) *graph.Node { return graph.Mul(v, twice) })
 		})
@@ -63,12 +80,12 @@ func SumSquares(x, c *graph.Node) *graph.Node {
 
 // Gram is (x − c)ᵀ(x − c) in float32, with x and c as for SumSquares. Its gradient is one product, not two.
 func Gram(x, c *graph.Node) *graph.Node {
-	return WithGradient(x,
+	return withGradientFromInput(x,
 		func(x *graph.Node) *graph.Node {
 			x = less(x, c)
 			return graph.Dot(x, x).WithOutputDType(dtypes.Float32).General([]int{0}, nil, []int{0}, nil)
 		},
-		func(_, dy *graph.Node) *graph.Node {
+		func(x, dy *graph.Node) *graph.Node {
 			both := graph.Add(dy, graph.Transpose(dy, 0, 1))
 			return about(x, c, func(v *graph.Node) *graph.Node { return MatMul(v, both) })
 		})

@@ -7,12 +7,15 @@ import (
 	"slices"
 	"testing"
 
-	"cate/internal/tensor"
-
 	"github.com/gomlx/gomlx/core/autodiff"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
+
+	"cate/internal/engine/enginetest"
+	"cate/internal/tensor"
 )
+
+type node = *graph.Node
 
 func openCPU(t testing.TB) *Device {
 	d, err := Open(Options{Device: "cpu"})
@@ -21,6 +24,8 @@ func openCPU(t testing.TB) *Device {
 	return d
 }
 
+// random draws multiples of 1/64, so that a convolution of them is exact in any order of addition. A ReLU or a pool
+// that follows it then makes the same choices in every form.
 func random(rng *rand.Rand, dims ...int) tensor.Tensor {
 	size := 1
 	for _, d := range dims {
@@ -28,46 +33,96 @@ func random(rng *rand.Rand, dims ...int) tensor.Tensor {
 	}
 	t := tensor.Tensor{Dims: dims, Data: make([]float32, size)}
 	for i := range t.Data {
-		t.Data[i] = float32(rng.NormFloat64())
+		t.Data[i] = float32(math.Round(64*rng.NormFloat64()) / 64)
 	}
 	return t
 }
 
-// withGradients runs net, and gives its output and the gradients of a scalar that depends on all of it.
-func withGradients(t *testing.T, d *Device, in tensor.Named, net func(Ops, Nodes) *graph.Node) tensor.Named {
+func evaluate(t *testing.T, d *Device, in tensor.Named, build func(in Nodes) Nodes) tensor.Named {
 	arrays, err := d.UploadAll(in)
 	require.NoError(t, err)
-	out, err := d.Jit("net", func(_ *graph.Graph, in Nodes) Nodes {
-		out := Nodes{"y": net(d.Ops, in)}
-		loss := graph.ReduceAllSum(graph.Mul(out["y"], graph.Sin(graph.IotaFull(out["y"].Graph(), out["y"].Shape()))))
-		for name, x := range in {
-			if name != "x" {
-				out[name] = autodiff.Gradient(loss, x)[0]
-			}
-		}
-		return out
-	}).Call(arrays)
+	out, err := d.Jit("net", func(_ *graph.Graph, in Nodes) Nodes { return build(in) }).Call(arrays)
 	require.NoError(t, err)
 	tensors, err := out.Download()
 	require.NoError(t, err)
 	return tensors
 }
 
+// withGradients runs net. It gives its output y, and for each input but x the gradient of a weighted sum of y.
+func withGradients(t *testing.T, d *Device, in tensor.Named, net func(Ops, Nodes) node) tensor.Named {
+	return evaluate(t, d, in, func(in Nodes) Nodes {
+		y := net(d.Ops, in)
+		loss := graph.ReduceAllSum(graph.Mul(y, graph.Sin(graph.IotaFull(y.Graph(), y.Shape()))))
+		out := Nodes{"y": y}
+		for name, x := range in {
+			if name != "x" {
+				out[name] = autodiff.Gradient(loss, x)[0]
+			}
+		}
+		return out
+	})
+}
+
 func requireClose(t *testing.T, want, got tensor.Named) {
+	worst := 0.0
 	for name, w := range want {
 		require.Equal(t, w.Dims, got[name].Dims, name)
 		var difference, norm float64
 		for i, v := range w.Data {
-			difference, norm = math.Hypot(difference, float64(v-got[name].Data[i])), math.Hypot(norm, float64(v))
+			difference = math.Hypot(difference, float64(v-got[name].Data[i]))
+			norm = math.Hypot(norm, float64(v))
 		}
 		require.Positive(t, norm, name)
 		require.Less(t, difference/norm, 1e-4, name)
+		worst = max(worst, difference/norm)
 	}
+	t.Logf("values and gradients: at worst %.1e", worst)
+}
+
+// forms are the operations that have a fast form and a plain one, whose gradient GoMLX derives.
+type forms struct {
+	relu          func(x node) node
+	squares, gram func(x, centre node) node
+}
+
+var (
+	fastForms  = forms{relu: Ops{}.ReLU, squares: SumSquares, gram: Gram}
+	plainForms = forms{
+		relu: func(x node) node {
+			zeros := graph.ZerosLike(x)
+			return graph.Where(graph.GreaterThan(x, zeros), x, zeros)
+		},
+		squares: func(x, c node) node { return graph.ReduceSum(graph.Square(graph.Sub(x, c)), 0) },
+		gram:    func(x, c node) node { return graph.Einsum("mi,mj->ij", graph.Sub(x, c), graph.Sub(x, c)) },
+	}
+)
+
+// block is the shape of a stem, and of a convolution with a shortcut after it.
+type block struct{ n, h, w, mid, out, kernelH, kernelW, stride int }
+
+// beforeLastReLU builds the block but for its last ReLU. The pool and the first ReLU choose among exact values.
+func (b block) beforeLastReLU(o Ops, f forms, in Nodes) node {
+	x := o.MaxPool(o.Conv(graph.StopGradient(in["x"]), in["stem"], 2))
+	centre := graph.StopGradient(in["gain"])
+	rows := graph.Reshape(x, -1, b.mid)
+	scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(f.squares(rows, centre)), 0))
+	x = graph.ReshapeWithShape(f.relu(graph.Mul(rows, scale)), x.Shape())
+
+	every := graph.AxisRange().Stride(b.stride)
+	skipped := graph.Reshape(graph.Slice(x, graph.AxisRange(), every, every), -1, b.mid)
+	covariance := graph.DivScalar(f.gram(skipped, centre), skipped.Shape().Size()) // so that y is not all shortcut
+	y := graph.Reshape(o.Conv(x, in["kernel"], b.stride), -1, b.out)
+	y = graph.Add(y, MatMul(skipped, MatMul(covariance, in["skip"])))
+	return graph.Add(y, in["bias"])
+}
+
+func (b block) net(f forms) func(Ops, Nodes) node {
+	return func(o Ops, in Nodes) node { return f.relu(b.beforeLastReLU(o, f, in)) }
 }
 
 // Every fused operation and each form for tensor cores, against GoMLX's own kernels and derived gradients.
 func TestFastFormsEqualPlainOnes(t *testing.T) {
-	for seed, c := range []struct{ n, h, w, mid, out, kernelH, kernelW, stride int }{
+	for i, b := range []block{
 		{3, 16, 16, 16, 32, 3, 3, 2},
 		{2, 13, 21, 8, 24, 3, 3, 2},
 		{9, 40, 36, 8, 16, 3, 3, 1},
@@ -77,36 +132,27 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 		{1, 7, 5, 5, 19, 3, 3, 2},
 		{2, 2, 2, 16, 16, 3, 3, 2},
 	} {
-		t.Run(fmt.Sprint(c), func(t *testing.T) {
-			rng := rand.New(rand.NewPCG(uint64(seed), 0))
+		t.Run(fmt.Sprint(b), func(t *testing.T) {
+			rng := rand.New(rand.NewPCG(enginetest.Seed(t), uint64(i)))
 			in := tensor.Named{
-				"x": random(rng, c.n, c.h, c.w, 3), "stem": random(rng, 7, 7, 3, c.mid), "gain": random(rng, 1, c.mid),
-				"kernel": random(rng, c.kernelH, c.kernelW, c.mid, c.out), "skip": random(rng, c.mid, c.out), "bias": random(rng, 1, c.out),
-			}
-			net := func(relu func(*graph.Node) *graph.Node, squares, gram func(x, c *graph.Node) *graph.Node) func(Ops, Nodes) *graph.Node {
-				return func(o Ops, in Nodes) *graph.Node {
-					x := o.MaxPool(o.Conv(graph.StopGradient(in["x"]), in["stem"], 2))
-					centre := graph.StopGradient(in["gain"])
-					rows := graph.Reshape(x, -1, c.mid)
-					scale := graph.Mul(in["gain"], graph.ExpandAxes(graph.Rsqrt(squares(rows, centre)), 0))
-					x = graph.ReshapeWithShape(relu(graph.Mul(rows, scale)), x.Shape())
-					every := graph.AxisRange().Stride(c.stride)
-					skipped := graph.Reshape(graph.Slice(x, graph.AxisRange(), every, every), -1, c.mid)
-					y := graph.Reshape(o.Conv(x, in["kernel"], c.stride), -1, c.out)
-					y = graph.Add(y, MatMul(skipped, MatMul(gram(skipped, centre), in["skip"])))
-					return relu(graph.Add(y, in["bias"]))
-				}
+				"x":      random(rng, b.n, b.h, b.w, 3),
+				"stem":   random(rng, 7, 7, 3, b.mid),
+				"gain":   random(rng, 1, b.mid),
+				"kernel": random(rng, b.kernelH, b.kernelW, b.mid, b.out),
+				"skip":   random(rng, b.mid, b.out),
+				"bias":   random(rng, 1, b.out),
 			}
 			plain := openCPU(t)
 			plain.workers = 0
-			want := withGradients(t, plain, in, net(
-				func(x *graph.Node) *graph.Node { return graph.MaxScalar(x, 0) },
-				func(x, c *graph.Node) *graph.Node { return graph.ReduceSum(graph.Square(graph.Sub(x, c)), 0) },
-				func(x, c *graph.Node) *graph.Node { return graph.Einsum("mi,mj->ij", graph.Sub(x, c), graph.Sub(x, c)) }))
+			last := evaluate(t, plain, in, func(in Nodes) Nodes {
+				return Nodes{"input": b.beforeLastReLU(plain.Ops, plainForms, in)}
+			})
+			enginetest.ClearOfZero(in["bias"].Data, last["input"].Data)
+			want := withGradients(t, plain, in, b.net(plainForms))
 
-			requireClose(t, want, withGradients(t, openCPU(t), in, net(Ops{}.ReLU, SumSquares, Gram)))
+			requireClose(t, want, withGradients(t, openCPU(t), in, b.net(fastForms)))
 			plain.TensorCores = true
-			requireClose(t, want, withGradients(t, plain, in, net(Ops{}.ReLU, SumSquares, Gram)))
+			requireClose(t, want, withGradients(t, plain, in, b.net(fastForms)))
 		})
 	}
 }
@@ -118,7 +164,11 @@ func TestOutputsOutliveInputsAndEachOther(t *testing.T) {
 		require.NoError(t, err)
 		out, err := d.Jit("copies", func(_ *graph.Graph, in Nodes) Nodes {
 			x := in["x"]
-			return Nodes{"a": x, "b": x, "c": graph.Neg(x), "d": graph.Neg(x), "e": graph.Reshape(x, 1, n), "f": graph.Reshape(graph.Neg(x), 1, n)}
+			return Nodes{
+				"a": x, "b": x,
+				"c": graph.Neg(x), "d": graph.Neg(x),
+				"e": graph.Reshape(x, 1, n), "f": graph.Reshape(graph.Neg(x), 1, n),
+			}
 		}).Call(Arrays{"x": x})
 		require.NoError(t, err)
 		x.Free()

@@ -24,6 +24,8 @@ type recorder struct {
 	shaper compute.Backend // tells the shape of each result
 	trace  Trace
 	count  int
+
+	sumMark mark
 }
 
 // add records an operation, after trying it on parameters of the inputs' shapes to learn its own.
@@ -86,12 +88,6 @@ func (r *recorder) Constant(flat any, dims ...int) (value, error) {
 
 // Identity records nothing: GoMLX keeps custom and stopped gradients on its own side.
 func (r *recorder) Identity(x value) (value, error) { return x, nil }
-
-// OptimizationBarrier stands for a sum over all processes, since GoMLX offers AllReduce only within one host.
-func (r *recorder) OptimizationBarrier(operands ...value) ([]value, error) {
-	sum, err := r.unary(compute.OpTypeAllReduce, function.Identity, operands[0])
-	return []value{sum}, err
-}
 
 // Dot is the Attr of a DotGeneral.
 type Dot struct {

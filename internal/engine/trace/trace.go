@@ -39,6 +39,7 @@ func Record(inputs []shapes.Shape, build func(g *graph.Graph, in []*graph.Node) 
 	var compiled error
 	built := exceptions.TryCatch[error](func() {
 		g := graph.NewGraph(backend{Backend: r.shaper, recorder: r}, "trace")
+		r.sumMark = r.newMark(g)
 		in := make([]*graph.Node, len(inputs))
 		for i, shape := range inputs {
 			in[i] = graph.Parameter(g, fmt.Sprint("in", i), shape)
