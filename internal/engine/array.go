@@ -8,11 +8,11 @@ import (
 	"reflect"
 	"strings"
 
-	"cate/internal/tensor"
-
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/shapes"
+
+	"cate/internal/tensor"
 )
 
 // Array is a value on the device. It never changes, and lives until it is freed.
@@ -89,7 +89,7 @@ func (as Arrays) Free() {
 	}
 }
 
-// Borrow returns the same arrays for someone who will free them, without letting them.
+// Borrow returns views of the same arrays. Freeing a view does nothing.
 func (as Arrays) Borrow() Arrays {
 	lent := make(Arrays, len(as))
 	for name, a := range as {

@@ -29,7 +29,8 @@ type GPU struct {
 
 // GPUs lists the cards that this process may use, in CUDA's order.
 var GPUs = sync.OnceValue(func() []GPU {
-	table, err := exec.Command("nvidia-smi", "--query-gpu=index,uuid,name,memory.total", "--format=csv,noheader,nounits").Output()
+	const columns = "index,uuid,name,memory.total"
+	table, err := exec.Command("nvidia-smi", "--query-gpu="+columns, "--format=csv,noheader,nounits").Output()
 	if err != nil {
 		return nil
 	}
@@ -53,7 +54,8 @@ func parseGPUs(table, visible string, restricted bool) (gpus []GPU) {
 	}
 	for id := range strings.SplitSeq(visible, ",") { // CUDA stops at the first that it does not know
 		i := slices.IndexFunc(rows, func(row []string) bool {
-			return id == row[0] || strings.HasPrefix(id, "GPU-") && strings.HasPrefix(row[1], id) || strings.HasPrefix(id, "MIG-")
+			abbreviatesUUID := strings.HasPrefix(id, "GPU-") && strings.HasPrefix(row[1], id)
+			return id == row[0] || abbreviatesUUID || strings.HasPrefix(id, "MIG-")
 		})
 		if i < 0 {
 			break
@@ -83,7 +85,8 @@ func InstallCUDAPlugin() error {
 	}
 	err := installer.AutoInstallPlugin("cuda", "", true, installer.Normal) // which trusts any file that is there
 	if err == nil && CUDAPlugin() == "" {
-		return errors.New("the CUDA plugin does not load from ~/.local/lib/go-xla: delete that folder, unset PJRT_PLUGIN_LIBRARY_PATH and try again, on x86-64 Linux")
+		return errors.New("the CUDA plugin does not load from ~/.local/lib/go-xla: " +
+			"delete that folder, unset PJRT_PLUGIN_LIBRARY_PATH and try again, on x86-64 Linux")
 	}
 	return err
 }
@@ -102,7 +105,8 @@ func (d *Device) openCUDA(index int, precision string) error {
 		d.DType = dtypes.BFloat16
 	}
 	xla.EnableAutoInstall(false)
-	backend, err := xla.New(fmt.Sprintf("cuda,tf32=false,preallocate=false,memory_fraction=0.92,visible_devices=%d", index))
+	const options = "cuda,tf32=false,preallocate=false,memory_fraction=0.92"
+	backend, err := xla.New(fmt.Sprintf("%s,visible_devices=%d", options, index))
 	if err != nil {
 		return fmt.Errorf("%s is unusable, so mend it or pass --device cpu: %w", d.Name, err)
 	}
@@ -110,8 +114,8 @@ func (d *Device) openCUDA(index int, precision string) error {
 	return nil
 }
 
-// setEnvironment runs before the plugin is first loaded, which even a search for it does, and never again, since
-// go-xla then adds the place of NVIDIA's libraries to XLA_FLAGS.
+// setEnvironment must run before the plugin is loaded, and even a search for the plugin loads it. It runs only once,
+// because go-xla then adds the place of NVIDIA's libraries to XLA_FLAGS.
 var setEnvironment = sync.OnceFunc(func() {
 	for name, value := range map[string]string{
 		"XLA_FLAGS":            xlaFlags(),
@@ -130,7 +134,8 @@ func xlaFlags() string {
 	flags := []string{"--xla_gpu_enable_triton_gemm=false"} // Triton's tiling aborts on the Gram matrix's gradient
 	// XLA cannot keep whole programs on disk through go-xla, but it can keep its timings of candidate kernels.
 	if cache, err := os.UserCacheDir(); err == nil && !strings.ContainsAny(cache, " \t") {
-		if dir := filepath.Join(cache, "cate", "xla"); os.MkdirAll(dir, 0o777) == nil {
+		dir := filepath.Join(cache, "cate", "xla")
+		if err := os.MkdirAll(dir, 0o777); err == nil {
 			flags = append(flags, "--xla_gpu_per_fusion_autotune_cache_dir="+dir)
 		}
 	}

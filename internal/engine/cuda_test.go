@@ -14,7 +14,8 @@ func TestVisibleGPUs(t *testing.T) {
 	big, small := GPU{"NVIDIA H100 80GB HBM3", 81559 << 20}, GPU{"NVIDIA L4", 23034 << 20}
 	require.Equal(t, []GPU{big, small}, parseGPUs(table, "", false))
 	require.Empty(t, parseGPUs("No devices were found\n", "", false))
-	for visible, want := range map[string][]GPU{"": nil, "-1": nil, "1,0": {small, big}, "GPU-bb": {small}, "0,7,1": {big}} {
+	cases := map[string][]GPU{"": nil, "-1": nil, "1,0": {small, big}, "GPU-bb": {small}, "0,7,1": {big}}
+	for visible, want := range cases {
 		require.Equal(t, want, parseGPUs(table, visible, true), visible)
 	}
 }
@@ -29,7 +30,8 @@ func TestAnUnusableGPUIsNeverPassedOverSilently(t *testing.T) {
 	GPUs = func() []GPU { return []GPU{{Name: "NVIDIA L4"}} }
 
 	_, err := Open(Options{})
-	require.EqualError(t, err, "cuda:0 (NVIDIA L4) needs XLA's CUDA plugin: get it with `cate doctor --install-cuda`, or pass --device cpu")
+	const advice = "get it with `cate doctor --install-cuda`, or pass --device cpu"
+	require.EqualError(t, err, "cuda:0 (NVIDIA L4) needs XLA's CUDA plugin: "+advice)
 	_, err = Open(Options{Device: "cuda:1"})
 	require.ErrorContains(t, err, "no GPU number 1")
 }
@@ -44,9 +46,11 @@ func TestAPluginThatCannotBeLoadedIsAnError(t *testing.T) {
 	// go-xla reads its search path as the process starts, so the test needs a process of its own.
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "pjrt_c_api_cuda_plugin.so"), []byte("cut short"), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte("#!/bin/sh\necho 0, GPU-aaaa, NVIDIA-SMI, 1024\n"), 0o700))
+	const oneCard = "#!/bin/sh\necho 0, GPU-aaaa, NVIDIA-SMI, 1024\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "nvidia-smi"), []byte(oneCard), 0o700))
 	child := exec.Command(os.Args[0], "-test.run", t.Name())
-	child.Env = append(os.Environ(), "CATE_TEST_BROKEN_PLUGIN=1", "CUDA_VISIBLE_DEVICES=0", "PATH="+dir, "PJRT_PLUGIN_LIBRARY_PATH="+dir, "XDG_CACHE_HOME="+dir)
+	child.Env = append(os.Environ(), "CATE_TEST_BROKEN_PLUGIN=1", "CUDA_VISIBLE_DEVICES=0")
+	child.Env = append(child.Env, "PATH="+dir, "PJRT_PLUGIN_LIBRARY_PATH="+dir, "XDG_CACHE_HOME="+dir)
 	output, err := child.CombinedOutput()
 	require.NoError(t, err, "%s", output)
 }

@@ -85,19 +85,21 @@ func (d *Device) openCPU(precision string) (err error) {
 	if kernel.Available {
 		d.workers = cores
 	} else if runtime.GOARCH == "amd64" {
-		d.Warnings = append(d.Warnings, "this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
+		d.warn("this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
 	}
 	if !SIMD {
-		d.Warnings = append(d.Warnings, "this program was built without GOEXPERIMENT=simd and runs slower for it: build with `make build`")
+		d.warn("this program was built without GOEXPERIMENT=simd and runs slower for it: build with `make build`")
 	}
 	if precision == "bfloat16" {
 		d.DType = dtypes.BFloat16
-		d.Warnings = append(d.Warnings, "on a CPU, bfloat16 is many times slower than float32")
+		d.warn("on a CPU, bfloat16 is many times slower than float32")
 	}
 	// The backend's arena would cost a copy of every output, and is not given back when the backend is closed.
 	d.backend, err = gobackend.New("no_probe,ops_sequential,activation_arena=false")
 	return err
 }
+
+func (d *Device) warn(text string) { d.Warnings = append(d.Warnings, text) }
 
 // HostMemory is the number of bytes that this process may use.
 func HostMemory() int64 {
@@ -106,7 +108,7 @@ func HostMemory() int64 {
 		total = min(total, limit)
 	}
 	var addressSpace syscall.Rlimit // ulimit -v, which some schedulers set
-	if syscall.Getrlimit(syscall.RLIMIT_AS, &addressSpace) == nil {
+	if err := syscall.Getrlimit(syscall.RLIMIT_AS, &addressSpace); err == nil {
 		total = min(total, addressSpace.Cur)
 	}
 	return int64(total)
@@ -131,7 +133,11 @@ var ErrOutOfMemory = errors.New("the device is out of memory")
 
 // explain replaces a backend's page-long report of exhausted memory with one line.
 func explain(err error) error {
-	if err != nil && (strings.Contains(err.Error(), "RESOURCE_EXHAUSTED") || strings.Contains(strings.ToLower(err.Error()), "out of memory")) {
+	if err == nil {
+		return nil
+	}
+	report := err.Error()
+	if strings.Contains(report, "RESOURCE_EXHAUSTED") || strings.Contains(strings.ToLower(report), "out of memory") {
 		return ErrOutOfMemory
 	}
 	return err

@@ -103,11 +103,14 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if err != nil {
 		return nil, err
 	}
-	o := plan.Options{Backend: f.device.backend, Workers: f.device.workers, Fixed: len(f.fixed), Sum: f.device.World.Sum}
-	if c.program, err = plan.Compile(t, o); err != nil {
+	d := f.device
+	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Sum: d.World.Sum}
+	c.program, err = plan.Compile(t, o)
+	if err != nil {
 		return nil, err
 	}
-	c.outputs, f.compiled[key.String()] = t.Outputs, c
+	c.outputs = t.Outputs
+	f.compiled[key.String()] = c
 	return c, nil
 }
 
@@ -124,6 +127,8 @@ func (f *Function) Free() {
 
 // Sketch lets build make a graph that is never run, to learn from its shapes.
 func Sketch(build func(g *graph.Graph) *graph.Node) error {
-	_, err := trace.Record(nil, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{build(g)} })
+	_, err := trace.Record(nil, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+		return []*graph.Node{build(g)}
+	})
 	return err
 }

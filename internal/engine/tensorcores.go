@@ -13,10 +13,11 @@ import (
 func spaceToDepthConv(x, kernel *graph.Node) *graph.Node {
 	n, h, w, out := x.Shape().Dim(0), x.Shape().Dim(1), x.Shape().Dim(2), kernel.Shape().Dim(3)
 	zero := graph.ScalarZero(x.Graph(), x.DType())
-	x = graph.Pad(graph.StopGradient(x), zero, graph.PadAxis{}, graph.PadAxis{End: h % 2}, graph.PadAxis{End: w % 2}, graph.PadAxis{End: 1})
+	none, before, after := graph.PadAxis{}, graph.PadAxis{Start: 1}, graph.PadAxis{End: 1}
+	x = graph.Pad(graph.StopGradient(x), zero, none, graph.PadAxis{End: h % 2}, graph.PadAxis{End: w % 2}, after)
 	h, w = (h+1)/2, (w+1)/2
 	x = graph.Reshape(graph.Transpose(graph.Reshape(x, n, h, 2, w, 2, 4), 2, 3), n, h, w, 16)
-	kernel = graph.Pad(kernel, zero, graph.PadAxis{Start: 1}, graph.PadAxis{Start: 1}, graph.PadAxis{End: 1}, graph.PadAxis{})
+	kernel = graph.Pad(kernel, zero, before, before, after, none)
 	kernel = graph.Reshape(graph.Transpose(graph.Reshape(kernel, 4, 2, 4, 2, 4, out), 1, 2), 4, 4, 16, out)
 	return convolve(x, kernel, 1, [][2]int{{2, 1}, {2, 1}})
 }
@@ -33,7 +34,9 @@ func maxPoolBySelects(x *graph.Node) *graph.Node {
 			border := graph.PadAxis{Start: 1, End: 1}
 			x = graph.Pad(x, graph.Infinity(g, x.DType(), -1), none, border, border, none)
 			for tap := range 9 {
-				value := graph.Slice(x, all, graph.AxisRange(tap/3, tap/3+spanH).Stride(2), graph.AxisRange(tap%3, tap%3+spanW).Stride(2), all)
+				rows := graph.AxisRange(tap/3, tap/3+spanH).Stride(2)
+				columns := graph.AxisRange(tap%3, tap%3+spanW).Stride(2)
+				value := graph.Slice(x, all, rows, columns, all)
 				index := graph.BroadcastToDims(graph.Scalar(g, dtypes.Int8, tap), value.Shape().Dimensions...)
 				if tap > 0 {
 					better := graph.GreaterThan(value, best)
@@ -48,9 +51,9 @@ func maxPoolBySelects(x *graph.Node) *graph.Node {
 			dx := zero
 			for tap := range 9 {
 				share := graph.Where(graph.Equal(winner, graph.Scalar(g, dtypes.Int8, tap)), dy, zero)
-				dx = graph.Add(dx, graph.Pad(share, zero, none,
-					graph.PadAxis{Start: tap / 3, End: h + 2 - spanH - tap/3, Interior: 1},
-					graph.PadAxis{Start: tap % 3, End: w + 2 - spanW - tap%3, Interior: 1}, none))
+				rows := graph.PadAxis{Start: tap / 3, End: h + 2 - spanH - tap/3, Interior: 1}
+				columns := graph.PadAxis{Start: tap % 3, End: w + 2 - spanW - tap%3, Interior: 1}
+				dx = graph.Add(dx, graph.Pad(share, zero, none, rows, columns, none))
 			}
 			return graph.Slice(dx, all, graph.AxisRange(1, h+1), graph.AxisRange(1, w+1), all)
 		})

@@ -1,4 +1,4 @@
-// The processes of a job, and keeping them of one mind.
+// The processes of a job, and how they agree on errors and settings.
 
 package engine
 
@@ -60,9 +60,10 @@ func Together(w World, own error) error {
 	} else if own != nil {
 		counts[1], text = 1, own.Error()
 	}
-	switch err := w.Sum(counts); {
-	case err != nil:
+	if err := w.Sum(counts); err != nil {
 		return err
+	}
+	switch {
 	case counts[1] == 0 && counts[0] > 0:
 		return SharedError{context.Canceled}
 	case counts[1] == 0:
@@ -84,7 +85,8 @@ func Agree(w World, name, value string) error {
 	values, err := w.Exchange([]byte(value))
 	for rank, theirs := range values {
 		if string(theirs) != string(values[0]) {
-			return SharedError{fmt.Errorf("the ranks disagree on %s: rank 0 has %s, and rank %d has %s", name, values[0], rank, theirs)}
+			const format = "the ranks disagree on %s: rank 0 has %s, and rank %d has %s"
+			return SharedError{fmt.Errorf(format, name, values[0], rank, theirs)}
 		}
 	}
 	return err

@@ -39,7 +39,8 @@ func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 	do := kernel.Mul
 	if n.Op == compute.OpTypeAdd {
 		do = kernel.Add
-		switch p := g.openProduct(a, n); {
+		p := g.openProduct(a, n)
+		switch {
 		case p != nil && row != nil && p.bias == nil:
 			p.bias = row
 			return p.op()
@@ -51,15 +52,15 @@ func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 	if row == nil {
 		return pairwise(n, do, a, b)
 	}
-	return &op{rows: rowsOf(n), tiles: sources(a), whole: sources(row), prepare: func(_ *shared, whole [][]float32) body {
+	prepare := func(_ *shared, whole [][]float32) body {
 		return func(_ tile, dst []float32, in [][]float32) { do(dst, in[0], whole[0]) }
-	}}
+	}
+	return &op{rows: rowsOf(n), tiles: sources(a), whole: sources(row), prepare: prepare}
 }
 
 func pairwise(n *trace.Node, do kernel.Elementwise, a, b *trace.Node) *op {
-	return &op{rows: rowsOf(n), tiles: sources(a, b), prepare: always(func(_ tile, dst []float32, in [][]float32) {
-		do(dst, in[0], in[1])
-	})}
+	apply := func(_ tile, dst []float32, in [][]float32) { do(dst, in[0], in[1]) }
+	return &op{rows: rowsOf(n), tiles: sources(a, b), prepare: always(apply)}
 }
 
 // lowerReLU recognises Max(x, 0).
@@ -72,9 +73,8 @@ func (g *Graph) lowerReLU(n *trace.Node) *op {
 		p.relu = true
 		return p.op()
 	}
-	return &op{rows: rowsOf(n), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
-		kernel.ReLU(dst, in[0])
-	})}
+	rectify := func(_ tile, dst []float32, in [][]float32) { kernel.ReLU(dst, in[0]) }
+	return &op{rows: rowsOf(n), tiles: sources(x), prepare: always(rectify)}
 }
 
 // lowerGate recognises ReLU's gradient, Where(y > 0, dy, 0).
@@ -96,12 +96,11 @@ func lowerColumnSum(n *trace.Node) *op {
 	if n.Shape.Rank() != 1 || slices.Contains(axes, x.Shape.Rank()-1) {
 		return nil
 	}
-	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(func(_ tile, dst []float32, in [][]float32) {
-		kernel.AddRows(dst, in[0])
-	})}
+	addRows := func(_ tile, dst []float32, in [][]float32) { kernel.AddRows(dst, in[0]) }
+	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(addRows)}
 }
 
-// adoptPixels takes over the conversion of bytes to floats where o reads its result, which is four times their size.
+// adoptPixels looks among o's inputs for bytes that are converted to floats and scaled. A loop does both in one pass.
 func (g *Graph) adoptPixels(o *op) {
 	for _, n := range o.whole {
 		if n.Op != compute.OpTypeMul || n.Inputs[0].Op != compute.OpTypeConvertDType {
@@ -117,13 +116,14 @@ func (g *Graph) adoptPixels(o *op) {
 			levels[i] = float32(i) * scale
 		}
 		cols := colsOf(n)
-		g.ops[n] = &op{rows: rowsOf(n), whole: sources(pixels), prepare: func(s *shared, _ [][]float32) body {
+		prepare := func(s *shared, _ [][]float32) body {
 			bytes := s.bytes[pixels]
 			return func(t tile, dst []float32, _ [][]float32) {
 				for i, level := range bytes[t.from*cols:][:len(dst)] {
 					dst[i] = levels[level]
 				}
 			}
-		}}
+		}
+		g.ops[n] = &op{rows: rowsOf(n), whole: sources(pixels), prepare: prepare}
 	}
 }

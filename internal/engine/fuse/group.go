@@ -13,12 +13,15 @@ import (
 // read each node, with nil standing for the caller.
 func (g *Graph) Next(nodes []*trace.Node, users map[*trace.Node][]*trace.Node, done map[*trace.Node]bool) *Loop {
 	ready := map[*trace.Node]bool{}
+	isMissing := func(in *trace.Node) bool { return !done[in] }
+	lacksTiles := func(in *trace.Node) bool {
+		sameLoopGivesThem := ready[in] && g.ops[in].kind == byRow
+		return !done[in] && !sameLoopGivesThem
+	}
 	var goals []*trace.Node
 	for _, n := range nodes {
 		o := g.ops[n]
-		if o == nil || done[n] ||
-			slices.ContainsFunc(o.whole, func(in *trace.Node) bool { return !done[in] }) ||
-			slices.ContainsFunc(o.tiles, func(in *trace.Node) bool { return !done[in] && (!ready[in] || g.ops[in].kind != byRow) }) {
+		if o == nil || done[n] || slices.ContainsFunc(o.whole, isMissing) || slices.ContainsFunc(o.tiles, lacksTiles) {
 			continue
 		}
 		ready[n] = true

@@ -25,7 +25,7 @@ type Loop struct {
 	ops        []*op
 	rows, tile int
 	align      int                 // rows that one worker must take together
-	local      map[*trace.Node]int // where in a worker's memory the tile of a value lies that is not written
+	local      map[*trace.Node]int // for each value that is not written, its tile's place in a worker's memory
 	scratch    int                 // where the operations' scratch starts
 	floats     int                 // a worker's memory
 	sums       int                 // floats in the results of all sums

@@ -58,10 +58,10 @@ type tile struct {
 // Graph is a trace with the nodes picked out that loops can compute.
 type Graph struct {
 	ops  map[*trace.Node]*op
-	uses map[*trace.Node]int // reshapes aside
+	uses map[*trace.Node]int // how often each value is read, looking through reshapes
 }
 
-// Lower looks for such nodes. Convolutions are the seeds, and the rest follows from them.
+// Lower picks out the nodes that loops can compute: convolutions, and the row-wise operations that follow from them.
 func Lower(t *trace.Trace) *Graph {
 	g := &Graph{ops: map[*trace.Node]*op{}, uses: map[*trace.Node]int{}}
 	nodes := trace.Reachable(t.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs })
@@ -76,13 +76,16 @@ func Lower(t *trace.Trace) *Graph {
 		g.uses[source(out)]++
 	}
 	for _, n := range nodes {
-		if o := g.lower(n); o != nil && g.fits(o) {
-			if o.kind == sum && o.finish == nil {
-				o.sums, o.finish = n.Shape.Size(), func(result, sums []float32) { copy(result, sums) }
-			}
-			g.ops[n] = o
-			g.adoptPixels(o)
+		o := g.lower(n)
+		if o == nil || !g.fits(o) {
+			continue
 		}
+		if o.kind == sum && o.finish == nil {
+			o.sums = n.Shape.Size()
+			o.finish = func(result, sums []float32) { copy(result, sums) }
+		}
+		g.ops[n] = o
+		g.adoptPixels(o)
 	}
 	return g
 }
@@ -139,6 +142,7 @@ func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	return n.Inputs
 }
 
+// isTall reports whether n is an activation that a loop computes.
 func (g *Graph) isTall(n *trace.Node) bool {
 	o := g.ops[source(n)]
 	return o != nil && o.kind != sum

@@ -13,7 +13,8 @@ import (
 
 func TestImagesBeyond32BitOffsetsAreLeftToTheBackend(t *testing.T) {
 	for channels, lowered := range map[int]bool{1 << 20: true, 1 << 27: false} {
-		in := []shapes.Shape{shapes.Make(dtypes.Float32, 2, 5, 5, channels), shapes.Make(dtypes.Float32, 1, 1, channels, 8)}
+		images := shapes.Make(dtypes.Float32, 2, 5, 5, channels)
+		in := []shapes.Shape{images, shapes.Make(dtypes.Float32, 1, 1, channels, 8)}
 		recorded, err := trace.Record(in, func(_ *graph.Graph, in []*graph.Node) []*graph.Node {
 			return []*graph.Node{graph.Convolve(in[0], in[1]).Done()}
 		})

@@ -83,13 +83,16 @@ func lowerDot(n *trace.Node) *op {
 	if x.Shape.Rank() != 2 || y.Shape.Rank() != 2 || len(dot.Batch[0]) != 0 || len(dot.Contracting[0]) != 1 {
 		return nil
 	}
-	switch left, right := dot.Contracting[0][0], dot.Contracting[1][0]; {
+	left, right := dot.Contracting[0][0], dot.Contracting[1][0]
+	switch {
 	case left == 1:
-		return (&product{rows: rowsOf(x), depth: colsOf(x), cols: colsOf(n), x: x, weights: y, transposed: right}).op()
+		p := &product{rows: rowsOf(x), depth: colsOf(x), cols: colsOf(n), x: x, weights: y, transposed: right}
+		return p.op()
 	case right == 0:
-		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(func(t tile, dst []float32, in [][]float32) {
+		addOuter := func(t tile, dst []float32, in [][]float32) {
 			kernel.AddOuter(dst, in[0], colsOf(x), in[1], colsOf(y), t.panel)
-		})}
+		}
+		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(addOuter)}
 	}
 	return nil
 }

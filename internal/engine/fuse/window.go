@@ -5,7 +5,6 @@ package fuse
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/gomlx/compute"
 
@@ -67,7 +66,11 @@ type patches struct {
 func (w window) patches() *patches { return w.patchesAt(w.offset) }
 
 func (w window) patchesAt(offset func(y, x int) int32) *patches {
-	p := &patches{pixels: w.out[0] * w.out[1], cols: w.size[0] * w.size[1] * w.channels, imageSize: w.in[0] * w.in[1] * w.channels}
+	p := &patches{
+		pixels:    w.out[0] * w.out[1],
+		cols:      w.size[0] * w.size[1] * w.channels,
+		imageSize: w.in[0] * w.in[1] * w.channels,
+	}
 	for pixel := range p.pixels {
 		p.first = append(p.first, len(p.runs))
 		for y, x := range w.taps(pixel) {
@@ -90,7 +93,7 @@ func follower(r kernel.Run) int32 {
 	return r.Offset + r.Length
 }
 
-// byImage calls do for each image that the tile touches, with the range of its pixels and the tile's row for the first.
+// byImage calls do for each image that the tile touches. The image's pixels from..to start at that row of the tile.
 func (t tile) byImage(pixels int, do func(image, from, to, row int)) {
 	for at := t.from; at < t.to; {
 		from := at % pixels
@@ -125,7 +128,8 @@ func target(images []float32, image, size, pixel int) []float32 {
 // keepsBatchAndChannels reports whether n and its input are batches of images that differ in height and width alone.
 func keepsBatchAndChannels(n *trace.Node) bool {
 	x := n.Inputs[0]
-	return n.Shape.Rank() == 4 && n.Shape.Dim(0) == x.Shape.Dim(0) && colsOf(n) == colsOf(x) && colsOf(n)%kernel.Slack == 0
+	sameBatch := n.Shape.Rank() == 4 && n.Shape.Dim(0) == x.Shape.Dim(0)
+	return sameBatch && colsOf(n) == colsOf(x) && colsOf(n)%kernel.Slack == 0
 }
 
 // lowerResampling recognises taking every so-many-th pixel, and its gradient, which puts zeros between pixels.
@@ -156,9 +160,10 @@ func lowerResampling(n *trace.Node) *op {
 			return w.offset(y/down, x/across)
 		})
 	}
-	return &op{rows: rowsOf(n), whole: sources(x), prepare: func(_ *shared, whole [][]float32) body {
+	prepare := func(_ *shared, whole [][]float32) body {
 		return func(t tile, dst []float32, _ [][]float32) { p.gather(t, dst, whole[0]) }
-	}}
+	}
+	return &op{rows: rowsOf(n), whole: sources(x), prepare: prepare}
 }
 
 // lowerMaxPool recognises a max-pool over height and width, and its gradient.
@@ -167,8 +172,11 @@ func lowerMaxPool(n *trace.Node) *op {
 	if n.Op == compute.OpTypeSelectAndScatterMax {
 		pooled = n.Inputs[1]
 	}
-	if !keepsBatchAndChannels(n) || attr.Reduce != compute.ReduceOpMax || attr.Size[0] != 1 || attr.Size[3] != 1 ||
-		len(attr.Strides) == 0 || len(attr.Paddings) == 0 || len(slices.Concat(attr.InputDilations, attr.KernelDilations)) > 0 {
+	if !keepsBatchAndChannels(n) || attr.Reduce != compute.ReduceOpMax || attr.Size[0] != 1 || attr.Size[3] != 1 {
+		return nil
+	}
+	dilated := len(attr.InputDilations) > 0 || len(attr.KernelDilations) > 0
+	if dilated || len(attr.Strides) == 0 || len(attr.Paddings) == 0 {
 		return nil
 	}
 	w := newWindow(x, pooled, [2]int(attr.Size[1:]), [2]int(attr.Strides[1:]), attr.Paddings[1:])

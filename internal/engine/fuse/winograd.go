@@ -16,9 +16,28 @@ const (
 )
 
 var (
-	bT = [][]float32{{4, 0, -5, 0, 1, 0}, {0, -4, -4, 1, 1, 0}, {0, 4, -4, -1, 1, 0}, {0, -2, -1, 2, 1, 0}, {0, 2, -1, -2, 1, 0}, {0, 4, 0, -5, 0, 1}}
-	gM = [][]float32{{1. / 4, 0, 0}, {-1. / 6, -1. / 6, -1. / 6}, {-1. / 6, 1. / 6, -1. / 6}, {1. / 24, 1. / 12, 1. / 6}, {1. / 24, -1. / 12, 1. / 6}, {0, 0, 1}}
-	aT = [][]float32{{1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}}
+	bT = [][]float32{
+		{4, 0, -5, 0, 1, 0},
+		{0, -4, -4, 1, 1, 0},
+		{0, 4, -4, -1, 1, 0},
+		{0, -2, -1, 2, 1, 0},
+		{0, 2, -1, -2, 1, 0},
+		{0, 4, 0, -5, 0, 1},
+	}
+	gM = [][]float32{
+		{1. / 4, 0, 0},
+		{-1. / 6, -1. / 6, -1. / 6},
+		{-1. / 6, 1. / 6, -1. / 6},
+		{1. / 24, 1. / 12, 1. / 6},
+		{1. / 24, -1. / 12, 1. / 6},
+		{0, 0, 1},
+	}
+	aT = [][]float32{
+		{1, 1, 1, 1, 1, 0},
+		{0, 1, -1, 2, -2, 0},
+		{0, 1, 1, 4, 4, 0},
+		{0, 1, -1, 8, -8, 1},
+	}
 
 	gT, aM = transposed(gM), transposed(aT)
 )
@@ -46,9 +65,12 @@ func (w window) bands(images, out int) (b bands, suits bool) {
 	b = bands{h: w.in[0], w: w.in[1], halo: w.size[1] / 2, in: w.channels, out: out, inTaps: w.size[1] * w.channels}
 	b.perImage = (b.h + band - 1) / band
 	b.rows = images * b.perImage * (b.w + b.halo)
-	return b, w.size[0] == 3 && b.halo <= 1 && w.stride == [2]int{1, 1} && w.pad == [2]int{1, b.halo} && w.in == w.out &&
-		b.in%kernel.Slack == 0 && out%kernel.Slack == 0 && min(b.in, out) >= 16 &&
-		b.rows >= minTile && 5*planes*b.rows < 4*3*images*b.h*b.w // saves a fifth or more
+	threeHigh := w.size[0] == 3 && b.halo <= 1
+	keepsSize := w.stride == [2]int{1, 1} && w.pad == [2]int{1, b.halo} && w.in == w.out
+	fillsVectors := b.in%kernel.Slack == 0 && out%kernel.Slack == 0 && min(b.in, out) >= 16
+	products, plainProducts := planes*b.rows, 3*images*b.h*b.w
+	savesAFifth := 5*products < 4*plainProducts
+	return b, threeHigh && keepsSize && fillsVectors && b.rows >= minTile && savesAFifth
 }
 
 // stretches cuts rows from..to where bands end. It calls do with each piece's place in the range, its length, the
@@ -81,7 +103,8 @@ func (b bands) spread(dst, images []float32, channels int, m [][]float32, above,
 	})
 }
 
-// split gives a tile's working memory: Bᵀ·x, which it computes, with the floats in each plane; and room for the products.
+// split divides a tile's working memory into v, which it sets to Bᵀ·x, and m, which is room for the products. It
+// also gives the floats in one plane of each.
 func (b bands) split(t tile, x []float32) (v []float32, vPlane int, m []float32, mPlane int) {
 	vPlane, mPlane = (t.to-t.from+2*b.halo)*b.in, (t.to-t.from)*b.out
 	v, m = t.scratch[:planes*vPlane], t.scratch[planes*vPlane:]

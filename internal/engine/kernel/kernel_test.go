@@ -30,7 +30,8 @@ func try(t *testing.T, test func(c *trial)) {
 		test(c)
 		for _, block := range c.blocks {
 			around := slices.Concat(block[:fenceWidth], block[len(block)-fenceWidth:])
-			require.False(t, slices.ContainsFunc(around, func(v float32) bool { return math.Float32bits(v) != fence }), "seed %d", seed)
+			overwritten := func(v float32) bool { return math.Float32bits(v) != fence }
+			require.False(t, slices.ContainsFunc(around, overwritten), "seed %d", seed)
 		}
 	}
 }
@@ -45,6 +46,13 @@ func (c *trial) floats(n int) []float32 {
 		inside[i] = float32(c.IntN(9) - 4)
 	}
 	return inside
+}
+
+func (c *trial) floatsOrNil(n int) []float32 {
+	if c.IntN(2) == 0 {
+		return nil
+	}
+	return c.floats(n)
 }
 
 func (c *trial) check(got []float32, want func(i int) float32) {
@@ -70,10 +78,7 @@ func TestProduct(t *testing.T) {
 				w.Pack(index, b)
 			}
 		}
-		e := Epilogue{
-			Bias: [][]float32{nil, c.floats(cols)}[c.IntN(2)], Addend: [][]float32{nil, c.floats(rows * cols)}[c.IntN(2)],
-			ReLU: c.IntN(2) == 0,
-		}
+		e := Epilogue{Bias: c.floatsOrNil(cols), Addend: c.floatsOrNil(rows * cols), ReLU: c.IntN(2) == 0}
 		Product(got, a, stride, w, e)
 		c.check(got, func(i int) (sum float32) {
 			for j := range inner {
@@ -152,7 +157,8 @@ func TestCombine(t *testing.T) {
 func (c *trial) runs(size, unit int) (runs []Run, places []int) {
 	for range c.upTo(6) {
 		length := unit * c.upTo(size/unit)
-		offset := []int{-1, 0, size - length, c.IntN(size - length + 1)}[c.IntN(4)]
+		offsets := []int{-1, 0, size - length, c.IntN(size - length + 1)}
+		offset := offsets[c.IntN(len(offsets))]
 		runs = append(runs, Run{int32(offset), int32(length)})
 		for i := range length {
 			places = append(places, offset+i*min(offset+1, 1))
@@ -195,7 +201,8 @@ func TestMaxPool(t *testing.T) {
 		AddMaxPoolGradient(dImage, dy, image, taps, channels)
 		c.check(got, func(i int) float32 {
 			channel := int32(i % channels)
-			first := slices.MaxFunc(taps[i/channels*count:][:count], func(a, b int32) int { return int(image[a+channel] - image[b+channel]) })
+			byValue := func(a, b int32) int { return int(image[a+channel] - image[b+channel]) }
+			first := slices.MaxFunc(taps[i/channels*count:][:count], byValue)
 			want[first+channel] += dy[i]
 			return image[first+channel]
 		})

@@ -5,7 +5,8 @@
 // POOL finds the maximum (Y0) of eight channels (from AX) of one pixel, whose R9 taps are at BX, and lets USE use it.
 // DI points at those channels of the pooled pixel, and SI at those of the image's first pixel.
 #define POOL(USE) \
-	MOVQ image+8(FP), R8; MOVQ taps+16(FP), BX; MOVQ pixels+24(FP), DX; MOVQ count+32(FP), R9; MOVQ channels+40(FP), R10; \
+	MOVQ image+8(FP), R8; MOVQ taps+16(FP), BX; MOVQ pixels+24(FP), DX; \
+	MOVQ count+32(FP), R9; MOVQ channels+40(FP), R10; \
 pixel: \
 	XORQ AX, AX; \
 channels: \

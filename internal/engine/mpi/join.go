@@ -29,7 +29,8 @@ func launched() (size int, variable string) {
 }
 
 // Join returns the World that this process was started in, or nil if it was started alone. A process joins once.
-// Where the processes cannot reach one another it fails, as each would otherwise do the whole job over the others' files.
+// It fails where the processes cannot reach one another. Otherwise each would do the whole job, and overwrite the
+// others' files.
 func Join() (*World, error) {
 	size, variable := launched()
 	if size <= 1 {
@@ -47,7 +48,8 @@ func join(launchedSize int, variable string) (*World, error) {
 		return nil, errors.New("with no means to reach the others: use srun --mpi=pmix")
 	}
 	if err := load(); err != nil {
-		return nil, fmt.Errorf("cannot load Open MPI 4 or 5: install it, or name its library in %s (%w)", libraryVariable, err)
+		const advice = "install it, or name its library in " + libraryVariable
+		return nil, fmt.Errorf("cannot load Open MPI 4 or 5: %s (%w)", advice, err)
 	}
 	// Open MPI shares a core of its own accord only where it knows that there are more ranks than cores.
 	const yield = "OMPI_MCA_mpi_yield_when_idle"
@@ -62,7 +64,8 @@ func join(launchedSize int, variable string) (*World, error) {
 	}
 	if int(size) != launchedSize {
 		C.cate_mpi_finalize()
-		return nil, fmt.Errorf("only %d joined in %s: use the mpirun that came with it, or srun --mpi=pmix", size, Library())
+		const advice = "use the mpirun that came with it, or srun --mpi=pmix"
+		return nil, fmt.Errorf("only %d joined in %s: %s", size, Library(), advice)
 	}
 	if serialized == 0 { // goroutines move between threads
 		C.cate_mpi_finalize()

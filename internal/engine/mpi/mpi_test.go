@@ -137,7 +137,8 @@ func TestSumsOfDifferentLengthsFailOnAllRanks(t *testing.T) {
 		return
 	}
 	w := mustJoin(t)
-	require.ErrorContains(t, w.Sum(make([]float32, 3+w.Rank())), "one is summing 3 values while another is summing 4 values")
+	err := w.Sum(make([]float32, 3+w.Rank()))
+	require.ErrorContains(t, err, "one is summing 3 values while another is summing 4 values")
 	require.ErrorContains(t, w.Sum(nil), "out of step")
 	require.NoError(t, w.Close())
 }
@@ -183,7 +184,8 @@ func TestAbortDuringACallEndsTheJob(t *testing.T) {
 }
 
 func TestADeadRankEndsTheJob(t *testing.T) {
-	requireEndsJob(t, 128+int(syscall.SIGKILL), func(*World) { require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL)) })
+	die := func(*World) { require.NoError(t, syscall.Kill(os.Getpid(), syscall.SIGKILL)) }
+	requireEndsJob(t, 128+int(syscall.SIGKILL), die)
 }
 
 func TestOneProcessJoinsNothing(t *testing.T) {

@@ -46,7 +46,8 @@ static const struct {
 	TYPE(byte), TYPE(int), TYPE(float),
 	FUNCTION(Get_library_version), FUNCTION(Error_string), FUNCTION(Init_thread), FUNCTION(Comm_set_errhandler),
 	FUNCTION(Comm_rank), FUNCTION(Comm_size), FUNCTION(Comm_split_type), FUNCTION(Comm_free), FUNCTION(Allreduce),
-	FUNCTION(Iallreduce), FUNCTION(Test), FUNCTION(Allgather), FUNCTION(Allgatherv), FUNCTION(Abort), FUNCTION(Finalize),
+	FUNCTION(Iallreduce), FUNCTION(Test), FUNCTION(Allgather), FUNCTION(Allgatherv),
+	FUNCTION(Abort), FUNCTION(Finalize),
 };
 
 // Network libraries (UCX, PSM) take over signals as they load. Go needs its own handlers, which run on its signal

@@ -1,4 +1,5 @@
-// The collectives. Each opens with a meeting of all ranks, where the early ones sleep and any that is out of step is found.
+// The collectives. Each starts with a meeting of all ranks. The early ones sleep there, and one that is out of step
+// is found.
 
 package mpi
 
@@ -85,8 +86,9 @@ func (w *World) Traffic() (calls, bytes int64, waited time.Duration) {
 
 // Abort ends every rank with the exit status given, and does not return.
 func (w *World) Abort(code int) {
-	// While another goroutine is inside MPI this one may not enter. The launcher then sees a rank die, and ends the rest.
-	if w.mutex.TryLock() && !errors.Is(w.failed, errClosed) {
+	// While another goroutine is inside MPI, this one may not enter. It only exits, and the launcher ends the rest.
+	mayEnter := w.mutex.TryLock()
+	if mayEnter && !errors.Is(w.failed, errClosed) {
 		C.cate_mpi_abort(C.int(code))
 	}
 	os.Exit(code)
@@ -114,7 +116,8 @@ func (w *World) collective(c call, bytes int, run func() error) error {
 		return w.failed
 	}
 	start := time.Now()
-	if w.failed = meet(c); w.failed == nil {
+	w.failed = meet(c)
+	if w.failed == nil {
 		w.failed = run()
 	}
 	w.calls.Add(1)

@@ -11,26 +11,33 @@ import (
 	"cate/internal/engine/trace"
 )
 
+// isBackends reports whether the backend computes n. A nil n stands for the caller.
 func (b *planner) isBackends(n *trace.Node) bool {
 	return n != nil && !b.loops.Owns(n) && n.Op != compute.OpTypeAllReduce && n.Op != compute.OpTypeParameter
 }
 
 // isRepeated reports whether n is computed again in each piece that uses it, being dearer to store than its input.
 func (b *planner) isRepeated(n *trace.Node) bool {
-	switch n.Op {
-	case compute.OpTypeConstant, compute.OpTypeIota, compute.OpTypeBroadcastInDim, compute.OpTypeReshape, compute.OpTypeConvertDType:
-		return (len(n.Inputs) == 0 || n.Shape.ByteSize() >= n.Inputs[0].Shape.ByteSize()) &&
-			!slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.isBackends(user) })
+	if !slices.Contains(cheapOps, n.Op) {
+		return false
 	}
-	return false
+	shrinks := len(n.Inputs) > 0 && n.Shape.ByteSize() < n.Inputs[0].Shape.ByteSize()
+	leavesBackend := slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.isBackends(user) })
+	return !shrinks && !leavesBackend
+}
+
+var cheapOps = []compute.OpType{
+	compute.OpTypeConstant, compute.OpTypeIota, compute.OpTypeBroadcastInDim, compute.OpTypeReshape,
+	compute.OpTypeConvertDType,
 }
 
 // addPiece compiles all that the backend can compute now, and reports whether there was anything.
 func (b *planner) addPiece() (bool, error) {
 	ready := map[*trace.Node]bool{}
+	isMissing := func(n *trace.Node) bool { return !ready[n] }
 	var computed []*trace.Node
 	for _, n := range b.nodes {
-		ready[n] = b.done[n] || b.isBackends(n) && !slices.ContainsFunc(n.Inputs, func(in *trace.Node) bool { return !ready[in] })
+		ready[n] = b.done[n] || b.isBackends(n) && !slices.ContainsFunc(n.Inputs, isMissing)
 		if ready[n] && !b.done[n] && !b.isRepeated(n) {
 			computed = append(computed, n)
 		}
@@ -97,11 +104,12 @@ func (b *planner) compile(s *step) (compute.Executable, error) {
 	// The backend merges equal operations, but each output needs a buffer of its own.
 	outputs, seen := valuesOf(s.writes), map[compute.Value]bool{}
 	for i, out := range outputs {
-		var err error
 		if seen[out] {
-			if outputs[i], err = f.Identity(out); err != nil {
+			duplicate, err := f.Identity(out)
+			if err != nil {
 				return nil, err
 			}
+			outputs[i] = duplicate
 		}
 		seen[out] = true
 	}

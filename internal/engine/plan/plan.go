@@ -70,7 +70,10 @@ func Compile(t *trace.Trace, o Options) (*Program, error) {
 		for b.addLoop() {
 			added = true
 		}
-		if !added && !b.addSum() {
+		if !added {
+			added = b.addSum()
+		}
+		if !added {
 			return nil, errors.New("the graph cannot be ordered")
 		}
 	}
@@ -110,7 +113,8 @@ func (b *planner) markLastUses() {
 	for _, s := range slices.Backward(b.p.steps) {
 		for _, n := range slices.Concat(s.reads, s.writes) {
 			if !kept[n] {
-				kept[n], s.lastUse = true, append(s.lastUse, n)
+				kept[n] = true
+				s.lastUse = append(s.lastUse, n)
 			}
 		}
 	}
@@ -148,7 +152,9 @@ func (b *planner) addSum() bool {
 	s, size := &step{}, 0
 	for _, n := range b.nodes {
 		if n.Op == compute.OpTypeAllReduce && !b.done[n] && b.done[n.Inputs[0]] {
-			s.reads, s.writes, size = append(s.reads, n.Inputs[0]), append(s.writes, n), size+n.Shape.Size()
+			s.reads = append(s.reads, n.Inputs[0])
+			s.writes = append(s.writes, n)
+			size += n.Shape.Size()
 		}
 	}
 	if size == 0 {

@@ -76,10 +76,14 @@ func separateOutputs(t *trace.Trace) {
 		if n.Op == compute.OpTypeParameter || slices.Contains(t.Outputs[:i], n) {
 			t.Outputs[i] = &trace.Node{
 				ID: last + 1 + i, Op: compute.OpTypeIdentity, Inputs: []*trace.Node{n}, Shape: n.Shape,
-				Replay: func(f compute.Function, in []compute.Value) (compute.Value, error) { return f.Identity(in[0]) },
+				Replay: replayIdentity,
 			}
 		}
 	}
+}
+
+func replayIdentity(f compute.Function, in []compute.Value) (compute.Value, error) {
+	return f.Identity(in[0])
 }
 
 // frame holds the live values of one run. A value has a buffer, floats from the pool, or a buffer and its floats.
@@ -94,7 +98,8 @@ type frame struct {
 func (f *frame) run(steps []*step) error {
 	for i, s := range steps {
 		var err error
-		if panicked := exceptions.TryCatch[error](func() { err = s.run(f) }); panicked != nil {
+		panicked := exceptions.TryCatch[error](func() { err = s.run(f) })
+		if panicked != nil {
 			err = panicked
 		}
 		if err != nil {

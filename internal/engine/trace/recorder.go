@@ -17,6 +17,11 @@ import (
 type (
 	value    = compute.Value
 	function = compute.Function
+
+	replayer = func(f function, in []value) (value, error)
+	unaryOp  = func(f function, x value) (value, error)
+	binaryOp = func(f function, x, y value) (value, error)
+	axesOp   = func(f function, x value, axes ...int) (value, error)
 )
 
 type recorder struct {
@@ -29,17 +34,18 @@ type recorder struct {
 }
 
 // add records an operation, after trying it on parameters of the inputs' shapes to learn its own.
-func (r *recorder) add(op compute.OpType, attr any, inputs []value, replay func(function, []value) (value, error)) (value, error) {
+func (r *recorder) add(op compute.OpType, attr any, inputs []value, replay replayer) (value, error) {
 	n := &Node{ID: r.count, Op: op, Attr: attr, Replay: replay}
 	r.count++
 	f := r.shaper.Builder("shape").Main()
 	stand := make([]value, len(inputs))
-	var err error
 	for i, in := range inputs {
 		n.Inputs = append(n.Inputs, in.(*Node))
-		if stand[i], err = f.Parameter(fmt.Sprint("in", i), n.Inputs[i].Shape, nil); err != nil {
+		parameter, err := f.Parameter(fmt.Sprint("in", i), n.Inputs[i].Shape, nil)
+		if err != nil {
 			return nil, err
 		}
+		stand[i] = parameter
 	}
 	result, err := replay(f, stand)
 	if err != nil {
@@ -49,16 +55,16 @@ func (r *recorder) add(op compute.OpType, attr any, inputs []value, replay func(
 	return n, err
 }
 
-func (r *recorder) unary(op compute.OpType, do func(function, value) (value, error), x value) (value, error) {
+func (r *recorder) unary(op compute.OpType, do unaryOp, x value) (value, error) {
 	return r.add(op, nil, []value{x}, func(f function, in []value) (value, error) { return do(f, in[0]) })
 }
 
-func (r *recorder) binary(op compute.OpType, do func(function, value, value) (value, error), x, y value) (value, error) {
+func (r *recorder) binary(op compute.OpType, do binaryOp, x, y value) (value, error) {
 	return r.add(op, nil, []value{x, y}, func(f function, in []value) (value, error) { return do(f, in[0], in[1]) })
 }
 
 // overAxes records an operation whose Attr is its []int of axes or dimensions.
-func (r *recorder) overAxes(op compute.OpType, do func(function, value, ...int) (value, error), x value, axes []int) (value, error) {
+func (r *recorder) overAxes(op compute.OpType, do axesOp, x value, axes []int) (value, error) {
 	axes = slices.Clone(axes)
 	return r.add(op, axes, []value{x}, func(f function, in []value) (value, error) { return do(f, in[0], axes...) })
 }
@@ -82,8 +88,11 @@ func (r *recorder) Return(outputs []value, _ []*compute.ShardingSpec) error {
 // Constant's Attr is a copy of flat.
 func (r *recorder) Constant(flat any, dims ...int) (value, error) {
 	given := reflect.ValueOf(flat)
-	flat, dims = reflect.AppendSlice(reflect.Zero(given.Type()), given).Interface(), slices.Clone(dims)
-	return r.add(compute.OpTypeConstant, flat, nil, func(f function, _ []value) (value, error) { return f.Constant(flat, dims...) })
+	flat = reflect.AppendSlice(reflect.Zero(given.Type()), given).Interface()
+	dims = slices.Clone(dims)
+	return r.add(compute.OpTypeConstant, flat, nil, func(f function, _ []value) (value, error) {
+		return f.Constant(flat, dims...)
+	})
 }
 
 // Identity records nothing: GoMLX keeps custom and stopped gradients on its own side.
@@ -95,7 +104,11 @@ type Dot struct {
 	Config             compute.DotGeneralConfig
 }
 
-func (r *recorder) DotGeneral(x value, xContracting, xBatch []int, y value, yContracting, yBatch []int, config compute.DotGeneralConfig) (value, error) {
+func (r *recorder) DotGeneral(
+	x value, xContracting, xBatch []int,
+	y value, yContracting, yBatch []int,
+	config compute.DotGeneralConfig,
+) (value, error) {
 	dot := Dot{[2][]int{xContracting, yContracting}, [2][]int{xBatch, yBatch}, config}
 	return r.add(compute.OpTypeDotGeneral, dot, []value{x, y}, func(f function, in []value) (value, error) {
 		return f.DotGeneral(in[0], xContracting, xBatch, in[1], yContracting, yBatch, config)
@@ -108,8 +121,9 @@ func (r *recorder) Transpose(x value, permutation ...int) (value, error) {
 	if slices.IsSorted(permutation) {
 		return x, nil
 	}
-	if dot, ok := n.Attr.(Dot); ok && slices.Equal(permutation, []int{1, 0}) && len(dot.Batch[0]) == 0 &&
-		n.Inputs[0].Shape.Rank() == 2 && n.Inputs[1].Shape.Rank() == 2 {
+	dot, isDot := n.Attr.(Dot)
+	ofMatrices := isDot && len(dot.Batch[0]) == 0 && n.Inputs[0].Shape.Rank() == 2 && n.Inputs[1].Shape.Rank() == 2
+	if ofMatrices && slices.Equal(permutation, []int{1, 0}) {
 		return r.DotGeneral(n.Inputs[1], dot.Contracting[1], nil, n.Inputs[0], dot.Contracting[0], nil, dot.Config)
 	}
 	return r.overAxes(compute.OpTypeTranspose, function.Transpose, x, permutation)
@@ -126,18 +140,30 @@ type Window struct {
 	InputDilations, KernelDilations []int
 }
 
-func (r *recorder) ConvGeneral(x, kernel value, axes compute.ConvolveAxesConfig, strides []int, paddings [][2]int, inputDilations, kernelDilations []int, channelGroups, batchGroups int) (value, error) {
+func (r *recorder) ConvGeneral(
+	x, kernel value, axes compute.ConvolveAxesConfig,
+	strides []int, paddings [][2]int, inputDilations, kernelDilations []int,
+	channelGroups, batchGroups int,
+) (value, error) {
 	w := Window{
 		Axes: axes, Grouped: channelGroups > 1 || batchGroups > 1, Strides: strides, Paddings: paddings,
 		InputDilations: inputDilations, KernelDilations: kernelDilations,
 	}
 	return r.add(compute.OpTypeConvGeneral, w, []value{x, kernel}, func(f function, in []value) (value, error) {
-		return f.ConvGeneral(in[0], in[1], axes, strides, paddings, inputDilations, kernelDilations, channelGroups, batchGroups)
+		return f.ConvGeneral(in[0], in[1], axes,
+			strides, paddings, inputDilations, kernelDilations,
+			channelGroups, batchGroups)
 	})
 }
 
-func (r *recorder) ReduceWindow(x value, reduce compute.ReduceOpType, size, strides, inputDilations, windowDilations []int, paddings [][2]int) (value, error) {
-	w := Window{Reduce: reduce, Size: size, Strides: strides, Paddings: paddings, InputDilations: inputDilations, KernelDilations: windowDilations}
+func (r *recorder) ReduceWindow(
+	x value, reduce compute.ReduceOpType,
+	size, strides, inputDilations, windowDilations []int, paddings [][2]int,
+) (value, error) {
+	w := Window{
+		Reduce: reduce, Size: size, Strides: strides, Paddings: paddings,
+		InputDilations: inputDilations, KernelDilations: windowDilations,
+	}
 	return r.add(compute.OpTypeReduceWindow, w, []value{x}, func(f function, in []value) (value, error) {
 		return f.ReduceWindow(in[0], reduce, size, strides, inputDilations, windowDilations, paddings)
 	})
@@ -145,7 +171,8 @@ func (r *recorder) ReduceWindow(x value, reduce compute.ReduceOpType, size, stri
 
 func (r *recorder) SelectAndScatterMax(x, source value, size, strides []int, paddings [][2]int) (value, error) {
 	w := Window{Reduce: compute.ReduceOpMax, Size: size, Strides: strides, Paddings: paddings}
-	return r.add(compute.OpTypeSelectAndScatterMax, w, []value{x, source}, func(f function, in []value) (value, error) {
+	inputs := []value{x, source}
+	return r.add(compute.OpTypeSelectAndScatterMax, w, inputs, func(f function, in []value) (value, error) {
 		return f.SelectAndScatterMax(in[0], in[1], size, strides, paddings)
 	})
 }
@@ -154,7 +181,8 @@ func (r *recorder) SelectAndScatterMax(x, source value, size, strides []int, pad
 type Slice struct{ Starts, Strides []int }
 
 func (r *recorder) Slice(x value, starts, limits, strides []int) (value, error) {
-	return r.add(compute.OpTypeSlice, Slice{starts, strides}, []value{x}, func(f function, in []value) (value, error) {
+	slice := Slice{Starts: starts, Strides: strides}
+	return r.add(compute.OpTypeSlice, slice, []value{x}, func(f function, in []value) (value, error) {
 		return f.Slice(in[0], starts, limits, strides)
 	})
 }
@@ -174,19 +202,25 @@ func (r *recorder) BroadcastInDim(x value, shape shapes.Shape, axes []int) (valu
 }
 
 func (r *recorder) ConvertDType(x value, dtype dtypes.DType) (value, error) {
-	return r.unary(compute.OpTypeConvertDType, func(f function, x value) (value, error) { return f.ConvertDType(x, dtype) }, x)
+	convert := func(f function, x value) (value, error) { return f.ConvertDType(x, dtype) }
+	return r.unary(compute.OpTypeConvertDType, convert, x)
 }
 
 func (r *recorder) ArgMinMax(x value, axis int, dtype dtypes.DType, isMin bool) (value, error) {
-	return r.unary(compute.OpTypeArgMinMax, func(f function, x value) (value, error) { return f.ArgMinMax(x, axis, dtype, isMin) }, x)
+	find := func(f function, x value) (value, error) { return f.ArgMinMax(x, axis, dtype, isMin) }
+	return r.unary(compute.OpTypeArgMinMax, find, x)
 }
 
 func (r *recorder) Iota(shape shapes.Shape, axis int) (value, error) {
-	return r.add(compute.OpTypeIota, nil, nil, func(f function, _ []value) (value, error) { return f.Iota(shape, axis) })
+	return r.add(compute.OpTypeIota, nil, nil, func(f function, _ []value) (value, error) {
+		return f.Iota(shape, axis)
+	})
 }
 
 func (r *recorder) Concatenate(axis int, parts ...value) (value, error) {
-	return r.add(compute.OpTypeConcatenate, nil, parts, func(f function, in []value) (value, error) { return f.Concatenate(axis, in...) })
+	return r.add(compute.OpTypeConcatenate, nil, parts, func(f function, in []value) (value, error) {
+		return f.Concatenate(axis, in...)
+	})
 }
 
 func (r *recorder) Where(condition, x, y value) (value, error) {
@@ -201,14 +235,21 @@ func (r *recorder) Clamp(low, x, high value) (value, error) {
 	})
 }
 
-func (r *recorder) Gather(x, indices value, indexAxis int, offsetAxes, collapsedAxes, indexMap, sizes []int, sorted bool) (value, error) {
+func (r *recorder) Gather(
+	x, indices value, indexAxis int,
+	offsetAxes, collapsedAxes, indexMap, sizes []int, sorted bool,
+) (value, error) {
 	return r.add(compute.OpTypeGather, nil, []value{x, indices}, func(f function, in []value) (value, error) {
 		return f.Gather(in[0], in[1], indexAxis, offsetAxes, collapsedAxes, indexMap, sizes, sorted)
 	})
 }
 
-func (r *recorder) ScatterSum(x, indices, updates value, indexAxis int, windowAxes, insertedAxes, indexMap []int, sorted, unique bool) (value, error) {
-	return r.add(compute.OpTypeScatterSum, nil, []value{x, indices, updates}, func(f function, in []value) (value, error) {
+func (r *recorder) ScatterSum(
+	x, indices, updates value, indexAxis int,
+	windowAxes, insertedAxes, indexMap []int, sorted, unique bool,
+) (value, error) {
+	inputs := []value{x, indices, updates}
+	return r.add(compute.OpTypeScatterSum, nil, inputs, func(f function, in []value) (value, error) {
 		return f.ScatterSum(in[0], in[1], in[2], indexAxis, windowAxes, insertedAxes, indexMap, sorted, unique)
 	})
 }

@@ -27,7 +27,8 @@ func Command(t testing.TB, ranks int, program string, args ...string) *exec.Cmd 
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	t.Cleanup(cancel)
-	launch := []string{"--oversubscribe", "--bind-to", "none", "--host", "localhost", "-n", strconv.Itoa(ranks), program}
+	launch := []string{"--oversubscribe", "--bind-to", "none", "--host", "localhost"}
+	launch = append(launch, "-n", strconv.Itoa(ranks), program)
 	cmd := exec.CommandContext(ctx, "mpirun", append(launch, args...)...)
 	cmd.Env = Env(t)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // which mpirun passes on to the ranks
