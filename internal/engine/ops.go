@@ -14,6 +14,9 @@ type Ops struct {
 	DType       dtypes.DType // of activations; weights, statistics and losses are always float32
 	TensorCores bool         // use the forms that suit XLA on a GPU
 	World       World
+
+	// StandIns replace the operations that have a kink. Only tests set them; see package enginetest.
+	StandIns struct{ ReLU, MaxPool func(*graph.Node) *graph.Node }
 }
 
 // WithGradient returns f(x), whose gradient with respect to x is backward(y, dy) whatever GoMLX would derive.
@@ -60,7 +63,10 @@ func MatMul(x, w *graph.Node) *graph.Node {
 }
 
 // ReLU is max(x, 0). Its gradient reads its output, so that its input need not be kept.
-func (Ops) ReLU(x *graph.Node) *graph.Node {
+func (o Ops) ReLU(x *graph.Node) *graph.Node {
+	if o.StandIns.ReLU != nil {
+		return o.StandIns.ReLU(x)
+	}
 	zero := graph.ScalarZero(x.Graph(), x.DType())
 	return WithGradient(x,
 		func(x *graph.Node) *graph.Node { return graph.Max(x, zero) },
@@ -127,6 +133,9 @@ func convolve(x, kernel *graph.Node, stride int, padding [][2]int) *graph.Node {
 
 // MaxPool takes the maximum over 3×3 windows of x [N, H, W, C], at stride 2 and padded by 1.
 func (o Ops) MaxPool(x *graph.Node) *graph.Node {
+	if o.StandIns.MaxPool != nil {
+		return o.StandIns.MaxPool(x)
+	}
 	if o.TensorCores {
 		return maxPoolBySelects(x)
 	}

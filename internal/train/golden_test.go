@@ -1,10 +1,16 @@
+// The model and the optimiser against float64 PyTorch. bench/golden.py writes the fixture, and describes it.
+
 package train
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
+	"os"
+	"path"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -13,38 +19,55 @@ import (
 	"cate/internal/augment"
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/engine/enginetest"
 	"cate/internal/loader"
 	"cate/internal/model"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
 
-// golden is what bench/golden.py computed in PyTorch, in float64.
+const (
+	goldenClips    = 12
+	goldenSettings = `
+frames: 4
+size: 32
+width: 4
+blocks: [2, 1, 1, 1]
+hidden: 16
+heads: 2
+layers: 2
+out: 8
+max-shift: 15
+encode: [crop, time]
+dropout: none
+batch: 6
+norm-group: 6
+weight-decay: 0.1`
+
+	tolerance = 2e-4 // of the relative error of any one tensor
+)
+
+// golden is the fixture, with a device to repeat it on.
 type golden struct {
 	tensor.Named
 	t        *testing.T
 	device   *engine.Device
 	settings config.Settings
 	pipeline *augment.Pipeline
-	clips    tensor.Tensor // [N, T, H, W, 3]
 	batch    *loader.Batch
 }
 
+// loadGolden reads the fixture in testdata, or the one that CATE_TEST_GOLDEN names.
 func loadGolden(t *testing.T, d *engine.Device) *golden {
-	tensors, _, err := safetensors.ReadFile("testdata/golden.safetensors")
+	tensors, _, err := safetensors.ReadFile(cmp.Or(os.Getenv("CATE_TEST_GOLDEN"), "testdata/golden.safetensors"))
 	require.NoError(t, err)
 	g := &golden{Named: tensors, t: t, device: d, settings: config.Small()}
-	require.NoError(t, g.settings.Apply("golden", []byte(`{frames: 4, size: 32, width: 4, blocks: [2, 1, 1, 1], hidden: 16, heads: 2,
-		layers: 2, out: 8, max-shift: 15, encode: [crop, time], dropout: none, batch: 6, norm-group: 6}`)))
+	require.NoError(t, g.settings.Apply("golden", []byte(goldenSettings)))
 	g.pipeline, err = augment.New(g.settings)
 	require.NoError(t, err)
 
-	const n, pixels = 12, 4 * 32 * 32
+	const n = goldenClips
 	width := g.pipeline.Width()
-	g.clips = tensor.Tensor{Dims: []int{n, 4, 32, 32, 3}, Data: make([]float32, n*pixels*3)}
-	for i := range g.clips.Data {
-		g.clips.Data[i] = tensors["input.clips"].Data[(i/(3*pixels)*3+i%3)*pixels+i/3%pixels]
-	}
 	g.batch = &loader.Batch{Label: make([]int32, n), Tau: make([]float32, n*width), Delta: make([]float32, n*width)}
 	crop, _ := g.pipeline.Span("crop")
 	start, _ := g.pipeline.Span("time")
@@ -59,39 +82,36 @@ func loadGolden(t *testing.T, d *engine.Device) *golden {
 	return g
 }
 
+// weights are those of the network with the real ReLU and pool. No gain is zero, so every weight has a gradient.
+func (g *golden) weights() tensor.Named { return engine.Under("real.init.", g.Named) }
+
+// perClip gives values a row for each clip.
+func perClip(values []float32) tensor.Tensor {
+	return tensor.Tensor{Dims: []int{goldenClips, len(values) / goldenClips}, Data: values}
+}
+
 func (g *golden) upload(tensors tensor.Named) engine.Arrays {
 	arrays, err := g.device.UploadAll(tensors)
 	require.NoError(g.t, err)
 	return arrays
 }
 
-func (g *golden) download(arrays engine.Arrays, err error) tensor.Named {
+// evaluate runs a graph once.
+func (g *golden) evaluate(in tensor.Named, build func(in engine.Nodes) engine.Nodes) tensor.Named {
+	f := g.device.Jit("the test's graph", func(_ *graph.Graph, in engine.Nodes) engine.Nodes { return build(in) })
+	out, err := f.Call(g.upload(in))
 	require.NoError(g.t, err)
-	tensors, err := arrays.Download()
+	tensors, err := out.Download()
 	require.NoError(g.t, err)
 	return tensors
 }
 
-func (g *golden) stepper(settings config.Settings) *Stepper {
-	s, err := NewStepper(g.device, Pretraining(settings, g.pipeline, 0), settings, g.pipeline, engine.Under("init.", g.Named))
-	require.NoError(g.t, err)
-	require.ElementsMatch(g.t, slices.Collect(maps.Keys(engine.Under("init.", g.Named))), slices.Collect(maps.Keys(s.spec)))
-	return s
-}
-
 // input deals the golden clips out to the stepper's micro-batches, in order.
 func (g *golden) input(s *Stepper) Input {
-	batch, err := s.uploadBatch(g.batch)
-	require.NoError(g.t, err)
-	calls := 0
-	return Input{Batch: batch, NextClips: func() (engine.Arrays, error) {
-		i := calls % (s.micro + s.repeats()) % s.micro
-		calls++
-		return g.upload(tensor.Named{
-			"pixels": rowsOf(g.clips, i, s.micro),
-			"tau":    rowsOf(tensor.Tensor{Dims: []int{12, g.pipeline.Width()}, Data: g.batch.Tau}, i, s.micro),
-		}), nil
-	}}
+	return inputOf(g.t, s, g.batch, func(micro, of int) (engine.Arrays, error) {
+		pixels, tau := rowsOf(g.Named["input.clips"], micro, of), rowsOf(perClip(g.batch.Tau), micro, of)
+		return g.device.UploadAll(tensor.Named{"pixels": pixels, "tau": tau})
+	})
 }
 
 func rowsOf(t tensor.Tensor, part, parts int) tensor.Tensor {
@@ -100,38 +120,53 @@ func rowsOf(t tensor.Tensor, part, parts int) tensor.Tensor {
 }
 
 // forward gives the features and the projections.
-func (g *golden) forward(weights tensor.Named, norm model.Norm) tensor.Named {
-	in := engine.Merge(weights, tensor.Named{"pixels": g.clips, "delta": {Dims: []int{12, g.pipeline.Width()}, Data: g.batch.Delta}})
-	return g.download(g.device.Jit("forward", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+func (g *golden) forward(norm model.Norm) tensor.Named {
+	in := engine.Merge(g.weights(), tensor.Named{"pixels": g.Named["input.clips"], "delta": perClip(g.batch.Delta)})
+	return g.evaluate(in, func(in engine.Nodes) engine.Nodes {
 		s := model.NewScope(g.device.Ops, norm, in)
 		features := model.Encode(s, g.settings.Encoder, model.Unit(in["pixels"]))
 		tokens := model.Tokens(s, g.settings.Head, g.pipeline.Encodings(), in["delta"], nil)
 		return engine.Nodes{"features": features, "projected": model.Project(s, g.settings.Head, features, tokens)}
-	}).Call(g.upload(in)))
+	})
 }
 
-// distance is |got − want| / |want|, with all of want's tensors taken as one vector.
-func distance(t *testing.T, want, got tensor.Named) float64 {
-	var difference, norm float64
-	for name, w := range want {
-		require.Len(t, got[name].Data, len(w.Data), name)
-		for i, v := range w.Data {
-			difference, norm = difference+math.Pow(float64(v-got[name].Data[i]), 2), norm+math.Pow(float64(v), 2)
-		}
+func norm(t tensor.Tensor) float64 {
+	var squares float64
+	for _, v := range t.Data {
+		squares += float64(v) * float64(v)
 	}
-	return math.Sqrt(difference / norm)
+	return math.Sqrt(squares)
 }
 
-// requireEach checks each of want's tensors on its own, but for one whose gradient is zero in exact arithmetic.
+func minus(a, b tensor.Tensor) tensor.Tensor {
+	difference := tensor.Tensor{Dims: a.Dims, Data: slices.Clone(a.Data)}
+	for i, v := range b.Data {
+		difference.Data[i] -= v
+	}
+	return difference
+}
+
+// scaleOf is what a tensor's error is measured against: its own norm, except that a normalisation's gain and bias
+// count as one vector. Alone, the gradient of a few biases can be near zero by chance, and head.norm.bias's is zero.
+func scaleOf(tensors tensor.Named, name string) float64 {
+	layer := strings.TrimSuffix(name, path.Ext(name))
+	gain, bias := tensors[layer+".weight"], tensors[layer+".bias"]
+	if len(gain.Dims) == 1 && !model.IsStatistic(name) {
+		return math.Hypot(norm(gain), norm(bias))
+	}
+	return norm(tensors[name])
+}
+
+// requireEach checks the relative error of each of want's tensors.
 func requireEach(t *testing.T, what string, want, got tensor.Named, tolerance float64) {
+	t.Helper()
 	require.NotEmpty(t, want)
 	worst := 0.0
 	for name, w := range want {
-		if name != "head.norm.bias" {
-			d := distance(t, tensor.Named{name: w}, got)
-			require.Less(t, d, tolerance, "%s of %s", what, name)
-			worst = max(worst, d)
-		}
+		require.Len(t, got[name].Data, len(w.Data), name)
+		relative := norm(minus(got[name], w)) / scaleOf(want, name)
+		require.Less(t, relative, tolerance, "%s: %s", what, name)
+		worst = max(worst, relative)
 	}
 	t.Logf("%s: at worst %.1e", what, worst)
 }
@@ -143,17 +178,10 @@ func openDevice(t testing.TB, o engine.Options) *engine.Device {
 	return d
 }
 
-func TestGolden(t *testing.T) {
-	t.Run("cpu", func(t *testing.T) { checkGolden(t, openDevice(t, engine.Options{Device: "cpu"})) })
-	t.Run("the forms for tensor cores, on a cpu", func(t *testing.T) {
-		d := openDevice(t, engine.Options{Device: "cpu"})
-		d.TensorCores = true
-		checkGolden(t, d)
-	})
-	t.Run("cuda", func(t *testing.T) {
-		skipWithoutGPU(t)
-		checkGolden(t, openDevice(t, engine.Options{Device: "cuda", Precision: "float32"}))
-	})
+// smooth gives a device stand-ins for ReLU and the pool, so that its gradients are continuous.
+func smooth(d *engine.Device) *engine.Device {
+	d.StandIns.ReLU, d.StandIns.MaxPool = enginetest.SmoothReLU, enginetest.SmoothPool
+	return d
 }
 
 func skipWithoutGPU(t *testing.T) {
@@ -162,65 +190,70 @@ func skipWithoutGPU(t *testing.T) {
 	}
 }
 
-func checkGolden(t *testing.T, d *engine.Device) {
-	g := loadGolden(t, d)
-	initial := engine.Under("init.", g.Named)
-	requireEach(t, "outputs", tensor.Named{"features": g.Named["features"], "projected": g.Named["projected"]}, g.forward(initial, model.Local), 2e-4)
-
-	s := g.stepper(g.settings)
-	gradients := engine.Under("grad.", g.Named)
-	requireEach(t, "gradient", gradients, engine.Under(sumOf, g.download(s.sums(g.input(s)))), 2e-4)
-
-	heavy := g.settings
-	heavy.WeightDecay = 0.5
-	h := g.stepper(heavy)
-	given := g.upload(engine.Merge(engine.Prefixed(sumOf, gradients), tensor.Named{"rate": {Data: []float32{2}}}))
-	updates := g.download(h.update.Call(engine.Merge(h.state, given)))
-	for name := range gradients {
-		for i, was := range initial[name].Data {
-			updates[name].Data[i] -= was
-		}
-	}
-	requireEach(t, "LARS update", engine.Under("update.", g.Named), updates, 2e-4)
-
-	final := engine.Under("final.", g.Named)
-	requireEach(t, "frozen features", tensor.Named{"features": g.Named["eval_features"]}, g.forward(final, model.Frozen), 2e-4)
-	g.checkTenSteps(final)
+// onEachDevice runs test in float32, with each form that a device may use.
+func onEachDevice(t *testing.T, test func(t *testing.T, d *engine.Device)) {
+	t.Run("cpu", func(t *testing.T) { test(t, openDevice(t, engine.Options{Device: "cpu"})) })
+	t.Run("the forms for tensor cores, on a cpu", func(t *testing.T) {
+		d := openDevice(t, engine.Options{Device: "cpu"})
+		d.TensorCores = true
+		test(t, d)
+	})
+	t.Run("cuda", func(t *testing.T) {
+		skipWithoutGPU(t)
+		test(t, openDevice(t, engine.Options{Device: "cuda", Precision: "float32"}))
+	})
 }
 
-// In the third step, one ReLU's input is 1.5e-7 from zero. Float32 rounding decides its side, and from the wrong one
-// the weights end 4e-3 away; PyTorch does so too, in a fifth of runs, when its input is nudged in the last bit.
-// So where this machine's rounding takes the wrong side, the run is repeated with nudged weights.
-func (g *golden) checkTenSteps(final tensor.Named) {
-	for attempt := range 20 {
-		s := g.stepper(g.settings)
-		var losses []float32
-		for range 10 {
-			metrics, err := s.Step(g.input(s), 0.002)
-			require.NoError(g.t, err)
-			losses = append(losses, float32(metrics["loss"]))
-		}
-		require.InEpsilonSlice(g.t, g.Named["losses"].Data[:3], losses[:3], 2e-5, "before the fork, every run agrees")
-		state, err := s.State()
-		require.NoError(g.t, err)
-		ofLosses := distance(g.t, tensor.Named{"losses": g.Named["losses"]}, tensor.Named{"losses": {Data: losses}})
-		ofWeights := distance(g.t, final, state)
-		g.t.Logf("ten steps, nudged %d times: losses %.1e, weights %.1e", attempt, ofLosses, ofWeights)
-		if ofLosses < 1e-2 && ofWeights < 2e-3 {
-			return
-		}
-		require.Less(g.t, ofWeights, 1e-2, "further off than the fork explains")
-		for _, name := range slices.Sorted(maps.Keys(s.spec)) {
-			r, data := augment.Rand(0, name, attempt), g.Named["init."+name].Data
-			for i := range data {
-				data[i] *= 1 + float32(r.IntN(3)-1)/(1<<23)
+// The real ReLU and pool, on clips and biases that were built to stay clear of their kinks.
+func TestGolden(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d *engine.Device) {
+		g := loadGolden(t, d)
+		want := engine.Under("real.", g.Named)
+		outputs := tensor.Named{"features": want["features"], "projected": want["projected"]}
+		requireEach(t, "outputs", outputs, g.forward(model.Local), tolerance)
+		frozen := tensor.Named{"features": want["frozen_features"]}
+		requireEach(t, "frozen features", frozen, g.forward(model.Frozen), tolerance)
+
+		s := pretrainer(t, d, g.settings, g.weights())
+		require.ElementsMatch(t, slices.Collect(maps.Keys(g.weights())), weightNames(s))
+		got := sumsOf(t, s, g.input(s))
+		requireEach(t, "loss", tensor.Named{"loss": want["loss"]}, got, 2e-5)
+		requireEach(t, "gradients", engine.Under("grad.", want), got, tolerance)
+	})
+}
+
+// Each step starts from PyTorch's state, so that no error is carried from one to the next.
+func TestGoldenSteps(t *testing.T) {
+	onEachDevice(t, func(t *testing.T, d *engine.Device) {
+		g := loadGolden(t, smooth(d))
+		g.settings.Width = 2
+		weights := engine.Under("smooth.init.", g.Named)
+		s := pretrainer(t, d, g.settings, weights)
+		losses := g.Named["smooth.losses"].Data
+		require.Len(t, losses, 10)
+		lossRounding := 2e-5 * float64(losses[0]) // the loss falls, but the rounding of its logits does not
+		for step, rate := range g.Named["input.rates"].Data {
+			loss, gotWeights, gotVelocities := takeStep(t, s, g.input(s), float64(rate))
+
+			want := engine.Under(fmt.Sprintf("smooth.%d.", step), g.Named)
+			velocities, statistics := engine.Under("velocity.", want), engine.Under("statistic.", want)
+			require.InDelta(t, losses[step], loss, lossRounding, "loss of step %d", step)
+			requireEach(t, fmt.Sprint("velocities of step ", step), velocities, gotVelocities, tolerance)
+			requireEach(t, fmt.Sprint("statistics of step ", step), statistics, gotWeights, tolerance)
+			for name, velocity := range velocities {
+				weights[name] = minus(weights[name], velocity)
+				rounding := norm(weights[name]) / (1 << 23) // the last bit of every element
+				allowed := tolerance*scaleOf(velocities, name) + rounding
+				require.Less(t, norm(minus(gotWeights[name], weights[name])), allowed, "weights of step %d: %s", step, name)
 			}
+
+			maps.Copy(weights, statistics)
+			setState(t, s, weights, velocities)
 		}
-	}
-	g.t.Fatal("no run followed the golden one")
+	})
 }
 
-// The tiny golden network magnifies rounding, so in bfloat16 only the features and the first loss are held to it.
+// The tiny golden network magnifies rounding, so in bfloat16 only the features and the loss are held to it.
 // PyTorch's own features are 4e-2 off in bfloat16.
 func TestGoldenInBFloat16(t *testing.T) {
 	for _, device := range []string{"cpu", "cuda"} {
@@ -231,22 +264,23 @@ func TestGoldenInBFloat16(t *testing.T) {
 			d := openDevice(t, engine.Options{Device: device, Precision: "bfloat16"})
 			d.TensorCores = true
 			g := loadGolden(t, d)
-			requireEach(t, "outputs", tensor.Named{"features": g.Named["features"]}, g.forward(engine.Under("init.", g.Named), model.Local), 6e-2)
-			s := g.stepper(g.settings)
-			metrics, err := s.Step(g.input(s), 0.002)
-			require.NoError(t, err)
-			require.InEpsilon(t, g.Named["losses"].Data[0], metrics["loss"], 0.1)
+			features := tensor.Named{"features": g.Named["real.features"]}
+			requireEach(t, "bfloat16 features", features, g.forward(model.Local), 6e-2)
+			s := pretrainer(t, d, g.settings, g.weights())
+			loss, _, _ := takeStep(t, s, g.input(s), 0.002)
+			got := tensor.Named{"loss": {Data: []float32{float32(loss)}}}
+			requireEach(t, "bfloat16 loss", tensor.Named{"loss": g.Named["real.loss"]}, got, 0.1)
 		})
 	}
 }
 
 // Gradient caching, against one graph that holds all the micro-batches, each with its own batch statistics.
 func TestMicroBatchesGiveTheWholeBatchsGradient(t *testing.T) {
-	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"}))
+	g := loadGolden(t, smooth(openDevice(t, engine.Options{Device: "cpu"})))
 	g.settings.NormGroup = 2
-	s := g.stepper(g.settings)
-	in := engine.Merge(s.state, g.input(s).Batch, g.upload(tensor.Named{"pixels": g.clips}))
-	want := g.download(g.device.Jit("whole", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+	s, weights := pretrainer(t, g.device, g.settings, g.weights()), g.weights()
+	in := engine.Merge(weights, tensor.Named{"pixels": g.Named["input.clips"], "delta": perClip(g.batch.Delta)})
+	want := g.evaluate(in, func(in engine.Nodes) engine.Nodes {
 		var features []*graph.Node
 		means := engine.Nodes{}
 		for _, group := range graph.Split(model.Unit(in["pixels"]), 0, 3) {
@@ -256,15 +290,13 @@ func TestMicroBatchesGiveTheWholeBatchsGradient(t *testing.T) {
 				means[name] = graph.Add(cmp.Or(means[name], graph.ZerosLike(measured)), graph.DivScalar(measured, 3))
 			}
 		}
-		loss, _ := s.task.loss(model.NewScope(g.device.Ops, model.Local, in), rows{features: graph.Concatenate(features, 0), delta: in["delta"]})
-		return engine.Merge(means, gradientsOf(loss, s.learnt(in, func(string) bool { return true })))
-	}).Call(in))
-	requireEach(t, "sum", want, engine.Under(sumOf, g.download(s.sums(g.input(s)))), 2e-4)
+		loss, _ := lossOf(s, in, graph.Concatenate(features, 0), in["delta"], nil)
+		return engine.Merge(means, allGradients(s, loss, in))
+	})
+	requireEach(t, "micro-batches' sums", want, sumsOf(t, s, g.input(s)), tolerance)
 
-	_, err := s.Step(g.input(s), 0)
-	require.NoError(t, err)
-	state, err := s.State()
-	require.NoError(t, err)
-	const name = "encoder.blocks.0.norm.running_mean"
-	require.InEpsilon(t, 0.1*want[name].Data[0], state[name].Data[0], 1e-4, "running statistics are updated once")
+	_, after, _ := takeStep(t, s, g.input(s), 0)
+	const name = "encoder.blocks.0.norm.running_var"
+	updatedOnce := 0.9*weights[name].Data[0] + 0.1*want[name].Data[0]
+	require.InEpsilon(t, updatedOnce, after[name].Data[0], 1e-4)
 }

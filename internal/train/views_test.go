@@ -1,16 +1,15 @@
 package train
 
 import (
-	"math"
 	"testing"
 
-	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/floats"
 
 	"cate/internal/augment"
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/engine/enginetest"
 	"cate/internal/model"
 	"cate/internal/tensor"
 )
@@ -21,11 +20,9 @@ func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
 	g := loadGolden(t, openDevice(t, engine.Options{Device: "cpu"}))
 	c, p, width := g.settings, g.pipeline, g.pipeline.Width()
 	c.Views, c.Batch, c.Dropout = views, videos, config.Rates{"crop": 0.5}
-	masked, err := augment.New(c)
-	require.NoError(t, err)
-	task, features := Pretraining(c, masked, 0), g.Named["features"]
+	s, features := pretrainer(t, g.device, c, g.weights()), g.Named["real.features"]
 	draw := func(view, slot int) augment.View {
-		return p.Draw(augment.Source{Width: 4, Height: 3, Ticks: 40}, 0, slot, view)
+		return p.Draw(augment.Source{Width: 4, Height: 3, Ticks: 40}, int(enginetest.Seed(t)), slot, view)
 	}
 
 	deltas := tensor.Tensor{Dims: []int{views * videos, views * width}}
@@ -43,14 +40,15 @@ func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
 			told.Data = append(told.Data, draw(j, slot).Tau[k]-draw(i, slot).Tau[k])
 		}
 	}
-	in := engine.Merge(engine.Under("init.", g.Named), engine.Prefixed(maskOf, task.masks(0)),
-		tensor.Named{"features": features, "deltas": deltas, "listed": listed, "told": told})
-	out := g.download(g.device.Jit("both", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		scope, masks := model.NewScope(g.device.Ops, model.Local, in), engine.Under(maskOf, in)
-		_, metrics := task.loss(scope, rows{features: in["features"], delta: in["deltas"], masks: masks})
-		metrics["z"] = model.Project(scope, c.Head, in["listed"], model.Tokens(scope, c.Head, p.Encodings(), in["told"], masks))
+	batch := tensor.Named{"features": features, "deltas": deltas, "listed": listed, "told": told}
+	in := engine.Merge(g.weights(), engine.Prefixed("mask.", masksOf(s)), batch)
+	out := g.evaluate(in, func(in engine.Nodes) engine.Nodes {
+		scope, masks := model.NewScope(g.device.Ops, model.Local, in), engine.Under("mask.", in)
+		_, metrics := lossOf(s, in, in["features"], in["deltas"], masks)
+		tokens := model.Tokens(scope, c.Head, p.Encodings(), in["told"], masks)
+		metrics["z"] = model.Project(scope, c.Head, in["listed"], tokens)
 		return metrics
-	}).Call(g.upload(in)))
+	})
 
 	unit := func(i, j, slot int) (z []float64) {
 		for _, v := range rowsOf(out["z"], (i*views+j)*videos+slot, views*views*videos).Data {
@@ -70,11 +68,15 @@ func TestThreeViewsContrastEveryOrderedPair(t *testing.T) {
 			logits := []float64{floats.Dot(anchor, unit(i, ends[1], slot))}
 			for other := range videos {
 				if other != slot {
-					logits = append(logits, floats.Dot(anchor, unit(i, i, other)), floats.Dot(anchor, unit(i, j, other)))
+					logits = append(logits, floats.Dot(anchor, unit(i, i, other)))
+					logits = append(logits, floats.Dot(anchor, unit(i, j, other)))
 				}
 			}
 			floats.Scale(1/c.Temperature, logits)
-			loss, right = loss+floats.LogSumExp(logits)-logits[0], right+1-math.Min(1, float64(floats.MaxIdx(logits)))
+			loss += floats.LogSumExp(logits) - logits[0]
+			if floats.MaxIdx(logits) == 0 {
+				right++
+			}
 		}
 	}
 	const pairs = views * (views - 1) * videos
@@ -89,12 +91,8 @@ func TestMicroBatchesKeepThreeViewsInTheirRows(t *testing.T) {
 	c.Views, c.Size = 3, 16
 	sums := func(group int) tensor.Named {
 		c.NormGroup = group
-		task := Pretraining(c, g.pipeline, 0)
-		task.Norm = model.Frozen
-		s, err := NewStepper(g.device, task, c, g.pipeline, engine.Under("final.", g.Named))
-		require.NoError(t, err)
-		out := g.download(s.sums(shareOfNoise(t, s)))
-		return engine.Merge(engine.Under(sumOf, out), tensor.Named{"loss": out[metricOf+"loss"]})
+		s := pretrainerWithNorm(t, g.device, c, g.weights(), model.Frozen)
+		return sumsOf(t, s, shareOfNoise(t, s, c, engine.Alone{}))
 	}
-	require.Less(t, distance(t, sums(6), sums(2)), 1e-3)
+	requireEach(t, "three views' sums", sums(6), sums(2), 1e-3)
 }

@@ -1,0 +1,97 @@
+// All that the numerical tests need of the stepper's insides.
+
+package train
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/stretchr/testify/require"
+
+	"cate/internal/augment"
+	"cate/internal/config"
+	"cate/internal/engine"
+	"cate/internal/loader"
+	"cate/internal/model"
+	"cate/internal/tensor"
+)
+
+func pretrainer(t *testing.T, d *engine.Device, c config.Settings, from tensor.Named) *Stepper {
+	return pretrainerWithNorm(t, d, c, from, model.Global)
+}
+
+func pretrainerWithNorm(t *testing.T, d *engine.Device, c config.Settings, from tensor.Named, n model.Norm) *Stepper {
+	p, err := augment.New(c)
+	require.NoError(t, err)
+	task := Pretraining(c, p, 0)
+	task.Norm = n
+	s, err := NewStepper(d, task, c, p, from)
+	require.NoError(t, err)
+	return s
+}
+
+func weightNames(s *Stepper) []string { return slices.Collect(maps.Keys(s.spec)) }
+
+// inputOf uploads a batch, and calls clips for each micro-batch when the step asks for it.
+func inputOf(t *testing.T, s *Stepper, b *loader.Batch, clips func(micro, of int) (engine.Arrays, error)) Input {
+	batch, err := s.uploadBatch(b)
+	require.NoError(t, err)
+	calls := 0
+	return Input{Batch: batch, NextClips: func() (engine.Arrays, error) {
+		micro := calls % s.micro
+		calls++
+		return clips(micro, s.micro)
+	}}
+}
+
+// inputOfBytes is inputOf for pixels as the loader gives them, by micro-batch.
+func inputOfBytes(t *testing.T, s *Stepper, b *loader.Batch, pixels [][]byte) Input {
+	return inputOf(t, s, b, func(micro, _ int) (engine.Arrays, error) {
+		return s.uploadClips(pixels[micro], b.Tau, micro)
+	})
+}
+
+// sumsOf gives this process's gradients and batch statistics by their weights' names, and "loss".
+func sumsOf(t *testing.T, s *Stepper, in Input) tensor.Named {
+	arrays, err := s.sums(in)
+	require.NoError(t, err)
+	out, err := arrays.Download()
+	require.NoError(t, err)
+	return engine.Merge(engine.Under(sumOf, out), tensor.Named{"loss": out[metricOf+"loss"]})
+}
+
+// takeStep gives the loss, and the state afterwards. The weights include the running statistics.
+func takeStep(t *testing.T, s *Stepper, in Input, rate float64) (loss float64, weights, velocities tensor.Named) {
+	metrics, err := s.Step(in, rate)
+	require.NoError(t, err)
+	weights, err = s.State()
+	require.NoError(t, err)
+	velocities = engine.Under(velocityOf, weights)
+	maps.DeleteFunc(weights, func(name string, _ tensor.Tensor) bool { return strings.HasPrefix(name, velocityOf) })
+	return metrics["loss"], weights, velocities
+}
+
+// setState is resuming from a checkpoint, without compiling again.
+func setState(t *testing.T, s *Stepper, weights, velocities tensor.Named) {
+	state, err := s.device.UploadAll(s.initialState(engine.Merge(weights, engine.Prefixed(velocityOf, velocities))))
+	require.NoError(t, err)
+	s.state.Free()
+	s.state = state
+}
+
+// lossOf builds the head and the loss over a whole batch's features.
+func lossOf(s *Stepper, weights engine.Nodes, features, delta *graph.Node, masks engine.Nodes) (
+	loss *graph.Node, metrics engine.Nodes,
+) {
+	scope := model.NewScope(s.device.Ops, model.Local, weights)
+	return s.task.loss(scope, rows{features: features, delta: delta, masks: masks})
+}
+
+func masksOf(s *Stepper) tensor.Named { return s.task.masks(0) }
+
+func allGradients(s *Stepper, loss *graph.Node, weights engine.Nodes) engine.Nodes {
+	return gradientsOf(loss, s.learnt(weights, func(string) bool { return true }))
+}
