@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -50,8 +51,10 @@ type Device struct {
 	Warnings []string // why the device is slower than it could be; callers must show them
 
 	backend   compute.Backend
-	workers   int // for fused loops, or 0
-	functions sync.Map
+	workers   int      // for fused loops, or 0
+	functions sync.Map // from each live *Function to its number, in order of making
+	made      atomic.Int64
+	profiling atomic.Bool
 }
 
 // Open prepares the device. Under auto, a GPU that is present but unusable is an error, because training on the

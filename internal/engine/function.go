@@ -36,12 +36,14 @@ type compiled struct {
 	program *plan.Program
 	names   []string
 	outputs []*trace.Node
+	number  int    // among the function's programs
+	largest string // its largest input that is not fixed, which tells it from the function's other programs
 }
 
 // Jit returns the function that build describes. The name appears in errors.
 func (d *Device) Jit(name string, build func(g *graph.Graph, in Nodes) Nodes) *Function {
 	f := &Function{device: d, name: name, build: build, compiled: map[string]*compiled{}}
-	d.functions.Store(f, nil)
+	d.functions.Store(f, d.made.Add(1))
 	return f
 }
 
@@ -87,7 +89,7 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if c := f.compiled[key.String()]; c != nil {
 		return c, nil
 	}
-	c := &compiled{}
+	c := &compiled{number: len(f.compiled)}
 	t, err := trace.Record(inputs, func(g *graph.Graph, params []*graph.Node) (outputs []*graph.Node) {
 		in := Nodes{}
 		for i, name := range names {
@@ -109,7 +111,11 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if err != nil {
 		return nil, err
 	}
+	if d.profiling.Load() {
+		c.program.Profile()
+	}
 	c.outputs = t.Outputs
+	c.largest = largestInput(names[len(f.fixed):], inputs[len(f.fixed):])
 	f.compiled[key.String()] = c
 	return c, nil
 }

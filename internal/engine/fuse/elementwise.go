@@ -29,16 +29,16 @@ func sharedRow(operand, n *trace.Node) *trace.Node {
 
 func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 	a, b := n.Inputs[0], n.Inputs[1]
-	if !g.isTall(a) || g.isTall(b) && source(b).ID > source(a).ID {
+	if !g.IsTall(a) || g.IsTall(b) && source(b).ID > source(a).ID {
 		a, b = b, a // a is the later of the two, so folding b into it delays nothing
 	}
 	row := sharedRow(b, n)
 	if !a.Shape.Equal(n.Shape) || row == nil && !b.Shape.Equal(n.Shape) {
 		return nil
 	}
-	do := kernel.Mul
+	form, do := "multiply", kernel.Mul
 	if n.Op == compute.OpTypeAdd {
-		do = kernel.Add
+		form, do = "add", kernel.Add
 		p := g.openProduct(a, n)
 		switch {
 		case p != nil && row != nil && p.bias == nil:
@@ -50,17 +50,17 @@ func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 		}
 	}
 	if row == nil {
-		return pairwise(n, do, a, b)
+		return pairwise(form, n, do, a, b)
 	}
 	prepare := func(_ *shared, whole [][]float32) body {
 		return func(_ tile, dst []float32, in [][]float32) { do(dst, in[0], whole[0]) }
 	}
-	return &op{rows: rowsOf(n), tiles: sources(a), whole: sources(row), prepare: prepare}
+	return &op{form: form + "-row", rows: rowsOf(n), tiles: sources(a), whole: sources(row), prepare: prepare}
 }
 
-func pairwise(n *trace.Node, do kernel.Elementwise, a, b *trace.Node) *op {
+func pairwise(form string, n *trace.Node, do kernel.Elementwise, a, b *trace.Node) *op {
 	apply := func(_ tile, dst []float32, in [][]float32) { do(dst, in[0], in[1]) }
-	return &op{rows: rowsOf(n), tiles: sources(a, b), prepare: always(apply)}
+	return &op{form: form, rows: rowsOf(n), tiles: sources(a, b), prepare: always(apply)}
 }
 
 // lowerReLU recognises Max(x, 0).
@@ -74,7 +74,7 @@ func (g *Graph) lowerReLU(n *trace.Node) *op {
 		return p.op()
 	}
 	rectify := func(_ tile, dst []float32, in [][]float32) { kernel.ReLU(dst, in[0]) }
-	return &op{rows: rowsOf(n), tiles: sources(x), prepare: always(rectify)}
+	return &op{form: "relu", rows: rowsOf(n), tiles: sources(x), prepare: always(rectify)}
 }
 
 // lowerGate recognises ReLU's gradient, Where(y > 0, dy, 0).
@@ -84,10 +84,10 @@ func (g *Graph) lowerGate(n *trace.Node) *op {
 		return nil
 	}
 	y := test.Inputs[0]
-	if !g.isTall(y) || !y.Shape.Equal(n.Shape) || !dy.Shape.Equal(n.Shape) {
+	if !g.IsTall(y) || !y.Shape.Equal(n.Shape) || !dy.Shape.Equal(n.Shape) {
 		return nil
 	}
-	return pairwise(n, kernel.Gate, y, dy)
+	return pairwise("relu-gradient", n, kernel.Gate, y, dy)
 }
 
 // lowerColumnSum recognises a sum over every axis but the last.
@@ -97,7 +97,7 @@ func lowerColumnSum(n *trace.Node) *op {
 		return nil
 	}
 	addRows := func(_ tile, dst []float32, in [][]float32) { kernel.AddRows(dst, in[0]) }
-	return &op{kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(addRows)}
+	return &op{form: "column-sum", kind: sum, rows: rowsOf(x), tiles: sources(x), prepare: always(addRows)}
 }
 
 // adoptPixels looks among o's inputs for bytes that are converted to floats and scaled. A loop does both in one pass.
@@ -124,6 +124,6 @@ func (g *Graph) adoptPixels(o *op) {
 				}
 			}
 		}
-		g.ops[n] = &op{rows: rowsOf(n), whole: sources(pixels), prepare: prepare}
+		g.ops[n] = &op{form: "pixels", rows: rowsOf(n), whole: sources(pixels), prepare: prepare}
 	}
 }

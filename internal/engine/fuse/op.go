@@ -28,6 +28,7 @@ const (
 
 // op is a node as a Loop computes it.
 type op struct {
+	form    string // such as "product+bias", for people to read
 	kind    kind
 	rows    int           // of the loop
 	tiles   []*trace.Node // inputs that are read a tile at a time, so may come from the same loop
@@ -103,7 +104,7 @@ func (g *Graph) lower(n *trace.Node) *op {
 	case compute.OpTypeWhere:
 		return g.lowerGate(n)
 	}
-	if !slices.ContainsFunc(n.Inputs, g.isTall) {
+	if !slices.ContainsFunc(n.Inputs, g.IsTall) {
 		return nil
 	}
 	switch n.Op {
@@ -134,6 +135,9 @@ func (g *Graph) fits(o *op) bool {
 // Owns reports whether a loop computes n.
 func (g *Graph) Owns(n *trace.Node) bool { return g.ops[n] != nil }
 
+// Form names the way that a loop computes n, such as "convolution+bias+relu".
+func (g *Graph) Form(n *trace.Node) string { return g.ops[n].form }
+
 // Inputs are the values that computing n really reads.
 func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	if o := g.ops[n]; o != nil {
@@ -142,8 +146,8 @@ func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	return n.Inputs
 }
 
-// isTall reports whether n is an activation that a loop computes.
-func (g *Graph) isTall(n *trace.Node) bool {
+// IsTall reports whether n is an activation that a loop computes.
+func (g *Graph) IsTall(n *trace.Node) bool {
 	o := g.ops[source(n)]
 	return o != nil && o.kind != sum
 }

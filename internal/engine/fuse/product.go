@@ -32,17 +32,23 @@ func (g *Graph) openProduct(x, n *trace.Node) *product {
 }
 
 func (p *product) op() *op {
-	o := &op{rows: p.rows, whole: sources(p.weights), product: p}
+	o := &op{form: "product", rows: p.rows, whole: sources(p.weights), product: p}
 	if p.patches != nil {
-		o.whole, o.scratch = append(o.whole, source(p.x)), p.depth
+		o.form, o.scratch = "convolution", p.depth
+		o.whole = append(o.whole, source(p.x))
 	} else {
 		o.tiles = sources(p.x)
 	}
 	if p.bias != nil {
+		o.form += "+bias"
 		o.whole = append(o.whole, p.bias)
 	}
 	if p.addend != nil {
+		o.form += "+addend"
 		o.tiles = append(o.tiles, p.addend)
+	}
+	if p.relu {
+		o.form += "+relu"
 	}
 	o.prepare = func(s *shared, whole [][]float32) body {
 		weights := s.pack(whole[0], p.depth, p.cols, p.transposed)
@@ -92,7 +98,7 @@ func lowerDot(n *trace.Node) *op {
 		addOuter := func(t tile, dst []float32, in [][]float32) {
 			kernel.AddOuter(dst, in[0], colsOf(x), in[1], colsOf(y), t.panel)
 		}
-		return &op{kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(addOuter)}
+		return &op{form: "outer-product", kind: sum, rows: rowsOf(x), tiles: sources(x, y), prepare: always(addOuter)}
 	}
 	return nil
 }
@@ -146,6 +152,7 @@ func kernelGradient(x, dy *trace.Node, w window) *op {
 	}
 	p := w.patches()
 	return &op{
+		form: "kernel-gradient",
 		kind: sum, rows: rowsOf(dy), tiles: sources(dy), whole: sources(x), scratch: p.cols,
 		prepare: func(_ *shared, whole [][]float32) body {
 			return func(t tile, dst []float32, in [][]float32) {
@@ -159,6 +166,7 @@ func kernelGradient(x, dy *trace.Node, w window) *op {
 // zeros, it would take four times the arithmetic.
 func stridedInputGradient(dy, k *trace.Node, p *patches) *op {
 	return &op{
+		form: "strided-input-gradient",
 		kind: scatter, rows: rowsOf(dy), pixels: p.pixels, tiles: sources(dy), whole: sources(k), scratch: p.cols,
 		prepare: func(s *shared, whole [][]float32) body {
 			weights := s.pack(whole[0], colsOf(dy), p.cols, 1)

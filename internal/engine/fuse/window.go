@@ -139,6 +139,7 @@ func lowerResampling(n *trace.Node) *op {
 	}
 	x := n.Inputs[0]
 	w := newWindow(x, n, [2]int{1, 1}, [2]int{1, 1}, nil)
+	var form string
 	var p *patches
 	switch attr := n.Attr.(type) {
 	case trace.Slice:
@@ -146,13 +147,14 @@ func lowerResampling(n *trace.Node) *op {
 		if len(attr.Strides) > 0 {
 			w.stride = [2]int(attr.Strides[1:])
 		}
-		p = w.patches()
+		form, p = "slice", w.patches()
 	case []compute.PadAxis:
 		if len(attr) < 3 || !isZero(n.Inputs[1]) {
 			return nil
 		}
 		w.pad = [2]int{attr[1].Start, attr[2].Start}
 		down, across := attr[1].Interior+1, attr[2].Interior+1
+		form = "pad"
 		p = w.patchesAt(func(y, x int) int32 {
 			if y%down != 0 || x%across != 0 {
 				return -1
@@ -163,7 +165,7 @@ func lowerResampling(n *trace.Node) *op {
 	prepare := func(_ *shared, whole [][]float32) body {
 		return func(t tile, dst []float32, _ [][]float32) { p.gather(t, dst, whole[0]) }
 	}
-	return &op{rows: rowsOf(n), whole: sources(x), prepare: prepare}
+	return &op{form: form, rows: rowsOf(n), whole: sources(x), prepare: prepare}
 }
 
 // lowerMaxPool recognises a max-pool over height and width, and its gradient.
@@ -187,8 +189,9 @@ func lowerMaxPool(n *trace.Node) *op {
 			taps = append(taps, w.offset(min(max(y, 0), w.in[0]-1), min(max(x, 0), w.in[1]-1)))
 		}
 	}
-	o := &op{rows: rowsOf(pooled), whole: sources(x)}
+	o := &op{form: "max-pool", rows: rowsOf(pooled), whole: sources(x)}
 	if pooled != n {
+		o.form = "max-pool-gradient"
 		o.kind, o.pixels, o.tiles = scatter, pixels, sources(pooled)
 	}
 	o.prepare = func(_ *shared, whole [][]float32) body {

@@ -119,6 +119,7 @@ func (b bands) convolution(x, k *trace.Node, transposedTaps bool) *op {
 		blocks = b.inTaps / b.in
 	}
 	return &op{
+		form: "winograd",
 		kind: scatter, rows: b.rows, pixels: 1, whole: sources(x, k), scratch: planes * (b.in + b.out),
 		prepare: func(s *shared, whole [][]float32) body {
 			var weights [planes]kernel.Weights
@@ -145,6 +146,7 @@ func (b bands) convolution(x, k *trace.Node, transposedTaps bool) *op {
 func (b bands) kernelGradient(x, dy *trace.Node) *op {
 	size := b.inTaps * b.out
 	return &op{
+		form: "winograd-kernel-gradient",
 		kind: sum, rows: b.rows, whole: sources(x, dy), scratch: planes * (b.in + b.out), sums: planes * size,
 		prepare: func(_ *shared, whole [][]float32) body {
 			return func(t tile, du []float32, _ [][]float32) {

@@ -68,7 +68,7 @@ func (b *planner) addPiece() (bool, error) {
 		}
 		return err
 	}
-	b.add(s, computed)
+	b.add(s, Backend, computed)
 	return true, nil
 }
 

@@ -23,6 +23,7 @@ type Options struct {
 
 // step is one piece of a program.
 type step struct {
+	Step
 	reads, writes []*trace.Node
 	run           func(*frame) error
 	lastUse       []*trace.Node // what can be freed afterwards
@@ -93,10 +94,12 @@ func (b *planner) addInputs() (err error) {
 	return err
 }
 
-func (b *planner) add(s *step, computed []*trace.Node) {
+func (b *planner) add(s *step, kind Kind, computed []*trace.Node) {
+	s.Kind = kind
 	b.p.steps = append(b.p.steps, s)
 	for _, n := range computed {
 		b.done[n] = true
+		s.Ops = append(s.Ops, b.describe(n))
 	}
 }
 
@@ -130,7 +133,8 @@ func (b *planner) addLoop() bool {
 		leaves[n] = slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.loops.Owns(user) })
 	}
 	workers := b.Workers
-	b.add(&step{reads: loop.Reads, writes: loop.Writes, run: func(f *frame) error {
+	s := &step{reads: loop.Reads, writes: loop.Writes}
+	s.run = func(f *frame) error {
 		for _, n := range loop.Reads {
 			if err := f.expose(n); err != nil {
 				return err
@@ -143,7 +147,8 @@ func (b *planner) addLoop() bool {
 		}
 		loop.Run(f.pool, workers, f.floats, f.bytes)
 		return nil
-	}}, loop.Nodes)
+	}
+	b.add(s, Loop, loop.Nodes)
 	return true
 }
 
@@ -177,6 +182,6 @@ func (b *planner) addSum() bool {
 		}
 		return err
 	}
-	b.add(s, s.writes)
+	b.add(s, Sum, s.writes)
 	return true
 }

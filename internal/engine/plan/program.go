@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/support/exceptions"
@@ -24,6 +25,7 @@ type Program struct {
 	mu    sync.Mutex
 	pool  fuse.Pool
 	fixed map[*trace.Node]compute.Buffer // what once wrote
+	timed bool
 }
 
 // Run computes the outputs, which belong to the caller, as the inputs still do.
@@ -31,7 +33,7 @@ func (p *Program) Run(inputs []compute.Buffer) ([]compute.Buffer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := &frame{
-		backend: p.backend, pool: &p.pool,
+		backend: p.backend, pool: &p.pool, timed: p.timed,
 		buffers: map[*trace.Node]compute.Buffer{}, floats: map[*trace.Node][]float32{}, bytes: map[*trace.Node][]byte{},
 	}
 	for i, n := range p.trace.Inputs {
@@ -90,6 +92,7 @@ func replayIdentity(f compute.Function, in []compute.Value) (compute.Value, erro
 type frame struct {
 	backend compute.Backend
 	pool    *fuse.Pool
+	timed   bool
 	buffers map[*trace.Node]compute.Buffer
 	floats  map[*trace.Node][]float32
 	bytes   map[*trace.Node][]byte
@@ -97,6 +100,10 @@ type frame struct {
 
 func (f *frame) run(steps []*step) error {
 	for i, s := range steps {
+		var start time.Time
+		if f.timed {
+			start = time.Now()
+		}
 		var err error
 		panicked := exceptions.TryCatch[error](func() { err = s.run(f) })
 		if panicked != nil {
@@ -109,6 +116,10 @@ func (f *frame) run(steps []*step) error {
 			return err
 		}
 		f.free(s.lastUse)
+		if f.timed {
+			s.Calls++
+			s.Spent += time.Since(start)
+		}
 	}
 	return nil
 }
