@@ -244,7 +244,8 @@ func TestGoldenSteps(t *testing.T) {
 				weights[name] = minus(weights[name], velocity)
 				rounding := norm(weights[name]) / (1 << 23) // the last bit of every element
 				allowed := tolerance*scaleOf(velocities, name) + rounding
-				require.Less(t, norm(minus(gotWeights[name], weights[name])), allowed, "weights of step %d: %s", step, name)
+				off := norm(minus(gotWeights[name], weights[name]))
+				require.Less(t, off, allowed, "weights of step %d: %s", step, name)
 			}
 
 			maps.Copy(weights, statistics)

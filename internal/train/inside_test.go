@@ -1,4 +1,4 @@
-// All that the numerical tests need of the stepper's insides.
+// All that the tests of arithmetic and of plans need of the stepper's insides.
 
 package train
 
@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
 
@@ -94,4 +96,23 @@ func masksOf(s *Stepper) tensor.Named { return s.task.masks(0) }
 
 func allGradients(s *Stepper, loss *graph.Node, weights engine.Nodes) engine.Nodes {
 	return gradientsOf(loss, s.learnt(weights, func(string) bool { return true }))
+}
+
+// stepGraph gives the graph of a pretraining step in one micro-batch, and the shapes of its inputs. It allocates
+// nothing, so it suits any size.
+func stepGraph(t *testing.T, d *engine.Device, c config.Settings) (graphBuilder, map[string]shapes.Shape) {
+	p, err := augment.New(c)
+	require.NoError(t, err)
+	s := &Stepper{device: d, task: Pretraining(c, p, 0), settings: c, pipeline: p, micro: 1}
+	s.spec, err = s.task.Spec(c, p)
+	require.NoError(t, err)
+
+	n := c.Views * c.Batch
+	inputs := shapesOf(s.spec)
+	inputs["pixels"] = shapes.Make(dtypes.Uint8, n, c.Frames, c.Size, c.Size, 3)
+	inputs["tau"] = shapes.Make(dtypes.Float32, n, p.Width())
+	inputs["delta"] = shapes.Make(dtypes.Float32, n, augment.Anchors(c.Views)*p.Width())
+	inputs["row"] = shapes.Make(dtypes.Int32, n, 1)
+	inputs["label"] = shapes.Make(dtypes.Int32, n, 1)
+	return s.lossGraph, inputs
 }
