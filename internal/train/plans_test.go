@@ -80,11 +80,12 @@ var windowOps = []string{"ConvGeneral", "ReduceWindow", "SelectAndScatterMax"}
 
 // summarise counts the loops and their fused forms, and lists what the backend does to the loops' activations.
 func summarise(t *testing.T, title string, steps []plan.Step) string {
-	loops, forms := 0, map[string]int{}
+	loops, stored, forms := 0, 0, map[string]int{}
 	var left []string
 	for _, s := range steps {
 		if s.Kind == plan.Loop {
 			loops++
+			stored += s.Stored
 		}
 		for _, op := range s.Ops {
 			require.NotContains(t, windowOps, op.Name, title)
@@ -96,12 +97,25 @@ func summarise(t *testing.T, title string, steps []plan.Step) string {
 		}
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %d loops\n", title, loops)
+	fmt.Fprintf(&text, "%s: %d loops, which store %d floats\n", title, loops, stored)
 	for _, form := range slices.Sorted(maps.Keys(forms)) {
 		fmt.Fprintf(&text, "%5d %s\n", forms[form], form)
 	}
 	fmt.Fprintf(&text, "left to the backend: %s\n", strings.Join(left, ", "))
 	return text.String()
+}
+
+// backendsWork names all that the backend computes. In a frozen encoder, that must include no work on weights.
+func backendsWork(steps []plan.Step) string {
+	var names []string
+	for _, s := range steps {
+		for _, op := range s.Ops {
+			if s.Kind == plan.Backend {
+				names = append(names, op.Name)
+			}
+		}
+	}
+	return "all that the backend does: " + strings.Join(names, ", ") + "\n"
 }
 
 func TestWhatEachPresetLeavesToTheBackend(t *testing.T) {
@@ -113,7 +127,8 @@ func TestWhatEachPresetLeavesToTheBackend(t *testing.T) {
 			c.Batch = min(c.Batch, 16)
 			step, inputs := stepGraph(t, d, c)
 			training := summarise(t, "the training step", planOf(t, step, nil, inputs))
-			got := training + "\n" + summarise(t, "the frozen encoder", frozenPlan(t, d, c))
+			frozen := frozenPlan(t, d, c)
+			got := training + "\n" + summarise(t, "the frozen encoder", frozen) + backendsWork(frozen)
 
 			file := "testdata/plans/" + preset + ".txt"
 			if *updatePlans {

@@ -96,6 +96,9 @@ func (b *planner) addInputs() (err error) {
 
 func (b *planner) add(s *step, kind Kind, computed []*trace.Node) {
 	s.Kind = kind
+	for _, n := range s.writes {
+		s.Stored += n.Shape.Size()
+	}
 	b.p.steps = append(b.p.steps, s)
 	for _, n := range computed {
 		b.done[n] = true

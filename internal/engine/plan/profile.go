@@ -23,8 +23,9 @@ const (
 
 // Step describes one step of a program.
 type Step struct {
-	Kind Kind
-	Ops  []Op
+	Kind   Kind
+	Ops    []Op
+	Stored int // the elements that it leaves in memory
 
 	Calls int           // since Profile
 	Spent time.Duration // in all of those calls
