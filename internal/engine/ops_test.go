@@ -142,6 +142,11 @@ func TestFastFormsEqualPlainOnes(t *testing.T) {
 				"skip":   random(rng, b.mid, b.out),
 				"bias":   random(rng, 1, b.out),
 			}
+			for channel, gain := range in["gain"].Data { // were all of them negative, the ReLU might pass nothing
+				if channel%2 == 0 {
+					in["gain"].Data[channel] = 0.5 + max(gain, -gain)
+				}
+			}
 			plain := openCPU(t)
 			plain.workers = 0
 			last := evaluate(t, plain, in, func(in Nodes) Nodes {
