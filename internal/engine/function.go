@@ -36,12 +36,14 @@ type compiled struct {
 	program *plan.Program
 	names   []string
 	outputs []*trace.Node
+	number  int    // among the function's programs
+	largest string // its largest input that is not fixed, which tells it from the function's other programs
 }
 
 // Jit returns the function that build describes. The name appears in errors.
 func (d *Device) Jit(name string, build func(g *graph.Graph, in Nodes) Nodes) *Function {
 	f := &Function{device: d, name: name, build: build, compiled: map[string]*compiled{}}
-	d.functions.Store(f, nil)
+	d.functions.Store(f, d.made.Add(1))
 	return f
 }
 
@@ -87,7 +89,7 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if c := f.compiled[key.String()]; c != nil {
 		return c, nil
 	}
-	c := &compiled{}
+	c := &compiled{number: len(f.compiled)}
 	t, err := trace.Record(inputs, func(g *graph.Graph, params []*graph.Node) (outputs []*graph.Node) {
 		in := Nodes{}
 		for i, name := range names {
@@ -103,11 +105,18 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 	if err != nil {
 		return nil, err
 	}
-	o := plan.Options{Backend: f.device.backend, Workers: f.device.workers, Fixed: len(f.fixed), Sum: f.device.World.Sum}
-	if c.program, err = plan.Compile(t, o); err != nil {
+	d := f.device
+	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Sum: d.World.Sum}
+	c.program, err = plan.Compile(t, o)
+	if err != nil {
 		return nil, err
 	}
-	c.outputs, f.compiled[key.String()] = t.Outputs, c
+	if d.profiling.Load() {
+		c.program.Profile()
+	}
+	c.outputs = t.Outputs
+	c.largest = largestInput(names[len(f.fixed):], inputs[len(f.fixed):])
+	f.compiled[key.String()] = c
 	return c, nil
 }
 
@@ -124,6 +133,8 @@ func (f *Function) Free() {
 
 // Sketch lets build make a graph that is never run, to learn from its shapes.
 func Sketch(build func(g *graph.Graph) *graph.Node) error {
-	_, err := trace.Record(nil, func(g *graph.Graph, _ []*graph.Node) []*graph.Node { return []*graph.Node{build(g)} })
+	_, err := trace.Record(nil, func(g *graph.Graph, _ []*graph.Node) []*graph.Node {
+		return []*graph.Node{build(g)}
+	})
 	return err
 }

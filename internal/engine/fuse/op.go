@@ -28,6 +28,7 @@ const (
 
 // op is a node as a Loop computes it.
 type op struct {
+	form    string // such as "product+bias", for people to read
 	kind    kind
 	rows    int           // of the loop
 	tiles   []*trace.Node // inputs that are read a tile at a time, so may come from the same loop
@@ -58,10 +59,10 @@ type tile struct {
 // Graph is a trace with the nodes picked out that loops can compute.
 type Graph struct {
 	ops  map[*trace.Node]*op
-	uses map[*trace.Node]int // reshapes aside
+	uses map[*trace.Node]int // how often each value is read, looking through reshapes
 }
 
-// Lower looks for such nodes. Convolutions are the seeds, and the rest follows from them.
+// Lower picks out the nodes that loops can compute: convolutions, and the row-wise operations that follow from them.
 func Lower(t *trace.Trace) *Graph {
 	g := &Graph{ops: map[*trace.Node]*op{}, uses: map[*trace.Node]int{}}
 	nodes := trace.Reachable(t.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs })
@@ -76,13 +77,16 @@ func Lower(t *trace.Trace) *Graph {
 		g.uses[source(out)]++
 	}
 	for _, n := range nodes {
-		if o := g.lower(n); o != nil && g.fits(o) {
-			if o.kind == sum && o.finish == nil {
-				o.sums, o.finish = n.Shape.Size(), func(result, sums []float32) { copy(result, sums) }
-			}
-			g.ops[n] = o
-			g.adoptPixels(o)
+		o := g.lower(n)
+		if o == nil || !g.fits(o) {
+			continue
 		}
+		if o.kind == sum && o.finish == nil {
+			o.sums = n.Shape.Size()
+			o.finish = func(result, sums []float32) { copy(result, sums) }
+		}
+		g.ops[n] = o
+		g.adoptPixels(o)
 	}
 	return g
 }
@@ -100,7 +104,7 @@ func (g *Graph) lower(n *trace.Node) *op {
 	case compute.OpTypeWhere:
 		return g.lowerGate(n)
 	}
-	if !slices.ContainsFunc(n.Inputs, g.isTall) {
+	if !slices.ContainsFunc(n.Inputs, g.IsTall) {
 		return nil
 	}
 	switch n.Op {
@@ -131,6 +135,9 @@ func (g *Graph) fits(o *op) bool {
 // Owns reports whether a loop computes n.
 func (g *Graph) Owns(n *trace.Node) bool { return g.ops[n] != nil }
 
+// Form names the way that a loop computes n, such as "convolution+bias+relu".
+func (g *Graph) Form(n *trace.Node) string { return g.ops[n].form }
+
 // Inputs are the values that computing n really reads.
 func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	if o := g.ops[n]; o != nil {
@@ -139,7 +146,8 @@ func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	return n.Inputs
 }
 
-func (g *Graph) isTall(n *trace.Node) bool {
+// IsTall reports whether n is an activation that a loop computes.
+func (g *Graph) IsTall(n *trace.Node) bool {
 	o := g.ops[source(n)]
 	return o != nil && o.kind != sum
 }

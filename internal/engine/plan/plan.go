@@ -23,6 +23,7 @@ type Options struct {
 
 // step is one piece of a program.
 type step struct {
+	Step
 	reads, writes []*trace.Node
 	run           func(*frame) error
 	lastUse       []*trace.Node // what can be freed afterwards
@@ -70,7 +71,10 @@ func Compile(t *trace.Trace, o Options) (*Program, error) {
 		for b.addLoop() {
 			added = true
 		}
-		if !added && !b.addSum() {
+		if !added {
+			added = b.addSum()
+		}
+		if !added {
 			return nil, errors.New("the graph cannot be ordered")
 		}
 	}
@@ -90,10 +94,15 @@ func (b *planner) addInputs() (err error) {
 	return err
 }
 
-func (b *planner) add(s *step, computed []*trace.Node) {
+func (b *planner) add(s *step, kind Kind, computed []*trace.Node) {
+	s.Kind = kind
+	for _, n := range s.writes {
+		s.Stored += n.Shape.Size()
+	}
 	b.p.steps = append(b.p.steps, s)
 	for _, n := range computed {
 		b.done[n] = true
+		s.Ops = append(s.Ops, b.describe(n))
 	}
 }
 
@@ -110,7 +119,8 @@ func (b *planner) markLastUses() {
 	for _, s := range slices.Backward(b.p.steps) {
 		for _, n := range slices.Concat(s.reads, s.writes) {
 			if !kept[n] {
-				kept[n], s.lastUse = true, append(s.lastUse, n)
+				kept[n] = true
+				s.lastUse = append(s.lastUse, n)
 			}
 		}
 	}
@@ -126,7 +136,8 @@ func (b *planner) addLoop() bool {
 		leaves[n] = slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.loops.Owns(user) })
 	}
 	workers := b.Workers
-	b.add(&step{reads: loop.Reads, writes: loop.Writes, run: func(f *frame) error {
+	s := &step{reads: loop.Reads, writes: loop.Writes}
+	s.run = func(f *frame) error {
 		for _, n := range loop.Reads {
 			if err := f.expose(n); err != nil {
 				return err
@@ -139,7 +150,8 @@ func (b *planner) addLoop() bool {
 		}
 		loop.Run(f.pool, workers, f.floats, f.bytes)
 		return nil
-	}}, loop.Nodes)
+	}
+	b.add(s, Loop, loop.Nodes)
 	return true
 }
 
@@ -148,7 +160,9 @@ func (b *planner) addSum() bool {
 	s, size := &step{}, 0
 	for _, n := range b.nodes {
 		if n.Op == compute.OpTypeAllReduce && !b.done[n] && b.done[n.Inputs[0]] {
-			s.reads, s.writes, size = append(s.reads, n.Inputs[0]), append(s.writes, n), size+n.Shape.Size()
+			s.reads = append(s.reads, n.Inputs[0])
+			s.writes = append(s.writes, n)
+			size += n.Shape.Size()
 		}
 	}
 	if size == 0 {
@@ -171,6 +185,6 @@ func (b *planner) addSum() bool {
 		}
 		return err
 	}
-	b.add(s, s.writes)
+	b.add(s, Sum, s.writes)
 	return true
 }

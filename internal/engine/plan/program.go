@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/gomlx/support/exceptions"
@@ -24,6 +25,7 @@ type Program struct {
 	mu    sync.Mutex
 	pool  fuse.Pool
 	fixed map[*trace.Node]compute.Buffer // what once wrote
+	timed bool
 }
 
 // Run computes the outputs, which belong to the caller, as the inputs still do.
@@ -31,7 +33,7 @@ func (p *Program) Run(inputs []compute.Buffer) ([]compute.Buffer, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := &frame{
-		backend: p.backend, pool: &p.pool,
+		backend: p.backend, pool: &p.pool, timed: p.timed,
 		buffers: map[*trace.Node]compute.Buffer{}, floats: map[*trace.Node][]float32{}, bytes: map[*trace.Node][]byte{},
 	}
 	for i, n := range p.trace.Inputs {
@@ -76,16 +78,21 @@ func separateOutputs(t *trace.Trace) {
 		if n.Op == compute.OpTypeParameter || slices.Contains(t.Outputs[:i], n) {
 			t.Outputs[i] = &trace.Node{
 				ID: last + 1 + i, Op: compute.OpTypeIdentity, Inputs: []*trace.Node{n}, Shape: n.Shape,
-				Replay: func(f compute.Function, in []compute.Value) (compute.Value, error) { return f.Identity(in[0]) },
+				Replay: replayIdentity,
 			}
 		}
 	}
+}
+
+func replayIdentity(f compute.Function, in []compute.Value) (compute.Value, error) {
+	return f.Identity(in[0])
 }
 
 // frame holds the live values of one run. A value has a buffer, floats from the pool, or a buffer and its floats.
 type frame struct {
 	backend compute.Backend
 	pool    *fuse.Pool
+	timed   bool
 	buffers map[*trace.Node]compute.Buffer
 	floats  map[*trace.Node][]float32
 	bytes   map[*trace.Node][]byte
@@ -93,8 +100,13 @@ type frame struct {
 
 func (f *frame) run(steps []*step) error {
 	for i, s := range steps {
+		var start time.Time
+		if f.timed {
+			start = time.Now()
+		}
 		var err error
-		if panicked := exceptions.TryCatch[error](func() { err = s.run(f) }); panicked != nil {
+		panicked := exceptions.TryCatch[error](func() { err = s.run(f) })
+		if panicked != nil {
 			err = panicked
 		}
 		if err != nil {
@@ -104,6 +116,10 @@ func (f *frame) run(steps []*step) error {
 			return err
 		}
 		f.free(s.lastUse)
+		if f.timed {
+			s.Calls++
+			s.Spent += time.Since(start)
+		}
 	}
 	return nil
 }
