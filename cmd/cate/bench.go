@@ -39,6 +39,7 @@ func benchCommand(a *app) *cobra.Command {
 type benchOptions struct {
 	bench.Options
 	warmup uint
+	plan   bool
 	data   dataset.Options
 	work   work.Options
 }
@@ -46,6 +47,7 @@ type benchOptions struct {
 func (o *benchOptions) addFlags(cmd *cobra.Command) {
 	addPresetFlag(cmd, &o.Preset, "kinetics")
 	cmd.Flags().UintVar(&o.warmup, "warmup", 2, "`calls` before the clock starts")
+	cmd.Flags().BoolVar(&o.plan, "plan", false, "also show each loop of the compiled functions, with its time")
 	addTrainFlags(cmd, &o.Train)
 	addDataFlags(cmd, &o.data)
 	addDeviceFlags(cmd, &o.work)
@@ -53,6 +55,9 @@ func (o *benchOptions) addFlags(cmd *cobra.Command) {
 
 func runBench(ctx context.Context, a *app, o benchOptions, args []string) error {
 	o.Warmup = int(o.warmup)
+	if o.plan {
+		o.Plan = a.stderr
+	}
 	r, err := timeJob(ctx, o, args)
 	if err != nil {
 		return err

@@ -28,8 +28,8 @@ const (
 // console shows a bar on a terminal, and plain lines elsewhere. Work that ends at once shows neither.
 type console struct {
 	mu       sync.Mutex
-	w        io.Writer
-	terminal *os.File // w, if it is one
+	stderr   io.Writer
+	terminal *os.File // stderr, if it is one
 	bar      *progressbar.ProgressBar
 
 	first, last    work.Progress // of the stage: the first heard of, and the last shown
@@ -38,16 +38,16 @@ type console struct {
 
 func newConsole(w io.Writer) *console {
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		return &console{w: w, terminal: file}
+		return &console{stderr: w, terminal: file}
 	}
-	return &console{w: w}
+	return &console{stderr: w}
 }
 
 func (c *console) notify(message string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.removeBar()
-	_, _ = fmt.Fprintln(c.w, printable(message))
+	_, _ = fmt.Fprintln(c.stderr, printable(message))
 }
 
 func (c *console) progress(p work.Progress) {
@@ -69,12 +69,12 @@ func (c *console) progress(p work.Progress) {
 	}
 	c.last, c.shown = p, time.Now()
 	if c.terminal == nil {
-		_, _ = fmt.Fprintln(c.w, c.describe(p, full))
+		_, _ = fmt.Fprintln(c.stderr, c.describe(p, full))
 		return
 	}
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions(p.Total+1,
-			progressbar.OptionSetWriter(c.w),
+			progressbar.OptionSetWriter(c.stderr),
 			progressbar.OptionSetWidth(10),
 			progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false),

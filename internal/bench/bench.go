@@ -5,6 +5,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"io"
 	"time"
 
 	"cate/internal/config"
@@ -18,8 +19,9 @@ import (
 // Options say what to time. The setting `steps` is the number of calls; without it, they take ten seconds.
 type Options struct {
 	Train  train.Options
-	Preset string // by default, kinetics
-	Warmup int    // calls that are not timed; the first compiles
+	Preset string    // by default, kinetics
+	Warmup int       // calls that are not timed; the first compiles
+	Plan   io.Writer // if set, gets each compiled function's steps, with their times
 }
 
 // Result is one measurement.
@@ -86,6 +88,9 @@ func (b *bench) measure(ctx context.Context, passes int, warm func(), call func(
 		}
 	}
 	warm()
+	if b.Plan != nil {
+		b.device.Profile()
+	}
 	for calls, start := 1, time.Now(); ; calls++ {
 		if err := b.once(ctx, call); err != nil {
 			return Result{}, err
@@ -99,7 +104,7 @@ func (b *bench) measure(ctx context.Context, passes int, warm func(), call func(
 			return Result{}, err
 		}
 		if enough[0] > 0 {
-			return b.result(calls, elapsed, passes), nil
+			return b.result(calls, elapsed, passes), b.writePlan()
 		}
 	}
 }
@@ -109,6 +114,13 @@ func (b *bench) once(ctx context.Context, call func() error) error {
 		return err
 	}
 	return ctx.Err()
+}
+
+func (b *bench) writePlan() error {
+	if b.Plan == nil {
+		return nil
+	}
+	return b.device.WritePlans(b.Plan)
 }
 
 func (b *bench) result(calls int, elapsed time.Duration, passes int) Result {

@@ -72,7 +72,8 @@ func randomTrial(r *rand.Rand) trial {
 
 // inputs moves gains, biases and statistics off their first values, which would hide whole branches.
 func (c trial) inputs(t *testing.T, r *rand.Rand) (weights tensor.Named, pixels []byte) {
-	spec, err := model.EncoderSpec(c.Encoder)
+	clip := config.Clip{Frames: c.frames, Size: c.size}
+	spec, err := model.EncoderSpec(config.Settings{Clip: clip, Encoder: c.Encoder})
 	require.NoError(t, err)
 	weights = spec.Init(r.Uint64())
 	for _, name := range slices.Sorted(maps.Keys(weights)) {

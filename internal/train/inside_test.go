@@ -21,6 +21,8 @@ import (
 	"cate/internal/tensor"
 )
 
+var velocityOf = slotOf("velocity", "")
+
 func pretrainer(t *testing.T, d *engine.Device, c config.Settings, from tensor.Named) *Stepper {
 	return pretrainerWithNorm(t, d, c, from, model.Global)
 }
@@ -28,7 +30,8 @@ func pretrainer(t *testing.T, d *engine.Device, c config.Settings, from tensor.N
 func pretrainerWithNorm(t *testing.T, d *engine.Device, c config.Settings, from tensor.Named, n model.Norm) *Stepper {
 	p, err := augment.New(c)
 	require.NoError(t, err)
-	task := Pretraining(c, p, 0)
+	task, err := Pretraining(c, p, 0)
+	require.NoError(t, err)
 	task.Norm = n
 	s, err := NewStepper(d, task, c, p, from)
 	require.NoError(t, err)
@@ -89,10 +92,10 @@ func lossOf(s *Stepper, weights engine.Nodes, features, delta *graph.Node, masks
 	loss *graph.Node, metrics engine.Nodes,
 ) {
 	scope := model.NewScope(s.device.Ops, model.Local, weights)
-	return s.task.loss(scope, rows{features: features, delta: delta, masks: masks})
+	return s.task.Loss(scope, Batch{Features: features, Delta: delta, Masks: masks})
 }
 
-func masksOf(s *Stepper) tensor.Named { return s.task.masks(0) }
+func masksOf(s *Stepper) tensor.Named { return s.task.Masks(0) }
 
 func allGradients(s *Stepper, loss *graph.Node, weights engine.Nodes) engine.Nodes {
 	return gradientsOf(loss, s.learnt(weights, func(string) bool { return true }))
@@ -103,7 +106,9 @@ func allGradients(s *Stepper, loss *graph.Node, weights engine.Nodes) engine.Nod
 func stepGraph(t *testing.T, d *engine.Device, c config.Settings) (graphBuilder, map[string]shapes.Shape) {
 	p, err := augment.New(c)
 	require.NoError(t, err)
-	s := &Stepper{device: d, task: Pretraining(c, p, 0), settings: c, pipeline: p, micro: 1}
+	task, err := Pretraining(c, p, 0)
+	require.NoError(t, err)
+	s := &Stepper{device: d, task: task, settings: c, pipeline: p, micro: 1}
 	s.spec, err = s.task.Spec(c, p)
 	require.NoError(t, err)
 

@@ -65,7 +65,7 @@ func planOf(t *testing.T, build graphBuilder, fixed, others map[string]shapes.Sh
 }
 
 func frozenPlan(t *testing.T, d *engine.Device, c config.Settings) []plan.Step {
-	spec, err := model.EncoderSpec(c.Encoder)
+	spec, err := model.EncoderSpec(c)
 	require.NoError(t, err)
 	encode := func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		scope := model.NewScope(d.Ops, model.Frozen, in)
