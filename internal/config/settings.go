@@ -18,18 +18,24 @@ type Settings struct {
 
 // Clone returns a copy that shares nothing with s.
 func (s Settings) Clone() Settings {
-	s.Blocks, s.Mean, s.Std = slices.Clone(s.Blocks), slices.Clone(s.Mean), slices.Clone(s.Std)
-	s.Encode, s.Dropout, s.CropArea = slices.Clone(s.Encode), maps.Clone(s.Dropout), slices.Clone(s.CropArea)
+	s.Blocks = slices.Clone(s.Blocks)
+	s.Mean = slices.Clone(s.Mean)
+	s.Std = slices.Clone(s.Std)
+	s.Encode = slices.Clone(s.Encode)
+	s.Dropout = maps.Clone(s.Dropout)
+	s.CropArea = slices.Clone(s.CropArea)
 	return s
 }
 
 // Clip says how a video becomes the encoder's input.
 type Clip struct {
-	Frames int     `yaml:"frames" help:"frames in a clip"`
-	Stride int     `yaml:"stride" help:"ticks of the clock between a clip's frames"`
-	Size   int     `yaml:"size"   help:"side of a clip, in pixels"`
-	FPS    float64 `yaml:"fps"    help:"ticks a second of the clock that stride and time shift count (0: the set's median frame rate)"`
-	Aspect Aspect  `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
+	Frames int `yaml:"frames" help:"frames in a clip"`
+	Stride int `yaml:"stride" help:"ticks of the clock between a clip's frames"`
+	Size   int `yaml:"size"   help:"side of a clip, in pixels"`
+
+	FPS float64 `yaml:"fps" help:"ticks a second; stride and time shift count ticks (0: the set's median frame rate)"`
+
+	Aspect Aspect `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
 }
 
 // Aspect says what shape of crop counts as undistorted.
@@ -46,12 +52,14 @@ const (
 type Encoder struct {
 	Architecture string `yaml:"architecture,omitempty" help:"the encoder's network"`
 
-	Width    int       `yaml:"width"       help:"channels of the encoder's stem; features are 32 times as wide"`
+	Width int `yaml:"width" help:"channels of the encoder's stem; the ResNet's features are 32 times as wide"`
+
 	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
 	Temporal bool      `yaml:"temporal"    help:"convolve over time in the last two stages (false: a 2D ResNet)"`
 	Mean     []float64 `yaml:"mean,flow"   help:"subtracted from RGB in [0, 1]"`
 	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
-	Motion   float64   `yaml:"motion"      help:"share of the frame before that is then subtracted from each frame, so that what moves stands out"`
+
+	Motion float64 `yaml:"motion" help:"share of the previous frame then subtracted from each, so motion stands out"`
 }
 
 // Head is the shape of g, and what it is told.
@@ -88,22 +96,27 @@ func (k HeadKind) HasMLP() bool { return k == MLP || k == TransformerMLP }
 
 // Augmentation says how views of one video differ.
 type Augmentation struct {
-	Views     int       `yaml:"views" help:"views of each video; with more than 2, every ordered pair of them is contrasted"`
+	Views int `yaml:"views" help:"views of each video; with more than 2, every ordered pair of them is contrasted"`
+
 	TimeShift bool      `yaml:"time-shift"     help:"draw each view's start on its own (false: plain SimCLR)"`
 	CropArea  []float64 `yaml:"crop-area,flow" help:"least and greatest share of the frame in a crop"`
-	Jitter    float64   `yaml:"jitter"         help:"strength of colour jitter; 1 is SimCLR's, 0 also turns off greyscale"`
-	Blur      float64   `yaml:"blur"           help:"probability of Gaussian blur"`
+
+	Jitter float64 `yaml:"jitter" help:"strength of colour jitter; 1 is SimCLR's, 0 also turns off greyscale"`
+
+	Blur float64 `yaml:"blur" help:"probability of Gaussian blur"`
 }
 
 // Training is the recipe.
 type Training struct {
 	Objective string `yaml:"objective,omitempty" help:"what pretraining asks of the views"`
-	Optimiser string `yaml:"optimiser,omitempty" help:"the rule that updates weights (auto: lars in pretraining, nesterov with labels)"`
+	Optimiser string `yaml:"optimiser,omitempty" help:"update rule (auto: lars in pretraining, nesterov with labels)"`
 
-	Epochs       int     `yaml:"epochs"        help:"passes over the data, unless steps is set"`
-	Steps        int     `yaml:"steps"         help:"optimiser steps"`
-	Batch        int     `yaml:"batch"         help:"videos in the global batch"`
-	NormGroup    int     `yaml:"norm-group"    help:"videos that share the encoder's batch statistics (0: as many as the devices hold at once)"`
+	Epochs int `yaml:"epochs" help:"passes over the data, unless steps is set"`
+	Steps  int `yaml:"steps"  help:"optimiser steps"`
+	Batch  int `yaml:"batch"  help:"videos in the global batch"`
+
+	NormGroup int `yaml:"norm-group" help:"videos sharing encoder batch statistics (0: what the devices hold at once)"`
+
 	LR           float64 `yaml:"lr"            help:"peak learning rate, multiplied by √batch"`
 	WarmupEpochs int     `yaml:"warmup-epochs" help:"epochs of linear warm-up (0: a tenth of the run)"`
 	WeightDecay  float64 `yaml:"weight-decay"  help:"weight decay on matrices and kernels"`
