@@ -45,7 +45,7 @@ func TestManyGoroutinesEmbedAsOneDoes(t *testing.T) {
 	files := data.Summary().Files
 	got, failures := make([][]float32, 8*len(files)), make([]error, 8*len(files))
 	var all sync.WaitGroup
-	for i := range got { // first, so that they also compile at once
+	for i := range got { // before any other call, so that the goroutines also compile at once
 		all.Go(func() { got[i], failures[i] = model.EmbedFile(t.Context(), files[i%len(files)].Path) })
 	}
 	all.Wait()
@@ -62,7 +62,10 @@ func TestCloseLetsCallsUnderWayFinish(t *testing.T) {
 	var model *cate.Model
 	model, data := openExamples(t, cate.Options{Progress: func(cate.Progress) { model.Close() }})
 	rows := 0
-	_, err := model.Embed(t.Context(), data, cate.EmbedOptions{}, func(cate.Embedding) error { rows++; return nil })
+	_, err := model.Embed(t.Context(), data, cate.EmbedOptions{}, func(cate.Embedding) error {
+		rows++
+		return nil
+	})
 	require.NoError(t, err)
 	require.Equal(t, 4, rows)
 	require.ErrorContains(t, errorOf(model.EmbedFile(t.Context(), exampleVideo)), "closed")
@@ -102,14 +105,19 @@ func TestAModelOrDataThatIsNotOpenGivesErrors(t *testing.T) {
 	}
 	var failures []error
 	for _, m := range []*cate.Model{nil, {}, closed} {
-		failures = append(append(failures, withData(m, data)...),
+		failures = append(failures, withData(m, data)...)
+		failures = append(failures,
 			errorOf(m.EmbedFile(ctx, exampleVideo)),
 			errorOf(m.EmbedFrames([]image.Image{grey(8, 8)})),
 			errorOf(m.Search(ctx, dir, exampleVideo, cate.SearchOptions{})))
-		require.NotPanics(t, func() { m.Settings(); m.Close() })
+		require.NotPanics(t, func() {
+			m.Settings()
+			m.Close()
+		})
 	}
 	for _, d := range []*cate.Data{nil, {}} {
-		failures = append(append(failures, withData(open, d)...),
+		failures = append(failures, withData(open, d)...)
+		failures = append(failures,
 			errorOf(cate.Pretrain(ctx, d, dir, cate.PretrainOptions{})),
 			errorOf(cate.Ablate(ctx, "", d, dir, cate.AblateOptions{})),
 			errorOf(d.Prepare(ctx, dir, 0, cate.Options{})))
@@ -122,7 +130,8 @@ func TestAModelOrDataThatIsNotOpenGivesErrors(t *testing.T) {
 
 func TestBadInputGivesErrors(t *testing.T) {
 	model, data := openExamples(t, cate.Options{})
-	ctx, nan := t.Context(), math.NaN()
+	ctx := t.Context()
+	nan := math.NaN()
 	frames := func(frames ...image.Image) error { return errorOf(model.EmbedFrames(frames)) }
 	pretrain := func(custom ...cate.Augmentation) error {
 		o := cate.PretrainOptions{Preset: "small", Augmentations: custom}
@@ -135,7 +144,8 @@ func TestBadInputGivesErrors(t *testing.T) {
 		require.NoFileExists(t, filepath.Join(run, "model.safetensors"))
 		return err
 	}
-	draw, apply := func(_ *rand.Rand, tau []float32) { tau[0] = float32(nan) }, func(cate.Clip, []float32) {}
+	draw := func(_ *rand.Rand, tau []float32) { tau[0] = float32(nan) }
+	apply := func(cate.Clip, []float32) {}
 	mine := cate.Augmentation{Name: "mine", Width: 1, Draw: draw, Apply: apply}
 	for i, c := range []struct {
 		want string
@@ -172,7 +182,10 @@ func TestBadInputGivesErrors(t *testing.T) {
 		{`named "mine"`, pretrain(mine, mine)},
 		{`"mine": it drew [NaN]`, pretrain(mine)},
 		{"index out of range", pretrain(cate.Augmentation{
-			Name: "mine", Width: 1, Draw: func(*rand.Rand, []float32) {}, Apply: func(c cate.Clip, _ []float32) { c.Pixels[1<<30]++ },
+			Name:  "mine",
+			Width: 1,
+			Draw:  func(*rand.Rand, []float32) {},
+			Apply: func(c cate.Clip, _ []float32) { c.Pixels[1<<30]++ },
 		})},
 	} {
 		require.ErrorContains(t, c.err, c.want, "case %d", i)
@@ -211,7 +224,9 @@ func TestAnotherModuleEmbedsAVideo(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(otherProgram), 0o666))
 	goTool := func(args ...string) string {
 		cmd := exec.CommandContext(t.Context(), "go", args...)
-		cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off"), t.Output()
+		cmd.Dir = dir
+		cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off")
+		cmd.Stderr = t.Output()
 		out, err := cmd.Output()
 		require.NoError(t, err, args)
 		return string(out)

@@ -16,7 +16,8 @@ import (
 const trunkFixture = "internal/exchange/testdata/export-v2.safetensors"
 
 func TestImportThenExportChangesNothing(t *testing.T) {
-	imported, trunk := filepath.Join(t.TempDir(), "model.safetensors"), filepath.Join(t.TempDir(), "trunk.safetensors")
+	imported := filepath.Join(t.TempDir(), "model.safetensors")
+	trunk := filepath.Join(t.TempDir(), "trunk.safetensors")
 	for range 2 { // the same calls again replace their own files
 		_, err := cate.Import(trunkFixture, imported, cate.ImportOptions{})
 		require.NoError(t, err)
@@ -33,7 +34,8 @@ func TestImportThenExportChangesNothing(t *testing.T) {
 func TestImportRefusesSettingsThatDoNotFit(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "model.safetensors")
 	for name, value := range map[string]string{"width": "9", "temporal": "false", "std": "0,0,0", "frames": "many"} {
-		_, err := cate.Import(trunkFixture, out, cate.ImportOptions{Configure: func(s *cate.Settings) error { return s.Set(name, value) }})
+		configure := func(s *cate.Settings) error { return s.Set(name, value) }
+		_, err := cate.Import(trunkFixture, out, cate.ImportOptions{Configure: configure})
 		require.ErrorIs(t, err, cate.ErrUsage)
 		require.ErrorContains(t, err, name)
 		require.NoFileExists(t, out)

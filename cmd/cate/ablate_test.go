@@ -20,7 +20,8 @@ import (
 func TestAblateDoesNothingTwice(t *testing.T) {
 	data, other, dir := datasettest.Write(t, "folder"), datasettest.Write(t, "list"), t.TempDir()
 	study := func(name string, flags ...string) (table cate.Ablation, stderr string) {
-		o := runCate(t, slices.Concat([]string{"ablate", name, data, "-o", dir, "--eval", other, "--json"}, tiny, flags)...)
+		args := []string{"ablate", name, data, "-o", dir, "--eval", other, "--json"}
+		o := runCate(t, slices.Concat(args, tiny, flags)...)
 		require.Zero(t, o.status, o.stderr)
 		require.NoError(t, json.Unmarshal([]byte(o.stdout), &table))
 		require.JSONEq(t, o.stdout, readText(t, filepath.Join(dir, name, "table.json")))
@@ -45,13 +46,16 @@ func TestAblateDoesNothingTwice(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, runs, 5)
 
-	// With a model that cannot be read, only kept scores can give the table; and new labels need new scores.
+	// Once a model cannot be read, the table can come only from the scores that were kept.
 	require.NoError(t, os.WriteFile(filepath.Join(link, "model.safetensors"), nil, 0o666))
 	again, stderr := study("images", "--seeds", "2", "--seed", "7")
 	require.Equal(t, first, again)
 	require.NotContains(t, stderr, "pretrain")
+
+	// New labels need new scores, and so the model.
 	require.NoError(t, os.WriteFile(filepath.Join(other, "test.csv"), []byte("path,label\nvideos/1.mp4,left\n"), 0o666))
-	o := runCate(t, slices.Concat([]string{"ablate", "images", data, "-o", dir, "--eval", other, "--seeds", "1", "--seed", "8"}, tiny)...)
+	args := []string{"ablate", "images", data, "-o", dir, "--eval", other, "--seeds", "1", "--seed", "8"}
+	o := runCate(t, slices.Concat(args, tiny)...)
 	require.Equal(t, 1, o.status)
 	require.Contains(t, o.stderr, "model.safetensors")
 }
@@ -74,7 +78,8 @@ func TestAblateFindsMistakesBeforeItTrains(t *testing.T) {
 }
 
 func runStudy(t *testing.T, data, dir string, flags ...string) (table cate.Ablation) {
-	o := runCate(t, slices.Concat([]string{"ablate", "images", data, "-o", dir, "--seeds", "1", "--json"}, tiny, flags)...)
+	args := []string{"ablate", "images", data, "-o", dir, "--seeds", "1", "--json"}
+	o := runCate(t, slices.Concat(args, tiny, flags)...)
 	require.Zero(t, o.status, o.stderr)
 	require.NoError(t, json.Unmarshal([]byte(o.stdout), &table))
 	return table

@@ -10,7 +10,8 @@ import (
 )
 
 func TestBenchCountsTwoClipsAVideo(t *testing.T) {
-	for _, job := range [][]string{{"step"}, {"step", "--micro-batch", "2"}, {"embed"}, {"files", datasettest.Write(t, "folder")}} {
+	data := datasettest.Write(t, "folder")
+	for _, job := range [][]string{{"step"}, {"step", "--micro-batch", "2"}, {"embed"}, {"files", data}} {
 		r := runJSON(t, append(append([]string{"bench"}, job...), tiny...)...)
 		require.EqualValues(t, 3, r["steps"], job)
 		require.InDelta(t, 8, r["clips_per_second"].(float64)*r["step_seconds"].(float64), 1e-6, job)

@@ -16,16 +16,20 @@ import (
 func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
 	data := datasettest.Write(t, "list")
 	run := pretrainTiny(t, data)
+	flags := map[string][]string{"finetune": {"--steps", "2"}, "few-shot": {"--shots", "2"}}
+	scoreKeys := map[string]string{"retrieval": "recall", "equivariance": "equivariance"}
 	for _, task := range cate.EvalTasks() {
-		args := append([]string{"eval", task, run, data}, map[string][]string{"finetune": {"--steps", "2"}, "few-shot": {"--shots", "2"}}[task]...)
+		args := append([]string{"eval", task, run, data}, flags[task]...)
 		result := runJSON(t, args...)
 		require.EqualValues(t, datasettest.Classes, result["test"], task)
-		require.Contains(t, result, cmp.Or(map[string]string{"retrieval": "recall", "equivariance": task}[task], "top1"), task)
+		require.Contains(t, result, cmp.Or(scoreKeys[task], "top1"), task)
 		_, hasTop5 := result["top5"]
 		require.Equal(t, task == "time-shift", hasTop5, task)
 	}
-	require.Regexp(t, `^linear on .*: top-1 [\d.]+%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, runCate(t, "eval", "linear", run, data).stdout)
-	require.Regexp(t, `\n  time +R² +-?[\d.]+ \(floor .*with a shuffled one`, runCate(t, "eval", "equivariance", run, data).stdout)
+	linear := runCate(t, "eval", "linear", run, data).stdout
+	require.Regexp(t, `^linear on .*: top-1 [\d.]+%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, linear)
+	equivariance := runCate(t, "eval", "equivariance", run, data).stdout
+	require.Regexp(t, `\n  time +R² +-?[\d.]+ \(floor .*with a shuffled one`, equivariance)
 	kept, err := cate.ReadEvaluations(run)
 	require.NoError(t, err)
 	require.Len(t, kept, len(cate.EvalTasks()))
@@ -71,7 +75,8 @@ func TestVideosLabelledAfterPretrainingAreNotScored(t *testing.T) {
 	for _, model := range []string{run, later} {
 		result := runJSON(t, "eval", "linear", model, dir)
 		require.EqualValues(t, 8, result["test"])
-		require.Contains(t, result["notes"], "1 of the 9 videos to be scored are left out, because the encoder was trained on them")
+		const note = "1 of the 9 videos to be scored are left out, because the encoder was trained on them"
+		require.Contains(t, result["notes"], note)
 	}
 }
 

@@ -50,8 +50,9 @@ func equivarianceLines(e *evaluate.Result) (lines []string) {
 	for _, found := range e.Equivariance {
 		line := fmt.Sprintf("  %-8s R² %5.2f (floor %.2f)", found.Name, found.R2, found.Floor)
 		if found.True != nil {
-			line += fmt.Sprintf("; the head matches %.1f%% with the true τ and %.1f%% with a shuffled one "+
-				"(loss %.2f and %.2f)", found.True.Accuracy, found.Shuffled.Accuracy, found.True.Loss, found.Shuffled.Loss)
+			line += fmt.Sprintf("; the head matches %.1f%% with the true τ", found.True.Accuracy)
+			line += fmt.Sprintf(" and %.1f%% with a shuffled one", found.Shuffled.Accuracy)
+			line += fmt.Sprintf(" (loss %.2f and %.2f)", found.True.Loss, found.Shuffled.Loss)
 		}
 		lines = append(lines, line)
 	}

@@ -41,7 +41,8 @@ func runExport(a *app, o exportOptions, path string) error {
 		return err
 	}
 	s := r.Settings
-	text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", o.file, model.Features(s.Encoder), clipText(s))
+	features := model.Features(s.Encoder)
+	text := fmt.Sprintf("Wrote %s, which gives features [N, %d] for %s.\n", o.file, features, clipText(s))
 	if r.Format == "safetensors" {
 		text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
 	}

@@ -16,8 +16,16 @@ func TestImportAndExportCommands(t *testing.T) {
 		status int
 		says   string
 	}{
-		{[]string{"import", trunk, "-o", imported, "--json"}, 0, `"source":"pytorchvideo","inflated":false,"stated":true,"dropped":[]`},
-		{[]string{"import", trunk, "-o", imported, "--size", "40", "--mean", "0,0,1"}, 0, "less the mean [0 0 1], over the deviation [0.4 0.5 0.6]"},
+		{
+			args:   []string{"import", trunk, "-o", imported, "--json"},
+			status: 0,
+			says:   `"source":"pytorchvideo","inflated":false,"stated":true,"dropped":[]`,
+		},
+		{
+			args:   []string{"import", trunk, "-o", imported, "--size", "40", "--mean", "0,0,1"},
+			status: 0,
+			says:   "less the mean [0 0 1], over the deviation [0.4 0.5 0.6]",
+		},
 		{[]string{"export", imported, "-o", graph}, 0, "features [N, 32] for clips [N, 3, 3, 40, 40]"},
 		{[]string{"export", imported, "-o", filepath.Join(dir, "model.pth")}, 2, "must end in .safetensors or .onnx"},
 		{[]string{"export", trunk, "-o", graph}, 1, "is not a cate model"},

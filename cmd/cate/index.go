@@ -16,8 +16,9 @@ func indexCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "index MODEL DATA -o INDEX",
 		Short: "Index a collection by time windows, for search",
-		Long: `Index a collection by time windows. The same command again embeds only new and changed videos, drops those
-that have left, and so resumes. One index can hold several collections.`,
+		Long: "Index a collection by time windows. " +
+			"The same command again embeds only new and changed videos, drops those\n" +
+			"that have left, and so resumes. One index can hold several collections.",
 		Example: `  cate index run videos/ -o videos.index
   cate index run more-videos/ -o videos.index`,
 		Args: cobra.ExactArgs(2),

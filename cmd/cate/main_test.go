@@ -18,7 +18,10 @@ import (
 func TestMain(m *testing.M) { datasettest.Main(m) }
 
 // tiny are the flags of a model that trains in a moment.
-var tiny = strings.Fields("--preset small --frames 2 --stride 1 --size 16 --width 8 --hidden 16 --heads 2 --layers 1 --out 8 --batch 4 --steps 3")
+var tiny = strings.Fields(`
+	--preset small --frames 2 --stride 1 --size 16 --width 8
+	--hidden 16 --heads 2 --layers 1 --out 8
+	--batch 4 --steps 3`)
 
 type outcome struct {
 	status         int
@@ -72,7 +75,8 @@ func TestWrongUsageIsStatus2(t *testing.T) {
 
 func TestEmbedNamesItsRowsAndSparesOtherLists(t *testing.T) {
 	data := datasettest.Write(t, "folder")
-	run, out := pretrainTiny(t, data), filepath.Join(t.TempDir(), "out")
+	run := pretrainTiny(t, data)
+	out := filepath.Join(t.TempDir(), "out")
 	files := runJSON(t, "inspect", data, "--files")["files"].([]any)
 	for range 2 {
 		require.EqualValues(t, len(files), runJSON(t, "embed", run, data, "-o", out+".npy")["rows"])

@@ -49,7 +49,10 @@ func TestMistakesShowAtOnceAndLoseNothing(t *testing.T) {
 	require.Equal(t, 2, runCate(t, "inspect", "data", "--split", "2").status)
 
 	for line, announces := range map[string]bool{
-		"embed run data -o data/features.npy": false, "index run data -o index": false, "prepare data -o prepared": false, "eval retrieval run data": true,
+		"embed run data -o data/features.npy": false,
+		"index run data -o index":             false,
+		"prepare data -o prepared":            false,
+		"eval retrieval run data":             true,
 	} {
 		o := runCate(t, strings.Fields(line)...)
 		require.Zero(t, o.status, o.stderr)

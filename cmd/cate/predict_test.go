@@ -18,16 +18,21 @@ func TestPredictAgreesWithEvalAndSparesLists(t *testing.T) {
 	require.NoError(t, os.Rename("left", "=left"))
 	scored := "path,label\n=left/0.mp4,=left\nright/0.mp4,right\ndown/0.mp4,down\ndown/1.mp4,down\n"
 	require.NoError(t, os.WriteFile("test.csv", []byte(scored), 0o666))
-	require.NoError(t, os.WriteFile("train.csv", []byte(strings.NewReplacer("0.", "2.", "1.", "3.").Replace(scored)), 0o666))
-	run, classifier := pretrainTiny(t, data), filepath.Join(t.TempDir(), "classifier.safetensors")
+	fitted := strings.NewReplacer("0.", "2.", "1.", "3.").Replace(scored)
+	require.NoError(t, os.WriteFile("train.csv", []byte(fitted), 0o666))
+	run := pretrainTiny(t, data)
+	classifier := filepath.Join(t.TempDir(), "classifier.safetensors")
 	require.Contains(t, runCate(t, "predict", run, data).stderr, "cate eval linear")
 	top1 := runJSON(t, "eval", "linear", run, data, "-o", classifier)["top1"]
 
 	right := 0.
 	for _, row := range runJSON(t, "predict", classifier, "test.csv", "--top", "0")["predictions"].([]any) {
-		p, total := row.(map[string]any), 0.
-		for rank, guess := range p["labels"].([]any) {
-			if total += guess.(map[string]any)["probability"].(float64); rank == 0 && guess.(map[string]any)["label"] == filepath.Dir(p["path"].(string)) {
+		p := row.(map[string]any)
+		total := 0.
+		for rank, entry := range p["labels"].([]any) {
+			guess := entry.(map[string]any)
+			total += guess["probability"].(float64)
+			if rank == 0 && guess["label"] == filepath.Dir(p["path"].(string)) {
 				right += 25
 			}
 		}
@@ -42,15 +47,22 @@ func TestPredictAgreesWithEvalAndSparesLists(t *testing.T) {
 	require.NoError(t, err)
 	table, err := csv.NewReader(strings.NewReader(string(text))).ReadAll()
 	require.NoError(t, err)
-	require.Equal(t, strings.Fields("path start end label probability label_2 probability_2 label_3 probability_3"), table[0])
+	header := strings.Fields("path start end label probability label_2 probability_2 label_3 probability_3")
+	require.Equal(t, header, table[0])
 	require.Len(t, table, 1+4*3)
 	require.Equal(t, []string{"'=left/0.mp4", "1.000", "1.167"}, table[2][:3])
 	require.Contains(t, table[2], "'=left")
 	require.Equal(t, string(text), runCate(t, "predict", classifier, "test.csv", "--hop", "1").stdout)
 
-	for _, args := range [][2]string{{"test.csv", "test.csv"}, {data, "test.csv"}, {data, "val.csv"}, {"down", "test.csv"}, {"out.csv", "out.csv"}} {
-		o := runCate(t, "predict", classifier, args[0], "-o", args[1])
-		require.Equal(t, 1, o.status, args)
+	for _, c := range []struct{ data, out string }{
+		{"test.csv", "test.csv"},
+		{data, "test.csv"},
+		{data, "val.csv"},
+		{"down", "test.csv"},
+		{"out.csv", "out.csv"},
+	} {
+		o := runCate(t, "predict", classifier, c.data, "-o", c.out)
+		require.Equal(t, 1, o.status, c)
 		require.Contains(t, o.stderr, "choose another name")
 	}
 	after, err := os.ReadFile("test.csv")

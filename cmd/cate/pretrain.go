@@ -65,7 +65,8 @@ func runPretrain(ctx context.Context, a *app, o pretrainOptions, args []string) 
 	if r.Choice != nil {
 		fmt.Fprintln(&text, r.Choice)
 	}
-	fmt.Fprintf(&text, "Pretrained on %d videos for %d steps, to a loss of %.2f", r.Videos, r.Settings.Steps, r.Last.Loss)
+	fmt.Fprintf(&text, "Pretrained on %d videos for %d steps", r.Videos, r.Settings.Steps)
+	fmt.Fprintf(&text, ", to a loss of %.2f", r.Last.Loss)
 	if r.Last.Chance > 0 {
 		fmt.Fprintf(&text, " (chance is %.2f)", r.Last.Chance)
 	}

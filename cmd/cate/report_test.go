@@ -21,7 +21,8 @@ func readText(t *testing.T, path string) string {
 }
 
 func TestReport(t *testing.T) {
-	data, out := datasettest.Write(t, "folder"), filepath.Join(t.TempDir(), "report.html")
+	data := datasettest.Write(t, "folder")
+	out := filepath.Join(t.TempDir(), "report.html")
 	require.NoError(t, os.Rename(filepath.Join(data, "left"), filepath.Join(data, "<script>")))
 	run := pretrainTiny(t, data, "--jitter", "1", "--blur", "0.5", "--checkpoint-every", "1")
 	page := func(sections []string, flags ...string) string {
@@ -37,7 +38,8 @@ func TestReport(t *testing.T) {
 		require.Equal(t, sections, found)
 		return text
 	}
-	all, withoutVideos := strings.Fields("results training confusion tsne retrieval pairs settings"), strings.Fields("results training settings")
+	all := strings.Fields("results training confusion tsne retrieval pairs settings")
+	withoutVideos := strings.Fields("results training settings")
 
 	top1 := runJSON(t, "eval", "linear", run, data)["top1"]
 	text := page(all)
@@ -47,7 +49,8 @@ func TestReport(t *testing.T) {
 	require.NotContains(t, text, "<script>")
 	require.NotContains(t, text, filepath.Dir(data))
 	require.Contains(t, page(all, "--max-videos", "6"), "9 of 15 videos are used")
-	require.Contains(t, page(strings.Fields("results training retrieval pairs settings"), "--data", filepath.Join(data, "right")), "no labelled videos")
+	withoutLabels := strings.Fields("results training retrieval pairs settings")
+	require.Contains(t, page(withoutLabels, "--data", filepath.Join(data, "right")), "no labelled videos")
 
 	for want, args := range map[string][]string{
 		`no class "up"`:       {run, "-o", out, "--classes", "right,up"},
@@ -95,7 +98,8 @@ func TestReportScoresTheVideosThatEvalDoes(t *testing.T) {
 }
 
 func TestReportAveragesTheSplitsThatEvalDoes(t *testing.T) {
-	run, data := pretrainTiny(t, datasettest.Write(t, "folder")), datasettest.Write(t, "hmdb51")
+	run := pretrainTiny(t, datasettest.Write(t, "folder"))
+	data := datasettest.Write(t, "hmdb51")
 	out := filepath.Join(t.TempDir(), "report.html")
 	runJSON(t, "report", run, "-o", out, "--data", data)
 	require.Contains(t, readText(t, out), "the mean of 3 official splits")

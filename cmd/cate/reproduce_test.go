@@ -13,7 +13,7 @@ import (
 	"cate/internal/dataset/datasettest"
 )
 
-// documented returns the commands in a page's sh blocks, less their first word, and the comments among them.
+// documented returns the commands in a page's sh blocks, without the leading "cate", and the comments among them.
 func documented(t *testing.T, path string) (commands [][]string, comments string) {
 	t.Helper()
 	page, err := os.ReadFile(path)
@@ -43,7 +43,8 @@ func shrink(args []string) []string {
 	if args[0] != "ablate" && args[0] != "pretrain" {
 		return args
 	}
-	args = append(args, strings.Fields("--size 8 --width 1 --blocks 1,1,1,1 --hidden 4 --heads 1 --out 4 --batch 4 --steps 2")...)
+	const tiniest = "--size 8 --width 1 --blocks 1,1,1,1 --hidden 4 --heads 1 --out 4 --batch 4 --steps 2"
+	args = append(args, strings.Fields(tiniest)...)
 	if !slices.Contains(args, "images") {
 		args = append(args, "--frames", "2")
 	}
@@ -52,17 +53,22 @@ func shrink(args []string) []string {
 
 func TestEveryResultOfThePaperHasACommandThatRuns(t *testing.T) {
 	commands, comments := documented(t, "../../docs/reproduce.md")
-	for result := range strings.SplitSeq("Table 1, left;Table 1, right;Table 2:;Table 3:;Table 4:;Table 5:;Table 6:;Table 7:;Table A2;"+
-		"Table A3;Table A4;Table A5;Table A6;Table A7;Table A8;Table A9;Figure A1;Kinetics linear", ";") {
+	for _, result := range []string{
+		"Table 1, left", "Table 1, right", "Table 2:", "Table 3:", "Table 4:", "Table 5:", "Table 6:", "Table 7:",
+		"Table A2", "Table A3", "Table A4", "Table A5", "Table A6", "Table A7", "Table A8", "Table A9",
+		"Figure A1", "Kinetics linear",
+	} {
 		require.Contains(t, comments, "# "+result)
 	}
 	t.Chdir(t.TempDir())
-	for _, layout := range []string{"ssv1", "ssv2", "something-else", "kinetics", "ucf101", "hmdb51", "clevr", "dsprites"} {
+	layouts := []string{"ssv1", "ssv2", "something-else", "kinetics", "ucf101", "hmdb51", "clevr", "dsprites"}
+	for _, layout := range layouts {
 		require.NoError(t, os.Symlink(datasettest.Write(t, layout), layout))
 	}
 	for _, args := range commands {
 		t.Log("cate", strings.Join(args, " "))
-		switch result := runJSON(t, shrink(args)...); {
+		result := runJSON(t, shrink(args)...)
+		switch {
 		case args[0] == "ablate":
 			for _, row := range result["rows"].([]any) {
 				for _, score := range row.(map[string]any)["scores"].([]any) {
@@ -81,7 +87,9 @@ func TestEveryResultOfThePaperHasACommandThatRuns(t *testing.T) {
 			require.Contains(t, result, "top1")
 		}
 	}
-	for set, count := range map[string]int{"ssv1": 16, "ssv2": 4, "kinetics": 4, "clevr": 2, "dsprites": 2} { // as in the page's costs
+	// The page's costs assume these numbers of runs.
+	counts := map[string]int{"ssv1": 16, "ssv2": 4, "kinetics": 4, "clevr": 2, "dsprites": 2}
+	for set, count := range counts {
 		runs, err := os.ReadDir("runs/" + set + "/runs")
 		require.NoError(t, err)
 		require.Len(t, runs, count, set)

@@ -13,7 +13,8 @@ import (
 
 func TestIndexThenSearch(t *testing.T) {
 	data := datasettest.Write(t, "folder")
-	run, index := pretrainTiny(t, data), filepath.Join(t.TempDir(), "index")
+	run := pretrainTiny(t, data)
+	index := filepath.Join(t.TempDir(), "index")
 	counts := func(data string, flags ...string) []any {
 		r := runJSON(t, append([]string{"index", run, data, "-o", index}, flags...)...)
 		return []any{r["added"], r["updated"], r["unchanged"], r["removed"], r["videos"], r["hop"]}
@@ -33,7 +34,8 @@ func TestIndexThenSearch(t *testing.T) {
 	require.InDelta(t, 1, best["start"], 1e-9)
 	require.InDelta(t, 1, best["score"], 1e-3)
 
-	require.Contains(t, runCate(t, append(span, "-o", "hits.html")...).stdout, "1.000      1.00      1.17  down/2.mp4\n")
+	printed := runCate(t, append(span, "-o", "hits.html")...).stdout
+	require.Contains(t, printed, "1.000      1.00      1.17  down/2.mp4\n")
 	page, err := os.ReadFile("hits.html")
 	require.NoError(t, err)
 	require.Equal(t, 4, strings.Count(string(page), "data:image/jpeg"))

@@ -29,7 +29,8 @@ func TestRowsWithOneFigureInThePaperAreOneRun(t *testing.T) {
 		study, all := variants(t, name, base)
 		for i, v := range all {
 			figure := fmt.Sprint(study.Figures[0].Top1[i], study.Figures[0].Top5[i])
-			if earlier, ok := settings[figure]; ok && v.Name != "8-layers" { // which ties with time, without dropout
+			// The figures of 8-layers equal by chance those of another run: time without dropout.
+			if earlier, ok := settings[figure]; ok && v.Name != "8-layers" {
 				require.Equal(t, earlier, string(v.Settings.YAML()), "%s of %s", v.Name, name)
 			}
 			settings[figure] = string(v.Settings.YAML())
@@ -41,10 +42,14 @@ func TestRowsWithOneFigureInThePaperAreOneRun(t *testing.T) {
 func TestEpochsScaleWithTheRun(t *testing.T) {
 	paper, err := config.Preset("kinetics")
 	require.NoError(t, err)
-	for want, base := range map[string]config.Settings{"200-epochs 500-epochs 800-epochs": paper, "400-steps 1000-steps 1600-steps": config.Small()} {
+	length := func(v Variant) int { return max(v.Settings.Epochs, v.Settings.Steps) }
+	for want, base := range map[string]config.Settings{
+		"200-epochs 500-epochs 800-epochs": paper,
+		"400-steps 1000-steps 1600-steps":  config.Small(),
+	} {
 		_, all := variants(t, "epochs", base)
 		require.Equal(t, want, fmt.Sprint(all[0].Name, " ", all[1].Name, " ", all[2].Name))
-		require.Equal(t, 4*max(all[0].Settings.Epochs, all[0].Settings.Steps), max(all[2].Settings.Epochs, all[2].Settings.Steps))
+		require.Equal(t, 4*length(all[0]), length(all[2]))
 	}
 	study, _ := variants(t, "epochs", paper)
 	paper.Epochs = 1
@@ -56,7 +61,10 @@ func TestTableQuotesThePaperOnlyForItsSets(t *testing.T) {
 	study, all := variants(t, "early", config.Small())
 	table := study.NewTable(all, "k400", "kinetics")
 	table.Seeds = []uint64{0, 1}
-	for _, test := range []Test{{Data: "ucf", Layout: "ucf101", Task: "early"}, {Data: "mine", Layout: "folder", Task: "early"}} {
+	for _, test := range []Test{
+		{Data: "ucf", Layout: "ucf101", Task: "early"},
+		{Data: "mine", Layout: "folder", Task: "early"},
+	} {
 		for i, value := range []float64{10, 20, 14, 20} {
 			table.Add(i%2, test, "top1", value)
 		}

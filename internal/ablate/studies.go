@@ -73,8 +73,16 @@ var Studies = []Study{{
 		{Name: "crop+time", Set: "{encode: [crop, time], dropout: {crop: 0.1, time: 0.1}}"},
 	},
 	Figures: []Figures{
-		{Pretrain: "ssv1", Eval: "ssv1", Task: "linear", Top1: []float64{26.5, 28.1, 31.2, 32.2}, Top5: []float64{55.9, 58.0, 61.4, 62.4}},
-		{Pretrain: "ssv2", Eval: "ssv2", Task: "linear", Top1: []float64{40.0, 40.1, 42.3, 43.5}, Top5: []float64{72.4, 72.4, 74.5, 75.3}},
+		{
+			Pretrain: "ssv1", Eval: "ssv1", Task: "linear",
+			Top1: []float64{26.5, 28.1, 31.2, 32.2},
+			Top5: []float64{55.9, 58.0, 61.4, 62.4},
+		},
+		{
+			Pretrain: "ssv2", Eval: "ssv2", Task: "linear",
+			Top1: []float64{40.0, 40.1, 42.3, 43.5},
+			Top5: []float64{72.4, 72.4, 74.5, 75.3},
+		},
 	},
 }, {
 	Name: "time-shift", About: "Whether the features keep the time shift (Table 4)", Tasks: []string{"time-shift"},
@@ -89,7 +97,11 @@ var Studies = []Study{{
 		{Name: "8-layers", Set: "{layers: 8, encode: time, dropout: time=0.1}"},
 	},
 	Figures: []Figures{
-		{Pretrain: "ssv1", Eval: "ssv1", Task: "linear", Top1: []float64{26.9, 30.0, 31.2, 31.3}, Top5: []float64{56.2, 60.3, 61.4, 62.4}},
+		{
+			Pretrain: "ssv1", Eval: "ssv1", Task: "linear",
+			Top1: []float64{26.9, 30.0, 31.2, 31.3},
+			Top5: []float64{56.2, 60.3, 61.4, 62.4},
+		},
 	},
 }, {
 	Name: "epochs", About: "Length of pretraining (Table A3)", Tasks: linear,
@@ -107,7 +119,8 @@ var Studies = []Study{{
 		{Pretrain: "kinetics", Eval: "ucf101", Task: "early", Top1: []float64{73.67, 75.50}},
 		{Pretrain: "kinetics", Eval: "hmdb51", Task: "linear", Top1: []float64{52.77, 53.57}},
 		{Pretrain: "kinetics", Eval: "hmdb51", Task: "early", Top1: []float64{38.69, 40.13}},
-		{Pretrain: "kinetics", Eval: "kinetics", Task: "linear", Top1: []float64{55.3, 57.0}}, // from the appendix's prose
+		// These are from the appendix's prose.
+		{Pretrain: "kinetics", Eval: "kinetics", Task: "linear", Top1: []float64{55.3, 57.0}},
 	},
 }, {
 	Name: "images", About: "Encoding the crop of still images (Table A9)", Tasks: linear,

@@ -40,7 +40,8 @@ func blur(s config.Settings) (operation, error) {
 // gaussian gives banded matrices [N, side, side] for sigma [N, 1]: row i weighs the neighbours of pixel i. The band
 // is a tenth of the side. Rows sum to 1, so the edges do not darken.
 func gaussian(sigma *graph.Node, side int) *graph.Node {
-	g, square := sigma.Graph(), shapes.Make(sigma.DType(), 1, side, side)
+	g := sigma.Graph()
+	square := shapes.Make(sigma.DType(), 1, side, side)
 	distance := graph.Abs(graph.Sub(graph.Iota(g, square, 1), graph.Iota(g, square, 2)))
 	band := graph.ConvertDType(graph.LessOrEqual(distance, graph.Scalar(g, sigma.DType(), side/20)), sigma.DType())
 	variance := graph.Square(graph.MaxScalar(graph.InsertAxes(sigma, 1), leastSigma))

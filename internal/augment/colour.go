@@ -26,7 +26,8 @@ func colour(s config.Settings) (operation, error) {
 	encodings := []Encoding{{Name: "colour", Token: linear("colour")}}
 	if s.Jitter == 0 && slices.Contains(s.Encode, "colour") {
 		return operation{}, errors.New("colour cannot be encoded while jitter is 0: the views' colours do not differ")
-	} else if s.Jitter == 0 {
+	}
+	if s.Jitter == 0 {
 		return operation{name: "colour", encodings: encodings}, nil
 	}
 	gain, hue := jitterGain*s.Jitter, jitterHue*s.Jitter
@@ -62,14 +63,16 @@ var (
 // jitter takes four turns. Clips differ in which change a turn makes, but each change is an affine map of RGB, so a
 // turn is one product for the whole batch.
 func jitter(x, tau *graph.Node) *graph.Node {
-	g, n := x.Graph(), x.Shape().Dim(0)
+	g := x.Graph()
+	n := x.Shape().Dim(0)
 	halves := graph.Split(graph.Reshape(tau, n, 8, 1), 1, 2)
 	amounts, turns := halves[0], halves[1]
 	pixels := graph.Reshape(x, n, 3, -1)
 	for turn := range 4 {
 		now := graph.ConvertDType(graph.Equal(turns, graph.Scalar(g, x.DType(), turn)), x.DType())
 		change := graph.Split(graph.Mul(amounts, now), 1, 4) // each [N, 1, 1]
-		brightness, contrast, saturation, angle := change[0], change[1], change[2], graph.MulScalar(change[3], 2*math.Pi)
+		brightness, contrast, saturation := change[0], change[1], change[2]
+		angle := graph.MulScalar(change[3], 2*math.Pi)
 
 		matrix := scaleSaturation(saturation)
 		for _, term := range []*graph.Node{
@@ -80,7 +83,8 @@ func jitter(x, tau *graph.Node) *graph.Node {
 			matrix = graph.Add(matrix, term)
 		}
 		offset := graph.Mul(contrast, meanGrey(pixels))
-		pixels = graph.Clip(graph.Sub(mix(matrix, pixels), offset), graph.ScalarZero(g, x.DType()), graph.ScalarOne(g, x.DType()))
+		changed := graph.Sub(mix(matrix, pixels), offset)
+		pixels = graph.Clip(changed, graph.ScalarZero(g, x.DType()), graph.ScalarOne(g, x.DType()))
 	}
 	return graph.Reshape(pixels, x.Shape().Dimensions...)
 }

@@ -43,7 +43,8 @@ func crop(s config.Settings) (operation, error) {
 // When they are in pixels it is drawn again, and at last shrunk, so that a wide frame is never squeezed.
 func drawSides(r *rand.Rand, s config.Settings, source Source) (h, w float64) {
 	for range cropAttempts {
-		area, aspect := uniform(r, s.CropArea[0], s.CropArea[1]), math.Pow(widestAspect, uniform(r, -1, 1))
+		area := uniform(r, s.CropArea[0], s.CropArea[1])
+		aspect := math.Pow(widestAspect, uniform(r, -1, 1))
 		if s.Aspect == config.AspectPixels {
 			aspect *= float64(source.Height) / float64(source.Width)
 		}

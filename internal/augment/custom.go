@@ -49,7 +49,7 @@ var ErrCustom = errors.New("augmentation failed")
 func (c Custom) Guarded(fail func(error)) Custom {
 	draw, apply := c.Draw, c.Apply
 	if draw == nil || apply == nil {
-		return c // which New refuses
+		return c // New refuses an incomplete augmentation
 	}
 	fault := func(tau []float32, cause any) {
 		fail(fmt.Errorf("%w: %q: %v", ErrCustom, c.Name, cause))

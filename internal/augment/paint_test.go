@@ -12,8 +12,11 @@ import (
 	"cate/internal/engine"
 )
 
+// A graphFunc builds a graph on clips and their τ.
+type graphFunc func(x, tau *graph.Node) *graph.Node
+
 // compile returns a call of a graph on x and tau, which are uploaded once.
-func compile(t testing.TB, p *Pipeline, x []float32, dims []int, tau []float32, build func(x, tau *graph.Node) *graph.Node) func() []float32 {
+func compile(t testing.TB, p *Pipeline, x []float32, dims []int, tau []float32, build graphFunc) func() []float32 {
 	t.Helper()
 	dev, err := engine.Open(engine.Options{Device: "cpu"})
 	require.NoError(t, err)
@@ -66,14 +69,16 @@ func plainJitter(clip []rgb, tau []float32) {
 		if which < 0 {
 			return
 		}
-		amount, mean := float64(tau[which]), 0.0
+		amount := float64(tau[which])
+		mean := 0.0
 		for _, p := range clip {
 			mean += greyOf(p) / float64(len(clip))
 		}
 		for i, p := range clip {
 			for c := range p {
 				away := func(from float64) float64 { return from + (1+amount)*(p[c]-from) }
-				clip[i][c] = min(1, max(0, []float64{away(0), away(mean), away(greyOf(p)), turnHue(p, amount)[c]}[which]))
+				changed := []float64{away(0), away(mean), away(greyOf(p)), turnHue(p, amount)[c]}
+				clip[i][c] = min(1, max(0, changed[which]))
 			}
 		}
 	}
@@ -91,7 +96,8 @@ func plainBlur(clip []rgb, side int, sigma float64) {
 	if sigma == 0 {
 		return
 	}
-	sharp, radius := slices.Clone(clip), (side/10|1)/2
+	sharp := slices.Clone(clip)
+	radius := (side/10 | 1) / 2
 	for i := range clip {
 		frame, y, x := i/(side*side), i/side%side, i%side
 		var sum rgb
@@ -121,7 +127,8 @@ func TestPaintMatchesThePlainForms(t *testing.T) {
 
 		worst, greys := 0.0, float32(0)
 		for n := range clips {
-			clip, tau := make([]rgb, frames*side*side), tau[n*p.Width():]
+			clip := make([]rgb, frames*side*side)
+			tau := tau[n*p.Width():]
 			offset := n * len(clip) * 3
 			for i := range 3 * len(clip) {
 				clip[i/3][i%3] = float64(x[offset+i])
@@ -147,7 +154,8 @@ func TestAThirdOfATurnOfHueTakesRedToGreen(t *testing.T) {
 	p := pipeline(t, func(s *config.Settings) { s.Jitter = 1 })
 	tau := make([]float32, p.Width())
 	copy(part(p, "colour", tau), []float32{0, 0, 0, 1.0 / 3, 0, 1, 2, 3})
-	require.InDeltaSlice(t, []float32{0, 1, 0}, compile(t, p, []float32{1, 0, 0}, []int{1, 1, 1, 1, 3}, tau, p.Paint)(), 1e-6)
+	got := compile(t, p, []float32{1, 0, 0}, []int{1, 1, 1, 1, 3}, tau, p.Paint)()
+	require.InDeltaSlice(t, []float32{0, 1, 0}, got, 1e-6)
 }
 
 func TestPaintAddsNothingWhenAllIsOff(t *testing.T) {
@@ -159,7 +167,8 @@ func BenchmarkPaint(b *testing.B) {
 	p := pipeline(b, func(s *config.Settings) { s.Jitter, s.Blur = 1, 0.5 })
 	dims := []int{32, 8, 64, 64, 3}
 	x, tau := drawBatch(p, dims)
-	call := compile(b, p, x, dims, tau, func(x, tau *graph.Node) *graph.Node { return graph.ReduceAllSum(p.Paint(x, tau)) })
+	sum := func(x, tau *graph.Node) *graph.Node { return graph.ReduceAllSum(p.Paint(x, tau)) }
+	call := compile(b, p, x, dims, tau, sum)
 	call()
 	for b.Loop() {
 		call()

@@ -69,7 +69,7 @@ func New(s config.Settings, custom ...Augmentation) (*Pipeline, error) {
 // Offered lists the encodings of the built-in operations, in their order.
 func Offered() (all []Encoding) {
 	for _, place := range slices.Sorted(maps.Keys(builtIn)) {
-		op, _ := builtIn[place](config.Small()) // with which none is at odds
+		op, _ := builtIn[place](config.Small()) // every operation accepts these settings
 		all = append(all, op.encodings...)
 	}
 	return all
@@ -98,7 +98,8 @@ func BuiltIn(s config.Settings) (p *Pipeline, custom []string, err error) {
 func (p *Pipeline) choose(encode []string, dropout config.Rates) error {
 	for _, name := range slices.Concat(encode, slices.Sorted(maps.Keys(dropout))) {
 		if !slices.Contains(p.offered, name) {
-			return fmt.Errorf("unknown encoding %q in encode or dropout: choose from %s", name, strings.Join(p.offered, ", "))
+			choices := strings.Join(p.offered, ", ")
+			return fmt.Errorf("unknown encoding %q in encode or dropout: choose from %s", name, choices)
 		}
 	}
 	for i, st := range p.stages {
@@ -158,7 +159,8 @@ func (p *Pipeline) Encodings() []Encoding { return p.encodings }
 func (p *Pipeline) Draw(source Source, step, slot, view int) View {
 	v := View{Source: source, Stride: p.stride, Tau: make([]float32, p.Width())}
 	for _, st := range p.stages {
-		tau, stream := v.Tau[st.from:st.to:st.to], view
+		tau := v.Tau[st.from:st.to:st.to]
+		stream := view
 		if st.shared {
 			stream = 0
 		}

@@ -36,14 +36,16 @@ func noise(name string) Custom {
 
 func TestCropsKeepTheirAreaAndAspect(t *testing.T) {
 	const slack = 1e-5
-	for aspect, frameAspect := range map[config.Aspect]float64{config.AspectPixels: 427.0 / 240, config.AspectFrame: 1} {
+	frameAspects := map[config.Aspect]float64{config.AspectPixels: 427.0 / 240, config.AspectFrame: 1}
+	for aspect, frameAspect := range frameAspects {
 		p := pipeline(t, func(s *config.Settings) { s.Aspect, s.CropArea = aspect, []float64{0.16, 0.7} })
 		var areas, aspects []float64
 		centre := 0.0
 		for slot := range 2000 {
 			b := p.Draw(landscape, 0, slot, 0).Box
 			require.True(t, min(b.X, b.Y) >= 0 && max(b.X+b.W, b.Y+b.H) <= 1+1e-6, "%+v", b)
-			areas, aspects = append(areas, b.H*b.W), append(aspects, b.W/b.H*frameAspect)
+			areas = append(areas, b.H*b.W)
+			aspects = append(aspects, b.W/b.H*frameAspect)
 			centre += (b.X + b.W/2 + b.Y + b.H/2) / 4000
 		}
 		require.InDelta(t, 0.5, centre, 0.01)
@@ -64,17 +66,21 @@ func TestAPanoramaIsNotSqueezed(t *testing.T) {
 }
 
 func TestStartsAreUniformAndSharedOnlyWithoutTimeShift(t *testing.T) {
-	for shift, together := range map[bool]float64{true: 0.2, false: 1} {
-		p := pipeline(t, func(s *config.Settings) { s.TimeShift, s.Encode = shift, nil })
+	for _, c := range []struct {
+		shift    bool
+		together float64 // the share of pairs that start at the same tick
+	}{{true, 0.2}, {false, 1}} {
+		p := pipeline(t, func(s *config.Settings) { s.TimeShift, s.Encode = c.shift, nil })
 		counts, same := map[int]int{}, 0.0
 		for step := range 2000 {
 			a, b := p.Draw(landscape, step, 0, 0), p.Draw(landscape, step, 0, 1)
 			require.NotEqual(t, a.Box, b.Box)
-			if counts[a.Start]++; a.Start == b.Start {
+			counts[a.Start]++
+			if a.Start == b.Start {
 				same++
 			}
 		}
-		require.InDelta(t, together, same/2000, 0.03)
+		require.InDelta(t, c.together, same/2000, 0.03)
 		require.InDeltaMapValues(t, map[int]int{100: 400, 101: 400, 102: 400, 103: 400, 104: 400}, counts, 60)
 	}
 }
@@ -102,7 +108,8 @@ func TestColourGreyAndBlurAreDrawnAsInSimCLR(t *testing.T) {
 		"hue": {0.8, -0.2, 0.2}, "grey": {0.2, 1, 1}, "blur": {0.5, 0.1, 2},
 	} {
 		got := drawn[name]
-		require.InDeltaSlice(t, want, []float32{float32(len(got)) / draws, slices.Min(got), slices.Max(got)}, 0.02, name)
+		chance := float32(len(got)) / draws
+		require.InDeltaSlice(t, want, []float32{chance, slices.Min(got), slices.Max(got)}, 0.02, name)
 	}
 }
 
@@ -139,7 +146,8 @@ func TestEncodings(t *testing.T) {
 	got := compile(t, p, []float32{0}, []int{1}, delta, func(_, delta *graph.Node) *graph.Node {
 		var tokens []*graph.Node
 		for _, e := range p.Encodings() {
-			tokens, dropout[e.Name] = append(tokens, e.Token(layers, delta)), e.Dropout
+			tokens = append(tokens, e.Token(layers, delta))
+			dropout[e.Name] = e.Dropout
 		}
 		return graph.Concatenate(tokens, 1)
 	})()
@@ -153,29 +161,47 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestNewNamesWhatIsWrong(t *testing.T) {
-	for want, change := range map[string]func(*config.Settings){
-		`unknown encoding "tim" in encode or dropout: choose from crop, speed, arrow, time, reverse, flip, colour`: func(s *config.Settings) { s.Encode = []string{"tim"} },
-		`unknown encoding "corp"`:              func(s *config.Settings) { s.Dropout = config.Rates{"corp": 0.1} },
-		"while jitter is 0":                    func(s *config.Settings) { s.Encode = []string{"colour"} },
-		"speed cannot be encoded with clips":   func(s *config.Settings) { s.Encode, s.Frames = []string{"speed"}, 1 },
-		"reverse cannot be encoded with clips": func(s *config.Settings) { s.Encode, s.Frames = []string{"reverse"}, 1 },
-		"depends on its speed":                 func(s *config.Settings) { s.Encode, s.TimeShift = []string{"speed"}, false },
-		"while time-shift is off":              func(s *config.Settings) { s.TimeShift = false },
-		"crop-area is [0.9 0.5]":               func(s *config.Settings) { s.CropArea = []float64{0.9, 0.5} },
-	} {
+	refuses := func(want string, change func(*config.Settings)) {
+		t.Helper()
 		s := config.Small()
 		change(&s)
 		_, err := New(s)
 		require.ErrorContains(t, err, want)
 	}
-	for want, custom := range map[string]Custom{`named "blur"`: noise("blur"), `named "arrow"`: noise("arrow"), "needs a name": {}} {
+	const choices = "choose from crop, speed, arrow, time, reverse, flip, colour"
+	refuses(`unknown encoding "tim" in encode or dropout: `+choices, func(s *config.Settings) {
+		s.Encode = []string{"tim"}
+	})
+	refuses(`unknown encoding "corp"`, func(s *config.Settings) { s.Dropout = config.Rates{"corp": 0.1} })
+	refuses("while jitter is 0", func(s *config.Settings) { s.Encode = []string{"colour"} })
+	for _, name := range []string{"speed", "reverse"} {
+		refuses(name+" cannot be encoded with clips", func(s *config.Settings) {
+			s.Encode = []string{name}
+			s.Frames = 1
+		})
+	}
+	refuses("depends on its speed", func(s *config.Settings) {
+		s.Encode = []string{"speed"}
+		s.TimeShift = false
+	})
+	refuses("while time-shift is off", func(s *config.Settings) { s.TimeShift = false })
+	refuses("crop-area is [0.9 0.5]", func(s *config.Settings) { s.CropArea = []float64{0.9, 0.5} })
+
+	for want, custom := range map[string]Custom{
+		`named "blur"`:  noise("blur"),
+		`named "arrow"`: noise("arrow"),
+		"needs a name":  {},
+	} {
 		_, err := New(config.Small(), custom)
 		require.ErrorContains(t, err, want)
 	}
 }
 
 func TestSpeedReverseFlipAndColourEachGiveAToken(t *testing.T) {
-	p := pipeline(t, func(s *config.Settings) { s.Jitter, s.Encode = 1, []string{"speed", "reverse", "flip", "colour"} })
+	p := pipeline(t, func(s *config.Settings) {
+		s.Jitter = 1
+		s.Encode = []string{"speed", "reverse", "flip", "colour"}
+	})
 	delta := []float32{9, 9, 9, 9, -1, 9, 1, 0, 1, 2, 3, 4, 9, 9, 9, 9, 9}
 	got := compile(t, p, []float32{0}, []int{1}, delta, func(_, delta *graph.Node) *graph.Node {
 		var tokens []*graph.Node

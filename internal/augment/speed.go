@@ -22,12 +22,14 @@ func speed(s config.Settings) (operation, error) {
 	case s.Frames < 2:
 		return op, errors.New("speed cannot be encoded with clips of one frame")
 	case !s.TimeShift:
-		return op, errors.New("speed cannot be encoded while time-shift is off: where a view can start depends on its speed")
+		const reason = "where a view can start depends on its speed"
+		return op, errors.New("speed cannot be encoded while time-shift is off: " + reason)
 	}
 	op.width = 1
 	op.draw = func(r *rand.Rand, v *View, tau []float32) {
 		strides := slices.Compact([]int{(s.Stride + 1) / 2, s.Stride})
-		if (s.Frames-1)*2*s.Stride < v.Source.Ticks { // or it would loop, and the jump would give its speed away
+		// Double speed must fit in the source: the jump in a looping clip would give its speed away.
+		if (s.Frames-1)*2*s.Stride < v.Source.Ticks {
 			strides = append(strides, 2*s.Stride)
 		}
 		tau[0] = float32(math.Log2(float64(strides[r.IntN(len(strides))]) / float64(s.Stride)))

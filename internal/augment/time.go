@@ -18,7 +18,8 @@ func init() { register(20, timeShift) }
 
 func timeShift(s config.Settings) (operation, error) {
 	if !s.TimeShift && (slices.Contains(s.Encode, "time") || slices.Contains(s.Encode, "arrow")) {
-		return operation{}, errors.New("time and arrow cannot be encoded while time-shift is off: both views start together")
+		const reason = "both views start together"
+		return operation{}, errors.New("time and arrow cannot be encoded while time-shift is off: " + reason)
 	}
 	return operation{
 		name: "time", width: 1, shared: !s.TimeShift,
@@ -41,7 +42,8 @@ func timeShift(s config.Settings) (operation, error) {
 	}, nil
 }
 
-// LastStart is the last start at which a clip fits in so many ticks. A video shorter than the clip starts at 0 and loops.
+// LastStart is the last start at which a clip fits in so many ticks.
+// A video shorter than the clip starts at 0 and loops.
 func LastStart(ticks, frames, stride int) int { return max(0, ticks-1-(frames-1)*stride) }
 
 // arrow embeds sgn(δt): earlier, identity or later.

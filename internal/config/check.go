@@ -27,29 +27,46 @@ func (s Settings) Check() error {
 	case s.Epochs == 0 && s.Steps == 0:
 		return errors.New("epochs or steps must be at least 1")
 	case s.NormGroup > 0 && s.Batch%s.NormGroup != 0:
-		return fmt.Errorf("batch (%d) must be a multiple of norm-group (%d), which is the micro-batch on all processes together", s.Batch, s.NormGroup)
+		const meaning = "which is the micro-batch on all processes together"
+		return fmt.Errorf("batch (%d) must be a multiple of norm-group (%d), %s", s.Batch, s.NormGroup, meaning)
 	case len(s.Encode) > 0 && !s.Kind.HasTransformer():
 		return fmt.Errorf("the %s head cannot read encodings: set encode to none", s.Kind)
 	}
 	return nil
 }
 
-// outOfRange has, by name, what is wrong with each setting whatever the others are.
+// outOfRange checks each setting on its own, and returns the faults by the setting's name.
 func (s Settings) outOfRange() map[string]error {
 	faults := map[string]error{
-		"frames": within(1, 1024, s.Frames), "stride": within(1, 10000, s.Stride), "size": within(8, 2048, s.Size),
-		"fps": within(0, 100000, s.FPS), "aspect": oneOf(s.Aspect, AspectPixels, AspectFrame),
-		"width": within(1, 512, s.Width), "blocks": list(4, 1, 100, s.Blocks),
-		"mean": list(3, -1000, 1000, s.Mean), "std": list(3, 1e-4, 1000, s.Std), "motion": within(0, 1, s.Motion),
-		"head":   oneOf(s.Kind, Transformer, Linear, MLP, TransformerMLP),
-		"hidden": within(1, 8192, s.Hidden), "heads": within(1, 8192, s.Heads), "layers": within(1, 64, s.Layers),
-		"out": within(1, 8192, s.Out), "max-shift": within(1, 100000, s.MaxShift),
-		"dropout":   within(0, 0.99, slices.Collect(maps.Values(s.Dropout))...),
-		"views":     within(2, 8, s.Views),
-		"crop-area": list(2, 0.001, 1, s.CropArea), "jitter": within(0, 2.5, s.Jitter), "blur": within(0, 1, s.Blur),
-		"epochs": within(0, 1e9, s.Epochs), "steps": within(0, 1e9, s.Steps), "batch": within(1, 65536, s.Batch),
-		"norm-group": within(0, 65536, s.NormGroup), "lr": within(0, 1e30, s.LR), "warmup-epochs": within(0, 1e9, s.WarmupEpochs),
-		"weight-decay": within(0, 1, s.WeightDecay), "temperature": within(1e-3, 100, s.Temperature),
+		"frames":        within(1, 1024, s.Frames),
+		"stride":        within(1, 10000, s.Stride),
+		"size":          within(8, 2048, s.Size),
+		"fps":           within(0, 100000, s.FPS),
+		"aspect":        oneOf(s.Aspect, AspectPixels, AspectFrame),
+		"width":         within(1, 512, s.Width),
+		"blocks":        list(4, 1, 100, s.Blocks),
+		"mean":          list(3, -1000, 1000, s.Mean),
+		"std":           list(3, 1e-4, 1000, s.Std),
+		"motion":        within(0, 1, s.Motion),
+		"head":          oneOf(s.Kind, Transformer, Linear, MLP, TransformerMLP),
+		"hidden":        within(1, 8192, s.Hidden),
+		"heads":         within(1, 8192, s.Heads),
+		"layers":        within(1, 64, s.Layers),
+		"out":           within(1, 8192, s.Out),
+		"max-shift":     within(1, 100000, s.MaxShift),
+		"dropout":       within(0, 0.99, slices.Collect(maps.Values(s.Dropout))...),
+		"views":         within(2, 8, s.Views),
+		"crop-area":     list(2, 0.001, 1, s.CropArea),
+		"jitter":        within(0, 2.5, s.Jitter),
+		"blur":          within(0, 1, s.Blur),
+		"epochs":        within(0, 1e9, s.Epochs),
+		"steps":         within(0, 1e9, s.Steps),
+		"batch":         within(1, 65536, s.Batch),
+		"norm-group":    within(0, 65536, s.NormGroup),
+		"lr":            within(0, 1e30, s.LR),
+		"warmup-epochs": within(0, 1e9, s.WarmupEpochs),
+		"weight-decay":  within(0, 1, s.WeightDecay),
+		"temperature":   within(1e-3, 100, s.Temperature),
 	}
 	if faults["crop-area"] == nil && s.CropArea[0] > s.CropArea[1] {
 		faults["crop-area"] = errors.New("must give the least area first")
@@ -73,7 +90,8 @@ func within[N int | float64](low, high N, values ...N) error {
 
 func list[N int | float64](length int, low, high N, values []N) error {
 	if len(values) != length {
-		return fmt.Errorf("takes %d numbers, not the %d of %v: commas separate them, and decimals take a point", length, len(values), values)
+		const advice = "commas separate them, and decimals take a point"
+		return fmt.Errorf("takes %d numbers, not the %d of %v: %s", length, len(values), values, advice)
 	}
 	return within(low, high, values...)
 }

@@ -27,15 +27,17 @@ func (s *Settings) Apply(source string, text []byte) error {
 	given := map[string]entry{}
 	for _, e := range entries {
 		f, err := s.field(e.name)
-		if first, twice := given[f.Name]; err == nil && twice {
-			err = fmt.Errorf("%s is already set on line %d", f.Name, first.line)
-		}
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", source, e.line, err)
 		}
+		if first, twice := given[f.Name]; twice {
+			return fmt.Errorf("%s:%d: %s is already set on line %d", source, e.line, f.Name, first.line)
+		}
 		given[f.Name] = e
 	}
-	for f := range s.Fields() { // in this order, steps wins over epochs, and norm-group outlasts batch
+	// Setting epochs clears steps, and changing batch clears norm-group. In the order of declaration, a file's own
+	// steps and norm-group come later, and so are kept.
+	for f := range s.Fields() {
 		e, ok := given[f.Name]
 		if !ok {
 			continue
@@ -65,11 +67,14 @@ func readEntries(source string, text []byte) (entries []entry, err error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, fmt.Errorf("%s is empty", source)
 	}
-	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return entries, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, syntaxError(source, err)
 		}
 		root := document.Content[0]
@@ -82,7 +87,8 @@ func readEntries(source string, text []byte) (entries []entry, err error) {
 	}
 }
 
-// syntaxError words an error like the others. The library names no line for the first, nor for a binary file.
+// syntaxError puts a YAML error in the form source:line: cause. The library gives no line number for an error on the
+// first line or in a binary file, so those get a general message.
 func syntaxError(source string, err error) error {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
@@ -120,20 +126,23 @@ func flagForm(n *yaml.Node) string {
 	return text.String()
 }
 
-// YAML is the document that Apply turns any settings into these with.
+// YAML returns a document that gives every setting, in the form that Apply reads.
 func (s Settings) YAML() []byte {
 	text, _ := yaml.Marshal(s) // plain values always marshal
 	return text
 }
 
-// Key is the text from which folders that depend on the settings get their names. It leaves out a setting that a later
-// format added while that has its default, so that every release finds the same folders.
+// Key is the text that names folders which depend on the settings. Settings that the first file format lacks are left
+// out while they have their defaults, so that every release finds the same folders.
 func (s Settings) Key() string {
-	for value, usual := range map[*string]string{&s.Architecture: ResNet, &s.Objective: Contrastive, &s.Optimiser: Auto} {
+	omit := func(value *string, usual string) {
 		if *value == usual {
 			*value = ""
 		}
 	}
+	omit(&s.Architecture, ResNet)
+	omit(&s.Objective, Contrastive)
+	omit(&s.Optimiser, Auto)
 	return string(s.YAML())
 }
 

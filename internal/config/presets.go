@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// The paper's choices among the things that register themselves, and the word that leaves a choice to cate.
+// ResNet and Contrastive name the paper's encoder and objective. Auto leaves a choice to cate.
 const (
 	ResNet      = "resnet"
 	Contrastive = "contrastive"
@@ -26,12 +26,18 @@ func Preset(name string) (Settings, error) {
 	case "small":
 		s = Small()
 	case "ssv1", "ssv2":
-		s.Stride, s.Encode = 2, []string{"crop", "time"}
+		s.Stride = 2
+		s.Encode = []string{"crop", "time"}
 	case "kinetics":
-		s.Stride, s.Encode = 4, []string{"time"}
+		s.Stride = 4
+		s.Encode = []string{"time"}
 	case "clevr", "dsprites":
-		s.Frames, s.Stride, s.Temporal, s.TimeShift = 1, 1, false, false
-		s.Encode, s.LR = []string{"crop"}, s.LR/5
+		s.Frames = 1
+		s.Stride = 1
+		s.Temporal = false
+		s.TimeShift = false
+		s.Encode = []string{"crop"}
+		s.LR /= 5
 	default:
 		return Settings{}, fmt.Errorf("unknown preset %q: choose from %s", name, strings.Join(Presets, ", "))
 	}
@@ -41,14 +47,35 @@ func Preset(name string) (Settings, error) {
 // paper has the numbers of the paper's section 4.2.
 func paper() Settings {
 	return Settings{
-		Clip:    Clip{Frames: 16, Size: 224, Aspect: AspectPixels},
-		Encoder: Encoder{Architecture: ResNet, Width: 64, Blocks: []int{3, 4, 6, 3}, Temporal: true, Mean: []float64{0, 0, 0}, Std: []float64{1, 1, 1}},
+		Clip: Clip{Frames: 16, Size: 224, Aspect: AspectPixels},
+		Encoder: Encoder{
+			Architecture: ResNet,
+			Width:        64,
+			Blocks:       []int{3, 4, 6, 3},
+			Temporal:     true,
+			Mean:         []float64{0, 0, 0},
+			Std:          []float64{1, 1, 1},
+		},
 		Head: Head{
-			Kind: Transformer, Hidden: 768, Heads: 12, Layers: 4, Out: 256, MaxShift: 240,
-			Dropout: Rates{"crop": 0.1},
+			Kind:     Transformer,
+			Hidden:   768,
+			Heads:    12,
+			Layers:   4,
+			Out:      256,
+			MaxShift: 240,
+			Dropout:  Rates{"crop": 0.1},
 		},
 		Augmentation: Augmentation{Views: 2, TimeShift: true, CropArea: []float64{0.16, 0.81}, Jitter: 1, Blur: 0.5},
-		Training:     Training{Objective: Contrastive, Optimiser: Auto, Epochs: 500, Batch: 1024, LR: 0.15, WarmupEpochs: 10, WeightDecay: 1e-4, Temperature: 0.1},
+		Training: Training{
+			Objective:    Contrastive,
+			Optimiser:    Auto,
+			Epochs:       500,
+			Batch:        1024,
+			LR:           0.15,
+			WarmupEpochs: 10,
+			WeightDecay:  1e-4,
+			Temperature:  0.1,
+		},
 	}
 }
 
@@ -57,18 +84,35 @@ func paper() Settings {
 func Small() Settings {
 	s := paper()
 	s.Clip = Clip{Frames: 8, Stride: 4, Size: 64, Aspect: AspectFrame}
-	s.Width, s.Blocks = 16, []int{1, 1, 1, 1}
-	s.Hidden, s.Heads, s.Layers, s.Out, s.MaxShift, s.Encode = 128, 4, 2, 128, 120, []string{"time"}
-	s.CropArea, s.Jitter, s.Blur = []float64{0.6, 1}, 0, 0
-	s.Epochs, s.Steps, s.Batch, s.WarmupEpochs = 0, 1000, 64, 0
+	s.Width = 16
+	s.Blocks = []int{1, 1, 1, 1}
+	s.Hidden = 128
+	s.Heads = 4
+	s.Layers = 2
+	s.Out = 128
+	s.MaxShift = 120
+	s.Encode = []string{"time"}
+	s.CropArea = []float64{0.6, 1}
+	s.Jitter = 0
+	s.Blur = 0
+	s.Epochs = 0
+	s.Steps = 1000
+	s.Batch = 64
+	s.WarmupEpochs = 0
 	return s
 }
 
 // Fast has Small's layers, and a recipe that goes beyond the paper's. docs/recipe.md has the evidence for each change.
 func Fast() Settings {
 	s := Small()
-	s.Frames, s.Stride, s.Size, s.Motion = 12, 3, 32, 0.9
-	s.Views, s.CropArea, s.Jitter = 4, []float64{0.45, 1}, 1
-	s.Steps, s.Batch = 1200, 16
+	s.Frames = 12
+	s.Stride = 3
+	s.Size = 32
+	s.Motion = 0.9
+	s.Views = 4
+	s.CropArea = []float64{0.45, 1}
+	s.Jitter = 1
+	s.Steps = 1200
+	s.Batch = 16
 	return s
 }

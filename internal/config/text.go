@@ -72,13 +72,11 @@ func (s *Settings) Set(name, value string) error {
 	if err != nil {
 		return err
 	}
-	batch, parsed := s.Batch, reflect.New(f.value.Type()).Elem()
+	parsed := reflect.New(f.value.Type()).Elem()
 	if !parse(parsed, strings.TrimSpace(value)) {
-		return fmt.Errorf("%s takes %s, not %q", f.Name, map[string]string{
-			"integer": "a whole number", "number": "a number such as 0.5", "boolean": "true or false", "name": "a name",
-			"list": "a list such as " + example(f.Name), "rates": "rates such as crop=0.1",
-		}[f.Kind()], value)
+		return fmt.Errorf("%s takes %s, not %q", f.Name, f.expected(), value)
 	}
+	batch := s.Batch
 	f.value.Set(parsed)
 	if f.Name == "epochs" && s.Epochs > 0 {
 		s.Steps = 0 // or a preset's steps would win
@@ -87,6 +85,18 @@ func (s *Settings) Set(name, value string) error {
 		s.NormGroup = 0 // it was chosen for the other batch
 	}
 	return nil
+}
+
+// expected describes the values that the setting takes.
+func (f Field) expected() string {
+	return map[string]string{
+		"integer": "a whole number",
+		"number":  "a number such as 0.5",
+		"boolean": "true or false",
+		"name":    "a name",
+		"list":    "a list such as " + example(f.Name),
+		"rates":   "rates such as crop=0.1",
+	}[f.Kind()]
 }
 
 func example(name string) string {
@@ -103,19 +113,23 @@ func (s *Settings) field(name string) (Field, error) {
 	f := slices.MinFunc(slices.Collect(s.Fields()), func(a, b Field) int { return distance(a) - distance(b) })
 	if advice, ok := elsewhere[wanted]; ok {
 		return f, fmt.Errorf("unknown setting %q: %s", name, advice)
-	} else if distance(f) > 0 {
+	}
+	if distance(f) > 0 {
 		return f, fmt.Errorf("unknown setting %.80q: did you mean %q?", name, f.Name)
 	}
 	return f, nil
 }
 
-// elsewhere has the names that people try, for which the nearest in spelling would be bad advice.
+// elsewhere has advice for names that people often try, where the setting nearest in spelling would mislead.
 var elsewhere = map[string]string{
 	"learningrate": `did you mean "lr"?`, "batchsize": `did you mean "batch"?`,
 	"preset": "give the flag --preset", "init": "give the flag --init", "device": "give the flag --device",
 	"precision": "give the flag --precision", "workers": "give the flag --workers", "keep": "give the flag --keep",
 	"microbatch": "give the flag --micro-batch", "checkpointevery": "give the flag --checkpoint-every",
 }
+
+// switchWords are the words for true and false that strconv does not know.
+var switchWords = map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}
 
 // parse fills v from text. Numbers are decimal: YAML's own reading would take 064 for 52, and 2.5 for 2.
 func parse(v reflect.Value, text string) bool {
@@ -129,7 +143,7 @@ func parse(v reflect.Value, text string) bool {
 		*to, err = strconv.ParseFloat(text, 64)
 	case *bool:
 		text = strings.ToLower(text)
-		*to, err = strconv.ParseBool(cmp.Or(map[string]string{"yes": "true", "on": "true", "no": "false", "off": "false"}[text], text))
+		*to, err = strconv.ParseBool(cmp.Or(switchWords[text], text))
 	case *string:
 		*to = text
 	case *Aspect, *HeadKind:

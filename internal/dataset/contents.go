@@ -53,4 +53,4 @@ func (s *Set) Key(ctx context.Context) (string, error) {
 }
 
 // And returns the videos of both.
-func (s Seen) And(other Seen) Seen { return Seen(slices.Concat(s, other)).With(nil) }
+func (s Seen) And(other Seen) Seen { return slices.Concat(s, other).With(nil) }

@@ -40,7 +40,8 @@ func tryDevice(name string) Finding {
 	}
 	defer d.Close()
 	test := d.Jit("a test", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		return engine.Nodes{"y": graph.Exp(engine.MatMul(in["x"], in["x"]))} // on a GPU, these need cuBLAS and libdevice
+		// On a GPU, these need cuBLAS and libdevice.
+		return engine.Nodes{"y": graph.Exp(engine.MatMul(in["x"], in["x"]))}
 	})
 	x, err := d.Upload([]float32{1, 2, 3, 4}, 2, 2)
 	if err == nil {

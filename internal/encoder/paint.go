@@ -32,7 +32,8 @@ func (p Painter) Free() { p.function.Free() }
 // Paint gives both views of a pair: RGB [2, T, S, S, 3].
 func (p Painter) Paint(pair loader.Pair) ([]byte, error) {
 	first, second := pair.Clips[0], pair.Clips[1]
-	clips, err := p.device.Upload(slices.Concat(first.Pixels, second.Pixels), 2, first.Frames, first.Size, first.Size, 3)
+	both := slices.Concat(first.Pixels, second.Pixels)
+	clips, err := p.device.Upload(both, 2, first.Frames, first.Size, first.Size, 3)
 	if err != nil {
 		return nil, err
 	}

@@ -146,14 +146,16 @@ func (j *Job) divideUnlabelled(set *dataset.Set) (dataset.Evaluation, error) {
 // pretraining. They stay if the user asked for them, or if they are the majority; the result then says so.
 func (j *Job) dropSeen(t *Trial) {
 	unseen := slices.DeleteFunc(slices.Clone(t.Test), j.Model.Seen.Has)
-	seen, origin := len(t.Test)-len(unseen), j.Model.Origin
+	scored := len(t.Test)
+	seen := scored - len(unseen)
+	origin := j.Model.Origin
 	asked := origin.All || j.Set.Asked.Split > 0 && origin.Layout == t.Set.Layout
 	switch {
 	case seen == 0:
 	case asked || seen > len(unseen):
-		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, len(t.Test))
+		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, scored)
 	default:
-		j.Notef("%d of the %d videos to be scored are left out, because the encoder was trained on them", seen, len(t.Test))
+		j.Notef("%d of the %d videos to be scored are left out, because the encoder was trained on them", seen, scored)
 		t.Test = unseen
 	}
 }

@@ -49,7 +49,8 @@ func ImportFile(weights, out string, o ImportOptions) (*ImportResult, error) {
 	shape := s.Encoder
 	shape.Mean, shape.Std, shape.Motion = m.Settings.Mean, m.Settings.Std, m.Settings.Motion
 	if !reflect.DeepEqual(shape, m.Settings.Encoder) {
-		return nil, work.Usagef("architecture, width, blocks and temporal follow from the weights, and cannot be changed")
+		const fixed = "architecture, width, blocks and temporal"
+		return nil, work.Usagef("%s follow from the weights, and cannot be changed", fixed)
 	}
 	m.Settings = s
 	if err := m.Save(out); err != nil {

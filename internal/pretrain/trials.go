@@ -49,7 +49,8 @@ func (c *chooser) choose(ctx context.Context, usual []string, begun bool) (*Choi
 	}
 	usual = slices.DeleteFunc(usual, c.refuses)
 	changes := c.changes()
-	if err = c.shorten(len(changes) + 2); err == nil { // the usual encodings, each change, and the helpful ones together
+	trials := len(changes) + 2 // the usual encodings, each change, and the helpful ones together
+	if err = c.shorten(trials); err == nil {
 		err = c.holdOut()
 	}
 	if err := engine.Together(world, err); err != nil {
@@ -116,8 +117,9 @@ func (c *chooser) shorten(trials int) error {
 // holdOut sets a fifth of the training split aside to judge by. No trial pretrains on it.
 func (c *chooser) holdOut() error {
 	kept, held := dataset.HoldOutFifth(c.set.Pretraining(false), augment.Rand(c.plan.Settings.Seed, "trials"))
+	unlabelled := func(it dataset.Item) bool { return it.Label == dataset.NoLabel }
 	labelled := func(items []dataset.Item, most int) []dataset.Item {
-		items = slices.DeleteFunc(slices.Clone(items), func(it dataset.Item) bool { return it.Label == dataset.NoLabel })
+		items = slices.DeleteFunc(slices.Clone(items), unlabelled)
 		return items[:min(most, len(items))]
 	}
 	c.items = kept

@@ -49,7 +49,8 @@ func (r *reporter) readRun(dir string, part *page.Run) error {
 	if run.weights == "" {
 		r.remarkf("%s has no checkpoint yet, so it is not scored.", run.Name)
 	} else if run.weights != rundir.ModelPath(dir) {
-		r.remarkf("%s is unfinished: it is scored from its newest checkpoint, %s.", run.Name, filepath.Base(run.weights))
+		checkpoint := filepath.Base(run.weights)
+		r.remarkf("%s is unfinished: it is scored from its newest checkpoint, %s.", run.Name, checkpoint)
 	}
 	if run.saved, err = evaluate.Read(dir); err != nil {
 		return err

@@ -31,8 +31,8 @@ func (r *reporter) openSet(ctx context.Context, origin model.Origin) (err error)
 		return err
 	}
 	r.work.Say(err.Error())
-	r.remarkf("The videos that %s was trained on are gone or cannot be read, so the parts that need them are left out. "+
-		"--data names a set to use.", r.runs[0].Name)
+	const outcome = "so the parts that need them are left out. --data names a set to use."
+	r.remarkf("The videos that %s was trained on are gone or cannot be read, %s", r.runs[0].Name, outcome)
 	return nil
 }
 

@@ -31,7 +31,8 @@ func spread(t *testing.T, ranks int, first string, args ...string) job {
 	t.Helper()
 	ids := t.TempDir()
 	script := `rank=$OMPI_COMM_WORLD_RANK; echo $$ > "$0/$rank"` + "\n" + first + "\n" + `exec "$@"`
-	return job{launch(t, mpitest.Command(t, ranks, "sh", append([]string{"-c", script, ids, program(t)}, args...)...)), ids}
+	shell := append([]string{"-c", script, ids, program(t)}, args...)
+	return job{launch(t, mpitest.Command(t, ranks, "sh", shell...)), ids}
 }
 
 func (j job) signalRank(rank int, s syscall.Signal) {
@@ -58,7 +59,8 @@ func TestRanksMatchOneProcess(t *testing.T) {
 			want, got := weights(t, checkpoint(alone, 1)), weights(t, checkpoint(run, 1))
 			statistics, update := distance(want, got, "running_"), distance(want, got, "velocity:encoder")
 			final := distance(weights(t, alone), weights(t, run), "")
-			t.Logf("%d ranks, groups of %d: statistics %.1g, first update %.1g, final weights %.1g", ranks, group, statistics, update, final)
+			layout := fmt.Sprintf("%d ranks, groups of %d", ranks, group)
+			t.Logf("%s: statistics %.1g, first update %.1g, final weights %.1g", layout, statistics, update, final)
 			require.Less(t, max(statistics, update), 2e-4)
 			require.Less(t, final, 1e-3)
 		}
@@ -105,7 +107,8 @@ func TestAJobThatCannotStartNamesTheCause(t *testing.T) {
 	spread(t, 2, onRank1("--device cuda:99"), args...).ends(1, "cate: rank 1: ")
 	spread(t, 2, "", append(args, "--blur=2")...).ends(2, "blur must be")
 	spread(t, 2, "", "inspect", data).ends(2, "runs as one process")
-	spread(t, 2, `[ $rank = 0 ] && cd "`+filepath.Dir(data)+`"`, pretrain("data", newRun(t), short)...).ends(1, "cate: rank 1: ", "data")
+	onlyRank0FindsData := `[ $rank = 0 ] && cd "` + filepath.Dir(data) + `"`
+	spread(t, 2, onlyRank0FindsData, pretrain("data", newRun(t), short)...).ends(1, "cate: rank 1: ", "data")
 }
 
 func TestABadVideoOnOneRankIsNamed(t *testing.T) {
@@ -120,10 +123,13 @@ func TestABadVideoOnOneRankIsNamed(t *testing.T) {
 	j.reaches(run, logged(run)+30).signal(syscall.SIGUSR1).ends(130, "skipped "+gone)
 }
 
-// Fine-tuning's batch statistics are each device's own. With one video at a time they are the same on any number.
+// In fine-tuning, each device has its own batch statistics. A micro-batch of one video makes them independent of the
+// number of devices.
 func TestFinetuningSpreads(t *testing.T) {
 	data := videos(t, 10)
-	base, alone, together := finished(t, data, short), newRun(t), newRun(t)
+	base := finished(t, data, short)
+	alone := newRun(t)
+	together := newRun(t)
 	finetune := func(out string) []string {
 		flags := strings.Fields("--device cpu --steps 3 --batch 4 --micro-batch 1 --size 64 --lr 0.001 --json")
 		return append([]string{"eval", "finetune", base, data, "-o", out}, flags...)

@@ -29,7 +29,8 @@ func TestFaultsOfTheRunFolder(t *testing.T) {
 
 	t.Run("a full disk", func(t *testing.T) {
 		run := rewound(t, whole, 2)
-		limited(t, "-f 64", pretrain(data, run, short)...).fails("cannot write "+checkpoint(run, 4), "the same command resumes")
+		p := limited(t, "-f 64", pretrain(data, run, short)...)
+		p.fails("cannot write "+checkpoint(run, 4), "the same command resumes")
 		require.Len(t, contents(t, filepath.Join(run, "checkpoints")), 1)
 		start(t, pretrain(data, run, short)...).ends(0, "resuming from step 2")
 		requireSameRun(t, whole, run)
@@ -67,7 +68,8 @@ func TestAReadOnlyFolder(t *testing.T) {
 	require.NoError(t, os.Mkdir(run, 0o555))
 	for _, dir := range []string{run, filepath.Join(run, "inside")} {
 		cmd := exec.CommandContext(t.Context(), program(t), pretrain(data, dir, short)...)
-		if cmd.Dir = home; os.Getuid() == 0 { // to whom no folder is read-only
+		cmd.Dir = home
+		if os.Getuid() == 0 { // root can write to any folder, so run as nobody
 			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 		}
 		launch(t, cmd).fails(dir, "permission denied")
@@ -76,7 +78,8 @@ func TestAReadOnlyFolder(t *testing.T) {
 
 func TestAFileThatVanishesMidRun(t *testing.T) {
 	data, run := videos(t, 20), newRun(t)
-	gone, args := trainingFiles(t, data)[0], pretrain(data, run, endless+"--no-cache")
+	gone := trainingFiles(t, data)[0]
+	args := pretrain(data, run, endless+"--no-cache")
 	p := start(t, args...).reaches(run, 1)
 	require.NoError(t, os.Remove(gone))
 	output := p.reaches(run, logged(run)+12).signal(syscall.SIGTERM).ends(130)
@@ -89,21 +92,24 @@ func TestAFileThatVanishesMidRun(t *testing.T) {
 func TestTooLittleMemory(t *testing.T) {
 	data, run := videos(t, 20), newRun(t)
 	const fourGiB = "-v 4194304"
-	limited(t, fourGiB, pretrain(data, run, "--steps 1 --size 1024 --frames 16 --micro-batch 8")...).fails("out of memory with 8 videos", "--micro-batch")
+	largeClips := pretrain(data, run, "--steps 1 --size 1024 --frames 16 --micro-batch 8")
+	limited(t, fourGiB, largeClips...).fails("out of memory with 8 videos", "--micro-batch")
 	limited(t, fourGiB, pretrain(data, run, "--steps 1 --hidden 4096 --layers 8")...).fails("out of memory")
 	limited(t, fourGiB, pretrain(data, run, "--steps 1 --micro-batch 2")...).ends(0)
 }
 
 func TestDivergence(t *testing.T) {
+	notFinite := func(x float32) bool { return math.IsNaN(float64(x - x)) }
 	data := videos(t, 10)
 	for _, steps := range []string{"4", "100"} {
 		run := newRun(t)
-		start(t, pretrain(data, run, "--lr 1e30 --checkpoint-every 1 --steps "+steps)...).fails("diverged", "smaller --lr")
+		args := pretrain(data, run, "--lr 1e30 --checkpoint-every 1 --steps "+steps)
+		start(t, args...).fails("diverged", "smaller --lr")
 		require.NoFileExists(t, filepath.Join(run, model.FileName))
 		require.LessOrEqual(t, slices.Max(saved(run)), logged(run))
 		for _, step := range saved(run) {
 			for name, w := range weights(t, checkpoint(run, step)) {
-				require.False(t, slices.ContainsFunc(w.Data, func(x float32) bool { return math.IsNaN(float64(x - x)) }), name)
+				require.False(t, slices.ContainsFunc(w.Data, notFinite), name)
 			}
 		}
 	}
@@ -113,7 +119,8 @@ func TestARunThatLearnsNothingSaysSo(t *testing.T) {
 	blank, identical := t.TempDir(), t.TempDir()
 	for i := range 8 {
 		name := fmt.Sprint(i, ".mp4")
-		videotest.Write(t, filepath.Join(blank, name), video.WriteOptions{Width: 32, Height: 32, FPS: 10}, 8, func(int, []byte) {})
+		format := video.WriteOptions{Width: 32, Height: 32, FPS: 10}
+		videotest.Write(t, filepath.Join(blank, name), format, 8, func(int, []byte) {})
 		writeVideo(t, filepath.Join(identical, name), 0, 8)
 	}
 	start(t, pretrain(blank, newRun(t), "--steps 20")...).ends(0, "the features have collapsed")
@@ -143,5 +150,6 @@ func TestStillImagesNeedNoFlags(t *testing.T) {
 		require.NoError(t, png.Encode(file, picture))
 		require.NoError(t, file.Close())
 	}
-	start(t, "pretrain", data, "-o", run).reaches(run, 1).signal(syscall.SIGINT).ends(130, "in 2D, for 4 images", "encoding crop")
+	p := start(t, "pretrain", data, "-o", run).reaches(run, 1)
+	p.signal(syscall.SIGINT).ends(130, "in 2D, for 4 images", "encoding crop")
 }

@@ -36,7 +36,8 @@ func TestMain(m *testing.M) {
 	if home, err = os.MkdirTemp("", "cate-endtoend"); err != nil {
 		log.Fatal(err)
 	}
-	_, _ = os.Chmod(home, 0o755), os.Setenv("CATE_CACHE", filepath.Join(home, "cache"))
+	_ = os.Chmod(home, 0o755)
+	_ = os.Setenv("CATE_CACHE", filepath.Join(home, "cache"))
 	_ = os.Setenv("GOMAXPROCS", "1") // for the program: a tiny model's threads would only wait for one another
 	m.Run()
 	_ = os.RemoveAll(home)
@@ -55,7 +56,8 @@ func program(t *testing.T) string {
 }
 
 // tiny is a model that trains in a moment, with every source of randomness turned on.
-const tiny = "--device cpu --preset small --frames 2 --stride 1 --size 16 --width 4 --hidden 16 --heads 2 --layers 1 --out 8 " +
+const tiny = "--device cpu --preset small --frames 2 --stride 1 --size 16 --width 4 " +
+	"--hidden 16 --heads 2 --layers 1 --out 8 " +
 	"--encode crop,time --jitter 1 --blur 0.5 --batch 8 "
 
 // endless is more steps than any test waits for.
@@ -158,7 +160,8 @@ func videos(t *testing.T, n int) string {
 
 func writeVideo(t *testing.T, path string, seed, frames int) {
 	noise := rand.NewChaCha8([32]byte{byte(seed)})
-	videotest.Write(t, path, video.WriteOptions{Width: 32, Height: 32, FPS: 10}, frames, func(_ int, rgb []byte) { _, _ = noise.Read(rgb) })
+	format := video.WriteOptions{Width: 32, Height: 32, FPS: 10}
+	videotest.Write(t, path, format, frames, func(_ int, rgb []byte) { _, _ = noise.Read(rgb) })
 }
 
 // trainingFiles are the paths of a set's training videos.
@@ -179,7 +182,7 @@ func logged(run string) int {
 	return bytes.Count(text, []byte("\n"))
 }
 
-// metrics are a run's, without what the clock decides.
+// metrics reads a run's metrics, and clears the fields that depend on timing.
 func metrics(t *testing.T, run string) []work.Metrics {
 	all, err := rundir.ReadMetrics(run)
 	require.NoError(t, err)
@@ -205,7 +208,7 @@ func saved(run string) (steps []int) {
 	return steps
 }
 
-// rewound copies a finished run as it would be had it been killed after saving a step.
+// rewound copies a finished run, and leaves the copy as if it had been killed just after saving a step.
 func rewound(t *testing.T, finished string, step int) string {
 	run := newRun(t)
 	require.NoError(t, os.CopyFS(run, os.DirFS(finished)))
@@ -235,7 +238,10 @@ func requireSameRun(t *testing.T, want, got string) {
 func distance(want, got tensor.Named, part string) float64 {
 	var difference, norm float64
 	for name, w := range want {
-		for i := 0; i < len(w.Data) && strings.Contains(name, part); i++ {
+		if !strings.Contains(name, part) {
+			continue
+		}
+		for i := range w.Data {
 			difference += math.Pow(float64(w.Data[i]-got[name].Data[i]), 2)
 			norm += math.Pow(float64(w.Data[i]), 2)
 		}

@@ -40,9 +40,11 @@ func TestKillsChangeNothing(t *testing.T) {
 		pending, _ := filepath.Glob(filepath.Join(run, "checkpoints", ".step-*"))
 		return len(pending) > 0
 	}
-	random, duringSave := rand.New(rand.NewPCG(1, 2)), 0
+	random := rand.New(rand.NewPCG(1, 2))
+	duringSave := 0
 	for i := range *kills {
-		p, before := start(t, pretrain(data, run, flags)...), logged(run)
+		p := start(t, pretrain(data, run, flags)...)
+		before := logged(run)
 		switch i % 3 {
 		case 0: // while it starts
 			time.Sleep(time.Duration(random.IntN(200)) * time.Millisecond)
@@ -70,7 +72,8 @@ func TestKillsChangeNothing(t *testing.T) {
 	unbroken := finished(t, data, flags)
 	requireSameRun(t, unbroken, run)
 	require.NotNil(t, metrics(t, run)[0].Probe)
-	require.ElementsMatch(t, slices.Collect(maps.Keys(contents(t, unbroken))), slices.Collect(maps.Keys(contents(t, run))))
+	names := func(dir string) []string { return slices.Collect(maps.Keys(contents(t, dir))) }
+	require.ElementsMatch(t, names(unbroken), names(run))
 }
 
 func TestSignalsSaveFirst(t *testing.T) {
@@ -91,8 +94,13 @@ func TestWhatMayChangeOnResuming(t *testing.T) {
 		run := rewound(t, whole, 2)
 		before := contents(t, run)
 		for flags, want := range map[string]string{
-			"--lr 0.3": "lr (0.15, not 0.3)", "--steps 9": "steps (6, not 9)", "--encode none": "encode (crop,time, not none)",
-			"--batch 64": "batch (8, not 16)", "--micro-batch 2": "--micro-batch", "--all": "data (", "--init " + whole: "init (",
+			"--lr 0.3":        "lr (0.15, not 0.3)",
+			"--steps 9":       "steps (6, not 9)",
+			"--encode none":   "encode (crop,time, not none)",
+			"--batch 64":      "batch (8, not 16)",
+			"--micro-batch 2": "--micro-batch",
+			"--all":           "data (",
+			"--init " + whole: "init (",
 		} {
 			start(t, pretrain(data, run, short+flags)...).fails(want)
 		}
@@ -110,21 +118,24 @@ func TestWhatMayChangeOnResuming(t *testing.T) {
 		}
 	})
 	t.Run("how it is carried out, and where the data is", func(t *testing.T) {
-		run, moved := rewound(t, whole, 2), filepath.Join(t.TempDir(), "moved")
+		run := rewound(t, whole, 2)
+		moved := filepath.Join(t.TempDir(), "moved")
 		require.NoError(t, os.CopyFS(moved, os.DirFS(data)))
-		start(t, "pretrain", moved, "-o", run, "--device=cpu", "--workers=3", "--no-cache", "--checkpoint-every=1", "--keep=1", "--micro-batch=8").
-			ends(0, "resuming from step 2", "keeping the run's norm-group")
+		flags := strings.Fields("--device=cpu --workers=3 --no-cache --checkpoint-every=1 --keep=1 --micro-batch=8")
+		args := append([]string{"pretrain", moved, "-o", run}, flags...)
+		start(t, args...).ends(0, "resuming from step 2", "keeping the run's norm-group")
 		requireSameRun(t, whole, run)
 		require.Equal(t, []int{6}, saved(run))
 		start(t, "pretrain", moved, "-o", run).ends(0, "already finished")
 	})
 	t.Run("a run's settings repeat it in a new folder", func(t *testing.T) {
+		settings := filepath.Join(whole, "config.yaml")
 		run := newRun(t)
-		start(t, "pretrain", data, "-o", run, "--device=cpu", "--config", filepath.Join(whole, "config.yaml")).ends(0)
+		start(t, "pretrain", data, "-o", run, "--device=cpu", "--config", settings).ends(0)
 		requireSameRun(t, whole, run)
 
 		run = newRun(t) // 16 videos make two batches of 6
-		start(t, "pretrain", data, "-o", run, "--config", filepath.Join(whole, "config.yaml"), "--batch=6", "--epochs=2").ends(0)
+		start(t, "pretrain", data, "-o", run, "--config", settings, "--batch=6", "--epochs=2").ends(0)
 		require.Equal(t, 4, logged(run))
 	})
 	t.Run("init gives the weights, and need not be given again", func(t *testing.T) {
@@ -139,7 +150,8 @@ func TestWhatMayChangeOnResuming(t *testing.T) {
 
 func TestResumingWhenTheDataHasChanged(t *testing.T) {
 	data := videos(t, 20)
-	whole, files := finished(t, data, short), trainingFiles(t, data)
+	whole := finished(t, data, short)
+	files := trainingFiles(t, data)
 	name := func(path string) string { return path[len(data)+1:] }
 	after := func(change func(dir string)) *process {
 		dir := filepath.Join(t.TempDir(), "data")
@@ -156,7 +168,8 @@ func TestResumingWhenTheDataHasChanged(t *testing.T) {
 	}
 	after(remove(files[0])).ends(0, name(files[0])+": gone since the run began", "resuming from step 2")
 	after(remove(files[:5]...)).fails(name(files[0]), "and 4 more: gone")
-	after(func(dir string) { writeVideo(t, filepath.Join(dir, name(files[0])), 99, 5) }).fails(name(files[0]), "another length")
+	shorten := func(dir string) { writeVideo(t, filepath.Join(dir, name(files[0])), 99, 5) }
+	after(shorten).fails(name(files[0]), "another length")
 	after(func(dir string) {
 		for i := range 4 {
 			writeVideo(t, filepath.Join(dir, "class0", fmt.Sprint("new", i, ".mp4")), 90+i, 8)
@@ -169,10 +182,10 @@ func TestResumingWhenTheDataHasChanged(t *testing.T) {
 }
 
 func TestLabelsDoNotReachTheEncoder(t *testing.T) {
-	data, list := videos(t, 10), "path\n"
+	data := videos(t, 10)
 	paths, _ := filepath.Glob(filepath.Join(data, "*", "*"))
 	unlabelled := filepath.Join(t.TempDir(), "list.csv")
-	require.NoError(t, os.WriteFile(unlabelled, []byte(list+strings.Join(paths, "\n")), 0o666))
+	require.NoError(t, os.WriteFile(unlabelled, []byte("path\n"+strings.Join(paths, "\n")), 0o666))
 	with, without := finished(t, data, short+"--all"), finished(t, unlabelled, short)
 	require.NotNil(t, metrics(t, with)[0].Probe)
 	require.Nil(t, metrics(t, without)[0].Probe)

@@ -63,7 +63,8 @@ func TestANewEvaluationGetsSplitsChecksAndAPlaceInReports(t *testing.T) {
 	require.Equal(t, []int{12, 3}, []int{e.Train, e.Test})
 	require.Len(t, e.Confusion, datasettest.Classes)
 
-	splits, err := m.Evaluate(t.Context(), "nearest-mean", openData(t, datasettest.Write(t, "hmdb51")), cate.EvalOptions{})
+	hmdb := openData(t, datasettest.Write(t, "hmdb51"))
+	splits, err := m.Evaluate(t.Context(), "nearest-mean", hmdb, cate.EvalOptions{})
 	require.NoError(t, err)
 	require.Len(t, splits.Parts, 3)
 	_, err = m.Evaluate(t.Context(), "nearest-mean", data, cate.EvalOptions{Protocol: "paper"})
