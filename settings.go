@@ -67,6 +67,9 @@ func (s *Settings) Set(name, value string) error {
 	return err
 }
 
+// Clone returns a copy that shares nothing with s.
+func (s Settings) Clone() Settings { return settingsOf(s.internal()) }
+
 // YAML writes all the settings, as in a run's config.yaml.
 func (s Settings) YAML() []byte { return s.internal().YAML() }
 

@@ -118,13 +118,17 @@ func TestAblateTellsApartSetsWithTheSameNamesAndLengths(t *testing.T) {
 	}
 }
 
-func TestAblateReusesOnlyRunsOfTheSameVideosAndMicroBatch(t *testing.T) {
+func TestAblateReusesOnlyRunsOfTheSameVideosMicroBatchAndPrecision(t *testing.T) {
 	data, dir := datasettest.Write(t, "list"), t.TempDir()
-	firstRun := func(flags ...string) string { return runStudy(t, data, dir, flags...).Rows[0].Runs[0] }
+	firstRun := func(flags ...string) string {
+		return runStudy(t, data, dir, append(flags, "--device", "cpu")...).Rows[0].Runs[0]
+	}
 	halves, whole := firstRun("--micro-batch", "2"), firstRun()
 	require.Contains(t, readText(t, filepath.Join(halves, "config.yaml")), "norm-group: 2")
 	require.Contains(t, readText(t, filepath.Join(whole, "config.yaml")), "norm-group: 4")
 	require.Equal(t, halves, firstRun("--micro-batch", "2"))
+	require.Equal(t, whole, firstRun("--precision", "float32"))
+	require.NotEqual(t, whole, firstRun("--precision", "bfloat16"))
 
 	one, other := filepath.Join(data, "videos/2.mp4"), filepath.Join(data, "videos/7.mp4") // both for training
 	for _, move := range [][2]string{{one, one + "~"}, {other, one}, {one + "~", other}} {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -97,12 +98,33 @@ func TestReportScoresTheVideosThatEvalDoes(t *testing.T) {
 	require.Contains(t, page, fmt.Sprintf("<th>Recall at 1</th><td>%.1f</td>", recall["1"]))
 }
 
-func TestReportAveragesTheSplitsThatEvalDoes(t *testing.T) {
-	run := pretrainTiny(t, datasettest.Write(t, "folder"))
-	data := datasettest.Write(t, "hmdb51")
+func TestReportComparesRunsOnTheSameVideos(t *testing.T) {
+	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
+	require.NoError(t, demo.Write(t.Context(), dir, 2, nil))
+	stranger, familiar := pretrainTiny(t, datasettest.Write(t, "folder")), pretrainTiny(t, dir)
+	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "left", "*"))
+	require.NoError(t, err)
+	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "left", "seen.mp4")))
+	runJSON(t, "report", stranger, familiar, "-o", out, "--data", dir)
+	require.Contains(t, readText(t, out), "16 videos of its val split")
+	require.Contains(t, readText(t, out), "1 of the 17 videos to be scored are left out, because another encoder")
+
+	hmdb := datasettest.Write(t, "hmdb51")
+	runJSON(t, "report", stranger, pretrainTiny(t, hmdb, "--split", "2"), "-o", out, "--data", hmdb)
+	require.Contains(t, readText(t, out), "(split 2): ")
+	require.Contains(t, readText(t, out), "scoring split 2 alone: another model was trained")
+}
+
+func TestReportNeedsTheListsOfOneSplitAlone(t *testing.T) {
+	run, data := pretrainTiny(t, datasettest.Write(t, "folder")), datasettest.Write(t, "hmdb51")
+	require.NoError(t, filepath.WalkDir(data, func(path string, _ fs.DirEntry, err error) error {
+		if strings.HasSuffix(path, "split2.txt") {
+			return os.Remove(path)
+		}
+		return err
+	}))
 	out := filepath.Join(t.TempDir(), "report.html")
 	runJSON(t, "report", run, "-o", out, "--data", data)
-	require.Contains(t, readText(t, out), "the mean of 3 official splits")
-	top1 := runJSON(t, "eval", "linear", run, data)["top1"]
-	require.Contains(t, readText(t, out), fmt.Sprintf("<th>Linear top-1</th><td>%.1f", top1))
+	top1 := runJSON(t, "eval", "linear", run, data, "--split", "1")["top1"]
+	require.Contains(t, readText(t, out), fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
 }

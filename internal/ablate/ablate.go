@@ -36,6 +36,9 @@ type runner struct {
 	set   *dataset.Set
 	items []dataset.Item // to pretrain on
 	tests []test
+
+	contents  string // of the items
+	precision string // of the device
 }
 
 // Run carries out the named study on a set, and leaves its runs and its table in dir. It reuses whatever an earlier
@@ -52,10 +55,14 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 	if err := r.listTests(ctx); err != nil {
 		return nil, err
 	}
+	if r.contents, err = dataset.Contents(r.items); err != nil {
+		return nil, err
+	}
 	variants, err := r.variants()
 	if err != nil {
 		return nil, err
 	}
+	r.Train.Configure = nil // the variants have been through it
 	table := study.NewTable(variants, set.Source(), set.Layout)
 	table.Protocol = cmp.Or(o.Protocol, evaluate.Cached)
 	seeds := cmp.Or(o.Seeds, defaultSeeds)
@@ -79,13 +86,14 @@ func (r *runner) variants() ([]Variant, error) {
 	if len(r.items) == 0 {
 		return nil, fmt.Errorf("%s has no training videos", r.set.Source())
 	}
+	d, err := r.work.Quietly().OpenDevice() // each run passes on its warnings
+	if err != nil {
+		return nil, err
+	}
+	defer d.Close()
+	r.precision = d.Precision()
 	request := config.Request{Preset: r.Preset, Configure: r.Train.Configure}
 	if r.Preset == "" {
-		d, err := r.work.OpenDevice()
-		if err != nil {
-			return nil, err
-		}
-		defer d.Close()
 		var reason string
 		request.Default, reason = pretrain.Suggest(r.items, d.GPU)
 		r.work.Sayf("starting from %s", reason)

@@ -4,7 +4,6 @@ package ablate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,16 +15,14 @@ import (
 	"cate/internal/model"
 	"cate/internal/pretrain"
 	"cate/internal/rundir"
+	"cate/internal/train"
 )
 
 const runsDir = "runs"
 
 // train finishes the run that has these settings, points link at it, and returns its folder.
 func (r *runner) train(ctx context.Context, s config.Settings, link string) (string, error) {
-	name, err := r.runName(s)
-	if err != nil {
-		return "", err
-	}
+	name := r.runName(s)
 	run := filepath.Join(r.dir, runsDir, name)
 	if err := relink(link, filepath.Join("..", runsDir, name)); err != nil {
 		r.work.Sayf("warning: the run is only at %s: %v", run, err)
@@ -33,47 +30,56 @@ func (r *runner) train(ctx context.Context, s config.Settings, link string) (str
 	if rundir.IsFinished(run) {
 		return run, ctx.Err()
 	}
-	o := pretrain.Options{Train: r.Train, Settings: &s}
-	o.Train.Configure = nil // the settings have been through it
-	_, err = pretrain.Run(ctx, r.set, run, o, r.work)
+	_, err := pretrain.Run(ctx, r.set, run, pretrain.Options{Train: r.Train, Settings: &s}, r.work)
 	return run, err
 }
 
-// runName follows from the settings, the micro-batch and the contents of the videos.
-func (r *runner) runName(s config.Settings) (string, error) {
-	contents, err := dataset.Contents(r.items)
-	if err != nil {
-		return "", err
-	}
-	group := s.NormGroup
-	if r.Train.MicroBatch > 0 {
-		group = min(r.Train.MicroBatch, s.Batch)
-	}
-	name := disk.Digest(contents, s.Key(), fmt.Sprint(group))
+// runName follows from the settings, the micro-batch, the precision and the contents of the videos.
+func (r *runner) runName(s config.Settings) string {
+	name := disk.Digest(r.contents, s.Key(), fmt.Sprint(r.Train.MicroBatch), r.precision)
 	if rundir.NewestWeights(filepath.Join(r.dir, runsDir, name)) != "" {
-		return name, nil
+		return name
 	}
-	// A run folder of version 2 is named after less, so its files must show that it is the same run.
+	// A run folder of version 2 is named after less, so its weights must show that it is the same run.
 	short := disk.Digest(dataset.Fingerprint(r.items), s.Key())
-	if r.learntFromTheSame(filepath.Join(r.dir, runsDir, short), group) {
-		return short, nil
+	weights := rundir.NewestWeights(filepath.Join(r.dir, runsDir, short))
+	if weights != "" && r.wouldTrain(weights, s) {
+		return short
 	}
-	return name, nil
+	return name
 }
 
-// learntFromTheSame reports whether a run has weights from the study's own videos and from this norm group. A group
-// of 0 stands for the whole batch.
-func (r *runner) learntFromTheSame(run string, group int) bool {
-	weights := rundir.NewestWeights(run)
-	if weights == "" {
-		return false
-	}
+// wouldTrain reports whether the weights come from the very videos and norm group that a new run would have.
+func (r *runner) wouldTrain(weights string, s config.Settings) bool {
 	f, err := model.Load(weights)
-	if err != nil {
+	if err != nil || !bytes.Equal(f.Seen, dataset.Seen{}.With(r.items)) {
 		return false
 	}
-	sameGroup := f.Settings.NormGroup == min(cmp.Or(group, f.Settings.Batch), f.Settings.Batch)
-	return sameGroup && bytes.Equal(f.Seen, dataset.Seen{}.With(r.items))
+	settled, err := r.settle(s) // if that fails, so will the new run, which says why
+	return err == nil && settled.NormGroup == f.Settings.NormGroup
+}
+
+// settle gives the settings as a new run would store them.
+func (r *runner) settle(s config.Settings) (config.Settings, error) {
+	quiet := r.work.Quietly()
+	request := r.Train.Request(r.items, quiet)
+	request.Default = s
+	s, err := config.Resolve(request)
+	if err != nil {
+		return s, err
+	}
+	d, err := quiet.OpenDevice()
+	if err != nil {
+		return s, err
+	}
+	defer d.Close()
+	plan := train.Plan{Settings: s, NewTask: train.Pretraining, Classes: len(r.set.Classes)}
+	job, err := train.NewJob(d, plan, r.items, quiet)
+	if err != nil {
+		return s, err
+	}
+	err = job.Settle(nil)
+	return job.Settings, err
 }
 
 // relink makes path a symbolic link, replacing only an earlier link.

@@ -22,7 +22,7 @@ type test struct {
 	Test
 	set      *dataset.Set
 	protocol string // paper, or empty for the task's default
-	key      string // names the kept score
+	setKey   string
 }
 
 // listTests lists the study's tasks on each set, and makes sure that the sets can be scored on.
@@ -57,11 +57,11 @@ func (r *runner) addTest(name string, set *dataset.Set, setKey string) error {
 	if _, err := set.Evaluation(); err != nil && !task.Unlabelled {
 		return err
 	}
-	t := test{Test: Test{Data: set.Source(), Layout: set.Layout, Target: set.Asked.Target, Task: name}, set: set}
+	t := test{set: set, setKey: setKey}
+	t.Test = Test{Data: set.Source(), Layout: set.Layout, Target: set.Asked.Target, Task: name}
 	if r.Protocol == evaluate.Paper && task.Trained != nil {
 		t.protocol = evaluate.Paper
 	}
-	t.key = disk.Digest(name, t.protocol, setKey)
 	if !slices.ContainsFunc(r.tests, func(other test) bool { return other.Test == t.Test }) {
 		r.tests = append(r.tests, t)
 	}
@@ -93,7 +93,7 @@ func (r *runner) scoredSets(ctx context.Context) (sets []*dataset.Set, err error
 
 // score evaluates a finished run, unless the same has been done on the same videos.
 func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*evaluate.Result, error) {
-	kept := filepath.Join(run, scoresDir, t.key)
+	kept := filepath.Join(run, scoresDir, disk.Digest(t.Task, t.protocol, t.setKey, r.precision))
 	done, err := evaluate.Read(kept)
 	if err != nil {
 		return nil, err
@@ -107,7 +107,7 @@ func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*e
 	}
 	defer m.Close()
 	o := evaluate.Options{Protocol: t.protocol, Seed: seed, Train: r.Train}
-	o.Train.Configure, o.Train.MicroBatch = nil, 0 // those are for pretraining
+	o.Train.MicroBatch = 0 // which is for pretraining
 	result, err := evaluate.New(m, t.set).Run(ctx, t.Task, o)
 	if err != nil {
 		return nil, err

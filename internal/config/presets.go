@@ -102,7 +102,7 @@ func Small() Settings {
 	return s
 }
 
-// Fast has Small's layers, and a recipe that goes beyond the paper's. docs/recipe.md has the evidence for each change.
+// Fast has Small's layers, and a recipe that goes beyond the paper's. docs/method.md gives the reason for each change.
 func Fast() Settings {
 	s := Small()
 	s.Frames = 12

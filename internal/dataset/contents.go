@@ -11,6 +11,14 @@ import (
 	"cate/internal/work"
 )
 
+// Digest identifies a scanned item's bytes. It is empty for a picture in an archive.
+func (it Item) Digest() string {
+	if it.digest == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%016x", it.digest)
+}
+
 // Contents identifies scanned items by their order, names and bytes, wherever they lie. Fingerprint, by contrast,
 // cannot tell two videos of one name and length apart.
 func Contents(items []Item) (string, error) {

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"cate/internal/dataset"
+	"cate/internal/model"
 	"cate/internal/train"
 	"cate/internal/work"
 )
@@ -31,6 +33,8 @@ type Options struct {
 
 	Train train.Options // used only where the task trains
 
+	OneSplit   bool                // score one official split or target, though the task could average them all
+	Compared   []model.Facts       // of all the models that must be scored on the same videos, this one among them
 	MostVideos int                 // on each side of a trial; 0 is all
 	Within     *dataset.Evaluation // the videos to learn from and score on, in place of the set's own split
 }
@@ -47,9 +51,19 @@ func (t Task) Check(o Options) error {
 	case t.Draw == nil && o.Shots+o.Draws > 0:
 		return work.Usagef("shots and draws are for few-shot, not %s", t.Name)
 	case o.Output != "" && !t.Saves:
-		return work.Usagef("%s saves no model: linear and finetune do", t.Name)
+		return work.Usagef("%s saves no model: %s do", t.Name, strings.Join(saving(), " and "))
 	}
 	return nil
+}
+
+// saving names the tasks that can save a model.
+func saving() (names []string) {
+	for _, t := range Tasks() {
+		if t.Saves {
+			names = append(names, t.Name)
+		}
+	}
+	return names
 }
 
 // Load opens a set for the task. One that draws shots gets the set's official few-shot split, if it has one.

@@ -68,8 +68,8 @@ func (v supervised) run(ctx context.Context, j *Job, trials []Trial) ([]Result, 
 	return parts, nil
 }
 
-// folder is where a trial is trained. Without an output folder, it is one in the cache that is named after all that
-// decides the result, so that only the same job finds it again.
+// folder is where a trial is trained. Without an output folder, it is one in the cache that is named after the
+// settings, the model, the videos and the labels, so that the same job finds it again.
 func (v supervised) folder(j *Job, t Trial, trials int) (string, error) {
 	switch dir := j.outputFolder(); {
 	case dir != "" && trials > 1:
@@ -81,11 +81,8 @@ func (v supervised) folder(j *Job, t Trial, trials int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	contents, err := dataset.Contents(t.Train)
-	if err != nil {
-		return "", err
-	}
-	key := sha256.Sum256(fmt.Appendln(nil, s.Key(), j.facts(nil).Parent, contents, t.roster().Fingerprint()))
+	videos, labels := dataset.Fingerprint(t.Train), t.roster().Fingerprint()
+	key := sha256.Sum256(fmt.Appendln([]byte(s.Key()), j.facts(nil).Parent, videos, labels))
 	cache, err := dataset.CacheDir()
 	return filepath.Join(cache, "training", fmt.Sprintf("%x", key[:12])), err
 }

@@ -10,6 +10,7 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/dataset"
+	"cate/internal/model"
 )
 
 // A Trial is one division of a set into videos to learn from and videos to score on.
@@ -54,15 +55,34 @@ func (j *Job) trials(ctx context.Context) ([]Trial, error) {
 	return trials, nil
 }
 
+// averages reports whether the figure is to be the mean over all of the set's official splits.
+func (j *Job) averages() bool { return j.Task.AllSplits && !j.OneSplit && j.Within == nil }
+
+// trainedSplit finds the official split of this set that the model was trained on. Models that are compared all take
+// that of the first which has one.
+func (j *Job) trainedSplit() (split int, whose string) {
+	for _, facts := range append(slices.Clip(j.Compared), j.Model.Facts) {
+		switch {
+		case facts.Origin.Layout != j.Set.Layout:
+		case facts.Origin == j.Model.Origin:
+			return facts.Origin.Split, "the model"
+		default:
+			return facts.Origin.Split, "another model"
+		}
+	}
+	return 0, ""
+}
+
 // isLocation reports whether the figure is dSprites' location, for which x and y are classified apart.
 func (j *Job) isLocation() bool {
-	return j.Task.AllSplits && j.Within == nil && j.Set.Layout == "dsprites" && j.Set.Asked.Target == ""
+	return j.averages() && j.Set.Layout == "dsprites" && j.Set.Asked.Target == ""
 }
 
 // variants lists the official splits or targets to score on.
 func (j *Job) variants() (all []dataset.Options) {
-	set, origin := j.Set, j.Model.Origin
+	set := j.Set
 	o := set.Options()
+	trainedOn, whose := j.trainedSplit()
 	anySplit := set.OfficialSplits > 1 && set.Asked.Split == 0
 	switch {
 	case j.Within != nil:
@@ -71,11 +91,11 @@ func (j *Job) variants() (all []dataset.Options) {
 			all = append(all, dataset.Options{Target: target})
 		}
 		return all
-	case anySplit && origin.Layout == set.Layout:
-		o.Split = origin.Split
-		j.Notef("scoring split %d alone: the model was trained on its training videos, "+
-			"and the other splits test on some of those", o.Split)
-	case anySplit && j.Task.AllSplits:
+	case anySplit && whose != "":
+		o.Split = trainedOn
+		j.Notef("scoring split %d alone: %s was trained on its training videos, "+
+			"and the other splits test on some of those", o.Split, whose)
+	case anySplit && j.averages():
 		for split := range set.OfficialSplits {
 			all = append(all, dataset.Options{Split: split + 1})
 		}
@@ -143,21 +163,39 @@ func (j *Job) divideUnlabelled(set *dataset.Set) (dataset.Evaluation, error) {
 }
 
 // dropSeen leaves out of scoring the videos that the encoder was trained on, as when they were labelled only after
-// pretraining. They stay if the user asked for them, or if they are the majority; the result then says so.
+// pretraining; and likewise for the models that it is compared with.
 func (j *Job) dropSeen(t *Trial) {
-	unseen := slices.DeleteFunc(slices.Clone(t.Test), j.Model.Seen.Has)
-	scored := len(t.Test)
-	seen := scored - len(unseen)
-	origin := j.Model.Origin
-	asked := origin.All || j.Set.Asked.Split > 0 && origin.Layout == t.Set.Layout
-	switch {
-	case seen == 0:
-	case asked || seen > len(unseen):
-		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, scored)
-	default:
-		j.Notef("%d of the %d videos to be scored are left out, because the encoder was trained on them", seen, scored)
-		t.Test = unseen
+	all := t.Test
+	seen, drop := j.countSeen(j.Model.Facts, all)
+	if drop {
+		j.Notef("%d of the %d videos to be scored are left out, because the encoder was trained on them",
+			seen, len(all))
+		t.Test = slices.DeleteFunc(slices.Clone(all), j.Model.Seen.Has)
+	} else if seen > 0 {
+		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, len(all))
 	}
+	own := len(t.Test)
+	for _, other := range j.Compared {
+		if _, drop := j.countSeen(other, all); drop {
+			t.Test = slices.DeleteFunc(slices.Clone(t.Test), other.Seen.Has)
+		}
+	}
+	if more := own - len(t.Test); more > 0 {
+		j.Notef("%d of the %d videos to be scored are left out, because another encoder was trained on them",
+			more, len(all))
+	}
+}
+
+// countSeen counts the videos that a model was trained on. They are to be dropped unless the user asked for them, or
+// they are the majority.
+func (j *Job) countSeen(facts model.Facts, test []dataset.Item) (seen int, drop bool) {
+	for _, it := range test {
+		if facts.Seen.Has(it) {
+			seen++
+		}
+	}
+	asked := facts.Origin.All || j.Set.Asked.Split > 0 && facts.Origin.Layout == j.Set.Layout
+	return seen, seen > 0 && !asked && 2*seen <= len(test)
 }
 
 // noteSeen says so if the encoder's origin implies that it was trained on videos that are scored. Unlike dropSeen,

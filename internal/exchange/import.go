@@ -1,5 +1,5 @@
 // Package exchange converts weights from PyTorch's world (import.go) and to it (export.go, onnx.go).
-// docs/exchange.md specifies the files.
+// docs/formats.md specifies the files.
 package exchange
 
 import (

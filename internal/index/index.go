@@ -1,5 +1,5 @@
 // Package index keeps the features of a collection's time windows in a folder, and finds those nearest a query.
-// docs/search.md specifies the folder.
+// docs/formats.md specifies the folder.
 //
 // Rows are only ever appended to a vectors file. They count only once the catalogue has been replaced by one that
 // names them. So a crash loses only the rows added since the last catalogue, and a reader needs no lock.

@@ -85,3 +85,22 @@ func TestAResumedRunRemembersAVideoThatHasGone(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, unbroken.File.Seen, resumed.File.Seen)
 }
+
+func TestAFinishedRunDoesNotPassForOneOnOtherVideos(t *testing.T) {
+	data, finished, unfinished := datasettest.Write(t, "list"), t.TempDir(), t.TempDir()
+	_, err := runTiny(t.Context(), data, finished, "{}", work.Options{})
+	require.NoError(t, err)
+	interrupt(t, data, unfinished, tiny("{}"))
+
+	one, other := filepath.Join(data, "videos/2.mp4"), filepath.Join(data, "videos/7.mp4") // of one length
+	for _, move := range [][2]string{{one, one + "~"}, {other, one}, {one + "~", other}} {
+		require.NoError(t, os.Rename(move[0], move[1]))
+	}
+	_, err = runTiny(t.Context(), data, finished, "{}", work.Options{})
+	require.ErrorContains(t, err, "videos/2.mp4 and 1 more: other contents")
+
+	var said []string
+	_, err = runTiny(t.Context(), data, unfinished, "{}", work.Options{Notify: func(s string) { said = append(said, s) }})
+	require.NoError(t, err)
+	require.Contains(t, said[0], "videos/2.mp4 and 1 more: other bytes")
+}

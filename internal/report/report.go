@@ -13,6 +13,7 @@ import (
 
 	"cate/internal/dataset"
 	"cate/internal/disk"
+	"cate/internal/evaluate"
 	"cate/internal/page"
 	"cate/internal/work"
 )
@@ -38,7 +39,8 @@ type reporter struct {
 	runs []run
 
 	set        *dataset.Set // once it is open
-	shown      []int        // the classes in t-SNE
+	scoring    evaluate.Options
+	shown      []int // the classes in t-SNE
 	thumbnails map[string]page.Clip
 }
 

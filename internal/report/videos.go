@@ -9,6 +9,7 @@ import (
 	"cate/internal/encoder"
 	"cate/internal/evaluate"
 	"cate/internal/measure"
+	"cate/internal/model"
 	"cate/internal/page"
 	"cate/internal/train"
 )
@@ -21,6 +22,9 @@ const (
 
 // addVideos scores and pictures each run that has weights.
 func (r *reporter) addVideos(ctx context.Context) error {
+	if err := r.compareRuns(); err != nil {
+		return err
+	}
 	first := true
 	for _, run := range r.runs {
 		if run.weights == "" {
@@ -30,6 +34,22 @@ func (r *reporter) addVideos(ctx context.Context) error {
 			return err
 		}
 		first = false
+	}
+	return nil
+}
+
+// compareRuns has all the runs scored on the same videos.
+func (r *reporter) compareRuns() error {
+	r.scoring = evaluate.Options{OneSplit: true, MostVideos: r.MaxVideos}
+	for _, run := range r.runs {
+		if run.weights == "" || len(r.runs) == 1 {
+			continue
+		}
+		f, err := model.Load(run.weights)
+		if err != nil {
+			return err
+		}
+		r.scoring.Compared = append(r.scoring.Compared, f.Facts)
 	}
 	return nil
 }
@@ -84,7 +104,7 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 // trial gives the videos to picture: those that retrieval scores, or without labels, a few queries and the rest.
 func (r *reporter) trial(ctx context.Context, e *evaluate.Evaluator) (t evaluate.Trial, labelled bool, err error) {
 	if _, err := r.set.Evaluation(); err == nil {
-		trials, err := e.Trials(ctx, evaluate.Retrieval, evaluate.Options{MostVideos: r.MaxVideos})
+		trials, err := e.Trials(ctx, evaluate.Retrieval, r.scoring)
 		if err != nil {
 			return t, true, err
 		}
@@ -105,6 +125,9 @@ func (r *reporter) trial(ctx context.Context, e *evaluate.Evaluator) (t evaluate
 // describe says which videos the page is about.
 func (r *reporter) describe(t evaluate.Trial, labelled bool) {
 	name := ownName(r.set.Source())
+	if t.Name != "" {
+		name += " (" + t.Name + ")"
+	}
 	if labelled {
 		r.notef("The pictures, and results that name no set, are from %s: %d videos of its %s split, "+
 			"scored against %d training videos.", name, len(t.Test), t.Split, len(t.Train))
@@ -118,18 +141,13 @@ func (r *reporter) describe(t evaluate.Trial, labelled bool) {
 }
 
 func (r *reporter) addScores(ctx context.Context, run run, e *evaluate.Evaluator) error {
-	o := evaluate.Options{MostVideos: r.MaxVideos}
-	linear, err := e.Run(ctx, evaluate.Linear, o)
+	linear, err := e.Run(ctx, evaluate.Linear, r.scoring)
 	if err != nil {
 		return err
 	}
-	retrieval, err := e.Run(ctx, evaluate.Retrieval, o)
+	retrieval, err := e.Run(ctx, evaluate.Retrieval, r.scoring)
 	if err != nil {
 		return err
-	}
-	if len(linear.Parts) > 0 {
-		r.notef("%s: linear accuracies are the mean of %d official splits or targets; recall and the pictures are "+
-			"from the first.", run.Name, len(linear.Parts))
 	}
 	for _, note := range linear.Notes {
 		r.remarkf("%s: %s.", run.Name, note)

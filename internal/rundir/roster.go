@@ -36,6 +36,7 @@ type enrolled struct {
 	Height  int     `json:"height"`
 	FPS     float64 `json:"fps"`
 	Seconds float64 `json:"seconds"`
+	Digest  string  `json:"digest,omitempty"` // of its bytes
 }
 
 // Roster is the videos to train on, and the set that they are part of.
@@ -51,7 +52,7 @@ func nameOf(it dataset.Item) string { return strings.ToValidUTF8(it.Key(), "\uff
 func (r Roster) enrol(it dataset.Item) enrolled {
 	e := enrolled{
 		Name: nameOf(it), Frames: it.Info.Frames, Width: it.Info.Width, Height: it.Info.Height,
-		FPS: it.Info.FPS, Seconds: it.Info.Seconds,
+		FPS: it.Info.FPS, Seconds: it.Info.Seconds, Digest: it.Digest(),
 	}
 	if r.Labelled {
 		e.Class = r.Set.ClassOf(it)
@@ -98,7 +99,7 @@ func (e enrolled) placeholder(classes []string) dataset.Item {
 }
 
 // changes name the videos in which a set differs from a run's roster.
-type changes struct{ lost, heldOut, added []string }
+type changes struct{ lost, heldOut, added, rewritten []string }
 
 // Reconcile returns the run's own videos, in its order, wherever they are now.
 func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, error) {
@@ -114,6 +115,8 @@ func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, err
 		return nil, f.refuse(fmt.Sprintf("data (%s: no longer for training)", some(c.heldOut)))
 	case len(c.added) > max(len(c.lost), n/newOneIn):
 		return nil, f.refuse(fmt.Sprintf("data (%s: new)", some(c.added)))
+	case len(c.rewritten) > 0 && IsFinished(f.Dir): // the model would pass for one of these videos
+		return nil, f.refuse(fmt.Sprintf("data (%s: other contents)", some(c.rewritten)))
 	}
 	warn := func(names []string, text string) {
 		if len(names) > 0 {
@@ -123,6 +126,7 @@ func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, err
 	warn(c.lost, "gone since the run began, so other videos stand in")
 	warn(c.heldOut, "held out now, but the run has trained on it, which will flatter an evaluation")
 	warn(c.added, "not among the videos that the run began with, so left out")
+	warn(c.rewritten, "other bytes than when the run began; it goes on, in case they were only encoded again")
 	return items, nil
 }
 
@@ -149,6 +153,12 @@ func (f *Folder) match(now Roster) (items []dataset.Item, c changes, err error) 
 			return nil, c, fmt.Errorf("%s:%d is damaged: %w", path, len(items)+1, err)
 		}
 		it := present[e.Name]
+		if it != nil {
+			if e.Digest != "" && e.Digest != it.Digest() {
+				c.rewritten = append(c.rewritten, e.Name)
+			}
+			e.Digest = it.Digest() // so that the rest can be compared
+		}
 		switch _, trains := matched[e.Name]; {
 		case it == nil:
 			c.lost = append(c.lost, e.Name)

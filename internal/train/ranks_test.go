@@ -116,7 +116,7 @@ func TestRanksGiveTheGradientsOfOneProcess(t *testing.T) {
 	}
 }
 
-// TestTraffic measures the table in docs/cluster.md. Clips are tiny, since only weights and layers decide it.
+// TestTraffic measures the table in docs/measurements.md. Clips are tiny, since only weights and layers decide it.
 func TestTraffic(t *testing.T) {
 	choice := strings.Split(*traffic, ",")
 	if len(choice) != 3 {

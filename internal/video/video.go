@@ -1,7 +1,7 @@
 // Package video reads and writes videos with FFmpeg's libraries, and is the only place that touches them.
 //
 // A video file, a still image and a folder of images all open as a Reader, which cuts boxes out of numbered
-// frames and scales them to RGB. docs/video.md gives the rules.
+// frames and scales them to RGB. docs/data.md gives the rules.
 package video
 
 import (

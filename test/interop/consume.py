@@ -19,7 +19,7 @@ def clips_of(case: str) -> NDArray[np.float32]:
 
 
 def run_trunk(trunk: Any, path: str, case: str) -> list[float]:
-    """The steps of docs/exchange.md."""
+    """The steps of docs/using.md."""
     import torch
     from safetensors.torch import load_file as load_torch
 
