@@ -9,12 +9,16 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - misspell # with no locale, it accepts both UK and US spelling
     - nolintlint
     - revive
     - unconvert
     - unparam
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     gocritic:
       disabled-checks:
         - captLocal # N, T, H, W and C name a tensor's axes

@@ -9,7 +9,6 @@ GO := PATH="$(CURDIR)/.tools/bin:$$PATH" go
 VERSION ?= $(patsubst v%,%,$(shell git describe --tags --always --dirty 2>/dev/null || echo unknown))
 GOLANGCI_VERSION := v2.16.0
 GOLANGCI := .tools/golangci-lint-$(GOLANGCI_VERSION)-$(GOTOOLCHAIN)/golangci-lint
-CONCURRENT := $(addprefix ./internal/,loader/... dataset/... prepare/... video/... engine/...)
 
 # Sets $python to an interpreter that has the reference packages: PYTHON if it does, or else one under .tools/.
 FIND_PYTHON := python=$$(scripts/python.sh "$(PYTHON)")
@@ -26,7 +25,7 @@ test: need-test
 	$(GO) test ./...
 
 race: need-test
-	$(GO) test -race $(CONCURRENT)
+	$(GO) test -race -short . ./cmd/... ./internal/... ./test/extend/...
 
 lint: need-build $(GOLANGCI)
 	$(GO) vet ./...

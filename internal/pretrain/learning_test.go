@@ -50,6 +50,9 @@ func writeDrifts(t *testing.T, r *rand.Rand) string {
 
 // The control takes its batch statistics from the videos, at a rate of zero, so only learning sets the two apart.
 func TestPretrainingBeatsAnUntrainedEncoder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it trains for hundreds of steps")
+	}
 	seed := enginetest.Seed(t)
 	cpu := work.Options{Device: "cpu"}
 	set, err := dataset.Load(t.Context(), writeDrifts(t, rand.New(rand.NewPCG(seed, 0))), dataset.LoadOptions{}, cpu)

@@ -100,7 +100,8 @@ func TestAFinishedRunDoesNotPassForOneOnOtherVideos(t *testing.T) {
 	require.ErrorContains(t, err, "videos/2.mp4 and 1 more: other contents")
 
 	var said []string
-	_, err = runTiny(t.Context(), data, unfinished, "{}", work.Options{Notify: func(s string) { said = append(said, s) }})
+	listening := work.Options{Notify: func(s string) { said = append(said, s) }}
+	_, err = runTiny(t.Context(), data, unfinished, "{}", listening)
 	require.NoError(t, err)
 	require.Contains(t, said[0], "videos/2.mp4 and 1 more: other bytes")
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,13 +18,15 @@ import (
 	"cate"
 	"cate/internal/disk"
 	"cate/internal/safetensors"
+	"cate/internal/video"
 )
 
 const storedVideos = "testdata/v1/videos" // of every version's run
 
-// eachVersion gives a folder with a run that stopped at step 3 of 4, the model that it went on to, and that model's features.
+// eachVersion gives a folder with a run that stopped at step 3 of 4, the model that it went on to, and that model's
+// features.
 func eachVersion(t *testing.T, test func(t *testing.T, dir string)) {
-	for _, version := range []string{"v1", "v2"} {
+	for _, version := range []string{"v1", "v2", "v3"} {
 		t.Run(version, func(t *testing.T) { test(t, filepath.Join("testdata", version)) })
 	}
 }
@@ -41,9 +44,47 @@ func TestAStoredRunResumes(t *testing.T) {
 		require.Len(t, metrics(t, run), 4)
 		// Another FFmpeg may scale a little differently, so the bar is a share of what the last step changed.
 		for _, part := range []string{".weight", "running_"} {
-			require.Less(t, distance(want, weights(t, run), part), distance(want, weights(t, checkpoint(run, 3)), part)/5, part)
+			lastStep := distance(want, weights(t, checkpoint(run, 3)), part)
+			require.Less(t, distance(want, weights(t, run), part), lastStep/5, part)
 		}
 	})
+}
+
+const storedLabels = "testdata/v2/labels.csv"
+
+// The stored study has finished its first row, in a batch of two.
+func TestAStoredStudyKeepsItsRunsIfTheyAreTheSame(t *testing.T) {
+	const stored = "b59eee60ff10"
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v2/study")))
+	firstRun := func(data string, flags ...string) string {
+		args := []string{"ablate", "images", data, "-o", dir, "--seeds=1", "--device=cpu", "--batch=2"}
+		args = append(args, "--preset=small", "--config=testdata/v2/run/config.yaml")
+		start(t, append(args, flags...)...).ends(0)
+		run, err := os.Readlink(filepath.Join(dir, "images", "none-seed0"))
+		require.NoError(t, err)
+		return filepath.Base(run)
+	}
+	require.Equal(t, stored, firstRun(storedLabels))
+	require.Equal(t, weights(t, "testdata/v2/study/runs/"+stored), weights(t, filepath.Join(dir, "runs", stored)))
+	require.Equal(t, stored, firstRun(storedLabels, "--micro-batch=2"))
+	require.NotEqual(t, stored, firstRun(storedLabels, "--micro-batch=1"))
+
+	copied := t.TempDir()
+	require.NoError(t, os.CopyFS(copied, os.DirFS("testdata")))
+	videos := filepath.Join(copied, "v1", "videos")
+	info, err := video.Probe(filepath.Join(videos, "testsrc.mp4"))
+	require.NoError(t, err)
+	writeVideo(t, filepath.Join(videos, "testsrc.mp4"), 0, info.Frames)
+	require.NotEqual(t, stored, firstRun(filepath.Join(copied, "v2", "labels.csv")))
+}
+
+func TestAFinetuningStoredInTheCacheResumes(t *testing.T) {
+	t.Setenv("CATE_CACHE", t.TempDir())
+	require.NoError(t, os.CopyFS(os.Getenv("CATE_CACHE"), os.DirFS("testdata/v2/cache")))
+	run := filepath.Join(os.Getenv("CATE_CACHE"), "training", "da549e55217d758fd7c66e6b")
+	start(t, "eval", "finetune", "testdata/v2", storedLabels, "--device=cpu", "--steps=100000").
+		reaches(run, 1).signal(syscall.SIGINT).ends(130, "resuming from step 288")
 }
 
 func TestAStoredModelGivesItsFeatures(t *testing.T) { eachVersion(t, requireStoredFeatures) }
@@ -80,7 +121,9 @@ func TestNewerVersionsAreRefused(t *testing.T) {
 	tensors, metadata, err := safetensors.ReadFile(checkpoint(run, 3))
 	require.NoError(t, err)
 	metadata["cate"] = "4"
-	require.NoError(t, disk.Write(checkpoint(run, 4), func(w io.Writer) error { return safetensors.Write(w, tensors, metadata) }))
-	start(t, "pretrain", storedVideos, "-o", run).fails(checkpoint(run, 4), refusal) // not taken for damage, and replaced
+	write := func(w io.Writer) error { return safetensors.Write(w, tensors, metadata) }
+	require.NoError(t, disk.Write(checkpoint(run, 4), write))
+	// Were it taken for damage, it would be replaced.
+	start(t, "pretrain", storedVideos, "-o", run).fails(checkpoint(run, 4), refusal)
 	start(t, "embed", checkpoint(run, 4), storedVideos, "-o", filepath.Join(run, "out.npy")).fails(refusal)
 }
