@@ -17,6 +17,7 @@ import (
 	"github.com/gomlx/gomlx/core/tensors/numpy"
 	"github.com/stretchr/testify/require"
 
+	"cate/internal/engine/enginetest"
 	"cate/internal/engine/mpi/mpitest"
 )
 
@@ -44,20 +45,21 @@ func (j job) signalRank(rank int, s syscall.Signal) {
 // onRank1 adds flags to the second rank alone.
 func onRank1(flags string) string { return `[ $rank = 1 ] && set -- "$@" ` + flags }
 
-// The gradients themselves are compared in internal/train.
+// Of the first update, this compares the head's, which passes through no kink. The encoder's gradients are compared
+// in internal/train, with smooth stand-ins for ReLU and the pool.
 func TestRanksMatchOneProcess(t *testing.T) {
 	data := videos(t, 20)
 	// A new encoder's blocks are silent, so these runs start from one that has trained a little.
 	common := "--steps 5 --lr 0.001 --checkpoint-every 1 --keep 5 --init " + finished(t, data, short)
 	for _, group := range []int{8, 4} {
-		flags := fmt.Sprint(common, " --norm-group ", group)
+		flags := fmt.Sprint(common, " --norm-group ", group, " --seed ", enginetest.Seed(t))
 		alone := finished(t, data, flags)
 		for _, ranks := range []int{2, 4} {
 			run := newRun(t)
 			spread(t, ranks, "", pretrain(data, run, flags)...).ends(0)
 			require.InEpsilon(t, metrics(t, alone)[0].Loss, metrics(t, run)[0].Loss, 2e-4)
 			want, got := weights(t, checkpoint(alone, 1)), weights(t, checkpoint(run, 1))
-			statistics, update := distance(want, got, "running_"), distance(want, got, "velocity:encoder")
+			statistics, update := distance(want, got, "running_"), distance(want, got, "velocity:head")
 			final := distance(weights(t, alone), weights(t, run), "")
 			layout := fmt.Sprintf("%d ranks, groups of %d", ranks, group)
 			t.Logf("%s: statistics %.1g, first update %.1g, final weights %.1g", layout, statistics, update, final)
