@@ -9,7 +9,6 @@ import (
 // Settings decide a model's shape and how it is trained. docs/reference.md gives their flags and the presets' values.
 type Settings struct {
 	// How a video becomes a clip.
-
 	Frames int     // in a clip
 	Stride int     // ticks of the clock between a clip's frames
 	Size   int     // a clip's side, in pixels
@@ -17,7 +16,6 @@ type Settings struct {
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
 
 	// The encoder.
-
 	Architecture string    // "resnet"
 	Width        int       // channels of the stem
 	Blocks       []int     // in each of the four stages
@@ -26,7 +24,6 @@ type Settings struct {
 	Motion       float64   // the share of the frame before that is then subtracted from each frame
 
 	// The projection head.
-
 	Kind     string             // "transformer", "linear", "mlp" or "transformer+mlp"
 	Hidden   int                // the transformer's width
 	Heads    int                // of attention
@@ -37,7 +34,6 @@ type Settings struct {
 	Dropout  map[string]float64 // on each encoding, by its name
 
 	// The views.
-
 	Views     int       // of each video
 	TimeShift bool      // each view has a start of its own
 	CropArea  []float64 // the least and the greatest share of the frame in a crop
@@ -45,7 +41,6 @@ type Settings struct {
 	Blur      float64   // the probability of Gaussian blur
 
 	// Training.
-
 	Objective    string  // "contrastive"
 	Optimiser    string  // "lars", "nesterov", or "auto" for the task's own
 	Epochs       int     // passes over the videos, unless Steps is set
