@@ -55,10 +55,19 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 	if err := r.listTests(ctx); err != nil {
 		return nil, err
 	}
+	if len(r.items) == 0 {
+		return nil, fmt.Errorf("%s has no training videos", set.Source())
+	}
 	if r.contents, err = dataset.Contents(r.items); err != nil {
 		return nil, err
 	}
-	variants, err := r.variants()
+	d, err := w.Quietly().OpenDevice() // each run opens its own, and passes on the warnings
+	if err != nil {
+		return nil, err
+	}
+	d.Close()
+	r.precision = d.Precision()
+	variants, err := r.variants(d.GPU)
 	if err != nil {
 		return nil, err
 	}
@@ -82,20 +91,11 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 }
 
 // variants resolves every row's settings, so that a mistake shows before anything is trained.
-func (r *runner) variants() ([]Variant, error) {
-	if len(r.items) == 0 {
-		return nil, fmt.Errorf("%s has no training videos", r.set.Source())
-	}
-	d, err := r.work.Quietly().OpenDevice() // each run passes on its warnings
-	if err != nil {
-		return nil, err
-	}
-	defer d.Close()
-	r.precision = d.Precision()
+func (r *runner) variants(gpu bool) ([]Variant, error) {
 	request := config.Request{Preset: r.Preset, Configure: r.Train.Configure}
 	if r.Preset == "" {
 		var reason string
-		request.Default, reason = pretrain.Suggest(r.items, d.GPU)
+		request.Default, reason = pretrain.Suggest(r.items, gpu)
 		r.work.Sayf("starting from %s", reason)
 	}
 	variants, err := r.study.Variants(request)

@@ -25,7 +25,6 @@ type Table struct {
 	Rows     []Result `json:"rows"`
 	Notes    []string `json:"notes,omitempty"` // what the figures should not be read without
 
-	study  Study
 	layout string // of Data
 }
 
@@ -56,7 +55,7 @@ type Score struct {
 
 // NewTable starts the table of variants that are pretrained on data, which has the given layout.
 func (s Study) NewTable(variants []Variant, data, layout string) *Table {
-	t := &Table{Version: tableVersion, Study: s.Name, Data: data, study: s, layout: layout}
+	t := &Table{Version: tableVersion, Study: s.Name, Data: data, layout: layout}
 	for _, v := range variants {
 		t.Rows = append(t.Rows, Result{Name: v.Name})
 	}
@@ -86,7 +85,8 @@ func (t *Table) Note(notes ...string) {
 }
 
 func (t *Table) paper(row int, test Test, metric string) *float64 {
-	for _, f := range t.study.Figures {
+	study, _ := Find(t.Study)
+	for _, f := range study.Figures {
 		figures := map[string][]float64{"top1": f.Top1, "top5": f.Top5}[metric]
 		sameSets := f.Pretrain == t.layout && f.Eval == test.Layout && f.Target == test.Target
 		if sameSets && f.Task == test.Task && figures != nil {

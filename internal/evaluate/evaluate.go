@@ -13,12 +13,13 @@ import (
 	"cate/internal/loader"
 )
 
-// An Evaluator scores one model on one set. It embeds each video once, however many tasks use it.
+// An Evaluator scores one model on one set. It scans and embeds each video once, however many tasks use it.
 type Evaluator struct {
 	Model *encoder.Model
 	Set   *dataset.Set
 
 	tables map[view]*encoder.Table
+	opened map[dataset.Options]*dataset.Set // the set's variants, so far
 }
 
 // view is what a video's features are the mean of.
@@ -39,7 +40,8 @@ type Job struct {
 
 // New returns an evaluator for one goroutine.
 func New(m *encoder.Model, set *dataset.Set) *Evaluator {
-	return &Evaluator{Model: m, Set: set, tables: map[view]*encoder.Table{}}
+	opened := map[dataset.Options]*dataset.Set{set.Options(): set}
+	return &Evaluator{Model: m, Set: set, tables: map[view]*encoder.Table{}, opened: opened}
 }
 
 // Run carries out the named task. Where that trains, the same call again resumes.

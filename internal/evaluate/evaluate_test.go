@@ -229,6 +229,26 @@ func TestAnEvaluatorEmbedsEachVideoOnce(t *testing.T) {
 	require.Equal(t, f.evaluate("early", Options{}), early)
 }
 
+func TestAnEvaluatorScansEachSplitOnce(t *testing.T) {
+	f := newFixture(t, "hmdb51", model.Origin{Layout: "hmdb51", Split: 2})
+	scanned := 0
+	f.model.Work.Progress = func(p work.Progress) {
+		if p.Stage == "scanning" {
+			scanned++
+		}
+	}
+	e := New(f.model, f.data(dataset.Options{}))
+	_, err := e.Run(t.Context(), Linear, Options{})
+	require.NoError(t, err)
+	require.Positive(t, scanned)
+
+	scanned = 0
+	second, err := e.Run(t.Context(), Retrieval, Options{})
+	require.NoError(t, err)
+	require.Equal(t, "split 2", second.Name)
+	require.Zero(t, scanned)
+}
+
 func TestLocationIsTheGeometricMeanOfXAndY(t *testing.T) {
 	e := newFixture(t, "dsprites", model.Origin{Layout: "dsprites", All: true}).evaluate("linear", Options{})
 	require.Equal(t, []string{"location", "x", "y"}, []string{e.Name, e.Parts[0].Name, e.Parts[1].Name})

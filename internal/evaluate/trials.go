@@ -127,8 +127,8 @@ func (j *Job) divide(ctx context.Context, variant dataset.Options) (t Trial, err
 
 // reopen gives a variant of the set, and names only the problems that are new.
 func (j *Job) reopen(ctx context.Context, variant dataset.Options) (*dataset.Set, error) {
-	if variant == j.Set.Options() {
-		return j.Set, nil
+	if set := j.opened[variant]; set != nil {
+		return set, nil
 	}
 	other, err := dataset.Load(ctx, j.Set.Source(), dataset.LoadOptions{Options: variant}, j.Model.Work.Quietly())
 	if err != nil {
@@ -139,6 +139,7 @@ func (j *Job) reopen(ctx context.Context, variant dataset.Options) (*dataset.Set
 			j.Model.Work.Say(p.Notice())
 		}
 	}
+	j.opened[variant] = other
 	return other, nil
 }
 
