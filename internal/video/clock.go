@@ -7,6 +7,12 @@ import (
 	"slices"
 )
 
+// setClock gives the frames their times, and the video its rate and length.
+func (x *index) setClock(ticks []int64, tick, claimed float64) {
+	x.times, x.info.FPS = clock(ticks, tick, claimed)
+	x.info.Seconds = x.times[len(x.times)-1] + 1/x.info.FPS
+}
+
 // clock returns when each frame appears, counted from the first, and the nominal rate, which is that of the median
 // step between frames. A tick lasts tick seconds. claimed is the header's rate, used if the steps agree with it.
 // A time that misses a whole number of steps only through rounding is moved onto that number.

@@ -62,8 +62,7 @@ func (m *movie) survey() error {
 		return ErrUndecodable
 	}
 	m.setFrames(frames)
-	m.times, m.info.FPS = clock(ticks, tick, claimed)
-	m.info.Seconds = m.times[len(frames)-1] + 1/m.info.FPS
+	m.setClock(ticks, tick, claimed)
 
 	// Headers can be wrong or silent about size and shape; the first picture is not.
 	first, err := m.reach([]int{0})

@@ -10,18 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 )
-
-// Info describes a video.
-type Info struct {
-	Frames        int
-	Width, Height int     // as displayed
-	FPS           float64 // the nominal rate; 0 for images, which have no clock
-	Seconds       float64 // from the first frame's start to the last frame's end; 0 with no clock
-	Damage        string  // what is wrong with a usable file, if anything
-}
 
 // Box is a rectangle in fractions of the displayed frame. Its edges are rounded to the nearest stored pixel.
 type Box struct{ X, Y, W, H float64 }
@@ -123,13 +113,6 @@ func (r *Reader) Info() Info {
 		info.Damage = cmp.Or(info.Damage, r.source.damage())
 	}
 	return info
-}
-
-// FrameAt returns the frame that is on screen that long after the first one appeared: the first or last
-// frame for a time outside the video, and 0 with no clock.
-func (r *Reader) FrameAt(seconds float64) int {
-	const rounding = 1e-6
-	return max(0, sort.SearchFloat64s(r.times, seconds+rounding)-1)
 }
 
 // Read fills every cut, in one decoding pass. Cuts may come in any order and may repeat a frame.
