@@ -11,6 +11,7 @@ type Info struct {
 	FPS           float64 // the nominal rate; 0 for images, which have no clock
 	Seconds       float64 // from the first frame's start to the last frame's end; 0 with no clock
 	Damage        string  // what is wrong with a usable file, if anything
+	Origin        uint64  // the digest of the video that this one was prepared from, or 0
 }
 
 // FrameAt returns the frame that is on screen that long after the first one appeared: the first or last
