@@ -57,6 +57,7 @@ type File struct {
 	Path   string  `json:"path"`            // opens from the working directory
 	Label  string  `json:"label,omitempty"` // empty if it has none
 	Split  string  `json:"split"`           // train, val, test or base
+	Group  string  `json:"group,omitempty"` // its group, or a name that it shares with the other clips of its recording
 	Frames int     `json:"frames"`          // 1 for an image
 	Width  int     `json:"width"`           // as displayed
 	Height int     `json:"height"`          // as displayed

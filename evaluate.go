@@ -21,6 +21,7 @@ type EvalOptions struct {
 	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
 	Seed     uint64 // of the draws, of pairs of clips, and of training
 	Output   string // a .safetensors file or a folder, in which linear and finetune save the model with its classifier
+	KeepSeen bool   // score the videos that the model was trained on, too, which may flatter it
 
 	TrainOptions // for finetune and the paper's protocol
 }
@@ -29,7 +30,7 @@ type EvalOptions struct {
 func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOptions) (*Evaluation, error) {
 	options := evaluate.Options{
 		Protocol: o.Protocol, Windows: o.Windows, Shots: o.Shots, Draws: o.Draws, Seed: o.Seed, Output: o.Output,
-		Train: o.internal(),
+		KeepSeen: o.KeepSeen, Train: o.internal(),
 	}
 	result, err := useOn(m, data, func(e *encoder.Model) (*evaluate.Result, error) {
 		return evaluate.New(e, data.set).Run(ctx, task, options)
@@ -47,11 +48,13 @@ type Evaluation struct {
 	Shots    int    `json:"shots,omitempty"`    // few-shot: the training videos of each class
 	Windows  int    `json:"windows,omitempty"`  // that a video's features are the mean of
 
-	Top1      *float64           `json:"top1,omitempty"`      // nil for retrieval and equivariance
-	Top5      *float64           `json:"top5,omitempty"`      // only with more than five classes
-	Spread    *float64           `json:"spread,omitempty"`    // the standard deviation of Top1 over splits or draws
-	Commonest *float64           `json:"commonest,omitempty"` // time-shift: Top1 of always guessing the commonest
-	Recall    map[string]float64 `json:"recall,omitempty"`    // retrieval: by the number of neighbours
+	Top1      *float64           `json:"top1,omitempty"`       // nil for retrieval and equivariance
+	Top5      *float64           `json:"top5,omitempty"`       // only with more than five classes
+	Spread    *float64           `json:"spread,omitempty"`     // Top1's standard deviation over splits or draws
+	Commonest *float64           `json:"commonest,omitempty"`  // Top1 of always guessing the commonest class
+	MeanClass *float64           `json:"mean_class,omitempty"` // the mean of each scored class's Top1
+	Interval  *[2]float64        `json:"interval,omitempty"`   // Top1's 95% confidence interval
+	Recall    map[string]float64 `json:"recall,omitempty"`     // retrieval: by the number of neighbours
 
 	Equivariance []Equivariance `json:"equivariance,omitempty"` // by transformation
 	MatchBatch   int            `json:"match_batch,omitempty"`  // videos among which the head looks for a partner

@@ -73,7 +73,7 @@ func timeJob(ctx context.Context, o benchOptions, args []string) (bench.Result, 
 	case "embed":
 		return bench.Embed(ctx, o.Options, o.work)
 	}
-	set, err := dataset.Load(ctx, args[1], dataset.LoadOptions{Options: o.data, Whole: true}, o.work)
+	set, err := dataset.LoadUnsplit(ctx, args[1], o.data, o.work)
 	if err != nil {
 		return bench.Result{}, err
 	}

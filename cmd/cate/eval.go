@@ -53,6 +53,7 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 		"paper trains on augmented clips, as the paper does (default: cached features, in seconds)")
 	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows that a video's features are the mean of")
 	f.IntVar(&o.Draws, "draws", 0, "few-shot: how many times to draw the training videos (default 5)")
+	addKeepSeenFlag(cmd, &o.KeepSeen)
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)
 	addDataFlags(cmd, &o.data.Options)
 	addDeviceFlags(cmd, &o.work)
@@ -60,6 +61,10 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 	for name := range strings.FieldsSeq(settledByTheModel) {
 		_ = f.MarkHidden(name) // fails only for an unknown flag
 	}
+}
+
+func addKeepSeenFlag(cmd *cobra.Command, keep *bool) {
+	cmd.Flags().BoolVar(keep, "keep-seen", false, "score videos that the model was trained on too, which may flatter it")
 }
 
 func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {

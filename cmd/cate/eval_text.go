@@ -79,7 +79,11 @@ func figuresText(e *evaluate.Result) (text string) {
 	}
 	add("top-1 %.1f%%", e.Top1)
 	add(" ± %.1f", e.Spread)
-	add(" (always guessing the commonest shift: %.1f%%)", e.Commonest)
+	if e.Interval != nil {
+		text += fmt.Sprintf(" (95%% interval %.1f to %.1f)", e.Interval[0], e.Interval[1])
+	}
 	add(", top-5 %.1f%%", e.Top5)
+	add(", mean over classes %.1f%%", e.MeanClass)
+	add("; always guessing the commonest gives %.1f%%", e.Commonest)
 	return text
 }

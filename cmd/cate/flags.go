@@ -47,7 +47,7 @@ func (o modelAndData) open(ctx context.Context, model, data string) (*encoder.Mo
 	if err != nil {
 		return nil, nil, err
 	}
-	set, err := dataset.Load(ctx, data, dataset.LoadOptions{Options: o.data, Whole: true}, o.work)
+	set, err := dataset.LoadUnsplit(ctx, data, o.data, o.work)
 	if err != nil {
 		m.Close()
 		return nil, nil, err

@@ -36,7 +36,7 @@ type inspectOptions struct {
 
 func (o *inspectOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.BoolVar(&o.files, "files", false, "list every usable file")
+	f.BoolVar(&o.files, "files", false, "list every usable file, with its [group or recording]")
 	f.BoolVar(&o.quick, "quick", false, "read only the containers, as other commands do, and miss damage within frames")
 	addDataFlags(cmd, &o.data)
 }
@@ -59,7 +59,11 @@ func summaryText(s dataset.Summary) string {
 		fmt.Fprintf(&text, "%-11s%s\n", name, fmt.Sprintf(format, args...))
 	}
 	for _, f := range s.Files {
-		line(f.Split, "%s  %d frames, %d×%d, %.4g fps  %s", f.Path, f.Frames, f.Width, f.Height, f.FPS, f.Label)
+		about := f.Label
+		if f.Group != "" {
+			about += "  [" + f.Group + "]"
+		}
+		line(f.Split, "%s  %d frames, %d×%d, %.4g fps  %s", f.Path, f.Frames, f.Width, f.Height, f.FPS, about)
 	}
 	line("layout", "%s", s.Layout)
 	line("videos", "%d, of which %d have no label", s.Videos, s.Unlabelled)

@@ -12,11 +12,12 @@ import (
 	"path/filepath"
 
 	"cate/internal/disk"
+	"cate/internal/recording"
 	"cate/internal/video"
 )
 
 // cacheVersion is part of each file's name. Raise it when fact, the digest or what a probe reports changes.
-const cacheVersion = 2
+const cacheVersion = 3
 
 // fact is what a scan learnt about one item, and the size and modification time that its file had then.
 type fact struct {
@@ -24,6 +25,7 @@ type fact struct {
 	Size, Modified int64
 	Info           video.Info
 	Digest         uint64
+	Look           recording.Look
 	Verified       bool // every frame was decoded, which can add to Info.Damage and changes nothing else
 }
 

@@ -29,71 +29,97 @@ func (s *Set) chooseScored() {
 			return
 		}
 	}
-	if s.drawHoldout() > 0 {
-		s.scored = Val
-		s.holdout = true
-	}
+	s.drawHoldout(nil)
 }
 
-// HoldoutNote announces the holdout, if one was drawn.
-func (s *Set) HoldoutNote() string {
-	if !s.holdout {
-		return ""
-	}
-	e := s.labelled()
-	const format = "no labelled validation or test split: " +
-		"holding out %d of %d labelled videos, about a fifth of each class, as val"
-	note := fmt.Sprintf(format, len(e.Test), len(e.Train)+len(e.Test))
-	if s.united > 0 {
-		note += fmt.Sprintf("; copies moved to the side of their original: %d", s.united)
-	}
-	return note
+// Together names the items that must stay on one side with this one: its recording, its group, or itself.
+func (it Item) Together() string { return cmp.Or(it.unit, it.Group, it.Key()) }
+
+// Regrouped reports whether a drawn holdout would have put the item on the other side, had no recordings been found.
+func (it Item) Regrouped() bool { return it.moved }
+
+// Drawn reports whether the split that is scored is a holdout, and not the set's own.
+func (s *Set) Drawn() bool { return s.holdout }
+
+// Avoiding gives the set with a drawn holdout drawn again, from the recordings that have no barred item.
+func (s *Set) Avoiding(barred func(Item) bool) *Set {
+	other := *s
+	other.Items, other.unusable = slices.Clone(s.Items), 0
+	other.drawHoldout(barred)
+	return &other
 }
 
-// drawHoldout moves about a fifth of each class from Train to Val, and returns how many items moved.
-// It takes whole groups in the order of their lots, and never the last of a class.
-func (s *Set) drawHoldout() (moved int) {
-	if len(s.Classes) == 0 {
-		return 0
-	}
-	type ticket struct {
-		lot  uint64
-		item int
-	}
-	var tickets []ticket
-	total, held := make([]int, len(s.Classes)), make([]int, len(s.Classes))
+// A ticket is what the holdout takes or leaves whole.
+type ticket struct {
+	lot    uint64
+	items  []int
+	counts map[int]int // by label
+	found  bool        // it is a recording that Scan found
+	barred bool
+}
+
+// tickets gives the training items in the order of their lots, and their number in each class.
+func (s *Set) tickets(barred func(Item) bool) (tickets []*ticket, total []int) {
+	total = make([]int, len(s.Classes))
+	byName := map[string]*ticket{}
 	for i, it := range s.Items {
 		if it.Split != Train {
 			continue
 		}
-		tickets = append(tickets, ticket{lot(cmp.Or(it.Group, it.Key())), i})
+		name := it.Together()
+		t := byName[name]
+		if t == nil {
+			t = &ticket{lot: lot(name), counts: map[int]int{}, found: it.unit != ""}
+			tickets, byName[name] = append(tickets, t), t
+		}
+		t.items, t.barred = append(t.items, i), t.barred || barred != nil && barred(it)
 		if it.Label != NoLabel {
+			t.counts[it.Label]++
 			total[it.Label]++
 		}
 	}
-	slices.SortFunc(tickets, func(a, b ticket) int { return cmp.Compare(a.lot, b.lot) })
+	slices.SortFunc(tickets, func(a, b *ticket) int { return cmp.Compare(a.lot, b.lot) })
+	return tickets, total
+}
 
-	for len(tickets) > 0 {
-		// A group's tickets have the same lot, so the next group is the first size tickets.
-		size := 0
-		counts := map[int]int{}
-		for ; size < len(tickets) && tickets[size].lot == tickets[0].lot; size++ {
-			if label := s.Items[tickets[size].item].Label; label != NoLabel {
-				counts[label]++
-			}
-		}
-		if improves(counts, held, total) {
-			for label, n := range counts {
-				held[label] += n
-			}
-			for _, t := range tickets[:size] {
-				s.Items[t.item].Split = Val
-			}
-			moved += size
-		}
-		tickets = tickets[size:]
+// drawHoldout moves about a fifth of each class from Train to Val, in place of any earlier draw.
+// It takes whole tickets in the order of their lots, and never the last of a class.
+func (s *Set) drawHoldout(barred func(Item) bool) {
+	if len(s.Classes) == 0 {
+		return
 	}
-	return moved
+	for i, it := range s.Items {
+		if it.drawn {
+			s.Items[i].Split, s.Items[i].drawn = Train, false
+		}
+	}
+	s.scored, s.holdout = "", false
+	tickets, total := s.tickets(barred)
+	// A recording that is much of a class would leave little to train on, so those come last, the smallest first.
+	slices.SortStableFunc(tickets, func(a, b *ticket) int { return cmp.Compare(a.excess(total), b.excess(total)) })
+	held := make([]int, len(s.Classes))
+	for _, t := range tickets {
+		if t.barred || !improves(t.counts, held, total) {
+			continue
+		}
+		for label, n := range t.counts {
+			held[label] += n
+		}
+		for _, i := range t.items {
+			s.Items[i].Split, s.Items[i].drawn = Val, true
+		}
+		s.scored, s.holdout = Val, true
+	}
+}
+
+// excess is by how much a found recording is over a third of some class, if it is.
+func (t *ticket) excess(total []int) (most float64) {
+	for label, n := range t.counts {
+		if t.found && n > 1 {
+			most = max(most, float64(n)/float64(total[label])-1.0/3)
+		}
+	}
+	return most
 }
 
 // improves reports whether to hold out a group with these counts by class: it must leave every class something
@@ -113,8 +139,8 @@ func improves(counts map[int]int, held, total []int) bool {
 
 // identity tells whether two items are one video: by path before a scan, and by contents after it.
 type identity struct {
-	path   string
-	digest uint64
+	path     string
+	contents uint64
 }
 
 // withholdLeaks marks and reports each training item that is also held out.
@@ -131,23 +157,6 @@ func (s *Set) withholdLeaks(identify func(Item) identity) {
 			other := s.Items[twin]
 			reason := fmt.Sprintf("in both %s and %s (as %s), so not trained on", it.Split, other.Split, other.Name)
 			s.Problems = append(s.Problems, Problem{Path: it.Path, Reason: reason})
-		}
-	}
-}
-
-// uniteCopies puts links to and copies of one video on the same side of a drawn holdout: that of the first by name.
-func (s *Set) uniteCopies() {
-	movable := func(it Item) bool { return it.Group == "" && it.Label != NoLabel }
-	first := make(map[uint64]int, len(s.Items))
-	for i, it := range s.Items {
-		if j, ok := first[it.digest]; movable(it) && (!ok || it.Key() < s.Items[j].Key()) {
-			first[it.digest] = i
-		}
-	}
-	for i, it := range s.Items {
-		if split := s.Items[first[it.digest]].Split; movable(it) && split != it.Split {
-			s.Items[i].Split = split
-			s.united++
 		}
 	}
 }

@@ -25,7 +25,7 @@ func TestHoldoutNeverChanges(t *testing.T) {
 	}
 	s := openRows(t, rows)
 	require.Equal(t, []string{"6.mp4", "10.mp4", "13.mp4", "15.mp4"}, inSplit(s, Val))
-	require.Contains(t, s.HoldoutNote(), "holding out 4 of 20")
+	require.Contains(t, s.SplitNotes()[0], "holding out 4 of 20 labelled videos (20%)")
 
 	dir := t.TempDir()
 	list := filepath.Join(dir, "absolute.csv")
@@ -81,7 +81,7 @@ func TestHoldoutKeepsGroupsWhole(t *testing.T) {
 	require.Len(t, inSplit(s, Val), 6)
 
 	_, err := openRows(t, []string{"a.mp4,x,g", "b.mp4,x,g"}).Evaluation()
-	require.ErrorContains(t, err, "no class has a second video or group")
+	require.ErrorContains(t, err, "no class has a second video, group or recording")
 }
 
 func TestUnlabelledTestSplitIsNeitherScoredNorTrainedOn(t *testing.T) {

@@ -25,17 +25,27 @@ const problemsShown = 20
 
 // Load opens and scans the set at path, and tells the caller of its notes and problems.
 func Load(ctx context.Context, path string, o LoadOptions, w work.Options) (*Set, error) {
+	return load(ctx, path, o, ScanOptions{Verify: o.Verify, Work: w})
+}
+
+// LoadUnsplit is Load for work that has no use for splits, and so need not wait for recordings to be found.
+func LoadUnsplit(ctx context.Context, path string, o Options, w work.Options) (*Set, error) {
+	return load(ctx, path, LoadOptions{Options: o, Whole: true}, ScanOptions{Ungrouped: true, Work: w})
+}
+
+func load(ctx context.Context, path string, o LoadOptions, scan ScanOptions) (*Set, error) {
+	w := scan.Work
 	s, err := Open(path, o.Options)
 	if _, wrong := errors.AsType[OptionError](err); wrong {
 		return nil, work.Usage(err)
 	} else if err != nil {
 		return nil, err
 	}
-	if err := s.Scan(ctx, ScanOptions{Verify: o.Verify, Progress: w.Stage("scanning")}); err != nil {
+	if err := s.Scan(ctx, scan); err != nil {
 		return nil, err
 	}
-	if holdout := s.HoldoutNote(); holdout != "" && !o.Whole {
-		s.Notes = append(s.Notes, holdout)
+	if !o.Whole {
+		s.Notes = append(s.Notes, s.SplitNotes()...)
 	}
 	for _, note := range s.Notes {
 		w.Say(note)

@@ -3,17 +3,16 @@
 package dataset
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 )
 
-// HoldOutFifth draws whole groups, and gives both sides in a random order. With a single group, none is kept.
+// HoldOutFifth draws whole groups and recordings, and gives both sides in a random order. With a single group, none is kept.
 func HoldOutFifth(items []Item, r *rand.Rand) (kept, held []Item) {
 	groups := map[string][]Item{}
 	var names []string
 	for _, it := range items {
-		name := cmp.Or(it.Group, it.Name)
+		name := it.Together()
 		if groups[name] == nil {
 			names = append(names, name)
 		}

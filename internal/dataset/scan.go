@@ -8,31 +8,31 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
+	"cate/internal/recording"
 	"cate/internal/video"
+	"cate/internal/work"
 )
 
 // ScanOptions control Scan.
 type ScanOptions struct {
-	Verify   bool                  // decode every frame, to find damage that a probe cannot
-	Progress func(done, total int) // optional; never called twice at once
+	Verify    bool         // decode every frame, to find damage that a probe cannot
+	Ungrouped bool         // do not look for clips of one recording, since no split will be used
+	Work      work.Options // hears of progress
 }
 
-// Scan fills in each item's Info, and moves unusable items to Problems.
+// Scan fills in each item's Info, keeps each recording on one side of a holdout, and moves unusable items to Problems.
 // What it learns is cached, so a second scan reads only the files that changed.
 func (s *Set) Scan(ctx context.Context, o ScanOptions) error {
 	if s.sprites != nil {
 		for i := range s.Items {
 			s.Items[i].Info = video.Info{Frames: 1, Width: spriteSide, Height: spriteSide}
 		}
-		return s.sprites.load(ctx, o.Progress)
+		return s.sprites.load(ctx, o.Work.Stage("scanning"))
 	}
 	cache := openCache(s.source)
 	facts, failures := make([]fact, len(s.Items)), make([]error, len(s.Items))
-	err := Each(ctx, len(s.Items), o.Progress, func(i int) error {
+	err := work.Each(ctx, len(s.Items), o.Work.Stage("scanning"), func(i int) error {
 		facts[i], failures[i] = examine(s.Items[i], cache, o.Verify)
 		return nil
 	})
@@ -45,47 +45,21 @@ func (s *Set) Scan(ctx context.Context, o ScanOptions) error {
 	if err := s.checkPresent(failures); err != nil {
 		return err
 	}
-	s.keepUsable(facts, failures)
-	if s.holdout {
-		s.uniteCopies()
+	s.learn(facts)
+	if !o.Ungrouped && s.recordings == nil {
+		if err := s.findRecordings(ctx, facts, o.Work.Stage("comparing")); err != nil {
+			return err
+		}
 	}
-	s.withholdLeaks(func(it Item) identity { return identity{digest: it.digest} })
+	s.keepUsable(failures)
+	s.dropEmptyClasses()
+	s.withholdLeaks(func(it Item) identity { return identity{contents: it.identity()} })
+	s.reportRelabelled()
 	return nil
 }
 
-// Each calls work for 0 to n−1 on all cores, until one call fails or ctx ends. progress may be nil.
-func Each(ctx context.Context, n int, progress func(done, total int), work func(i int) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var (
-		workers sync.WaitGroup
-		next    atomic.Int64
-		report  sync.Mutex
-		done    int
-	)
-	for range runtime.GOMAXPROCS(0) {
-		workers.Go(func() {
-			for {
-				i := int(next.Add(1)) - 1
-				if i >= n || ctx.Err() != nil {
-					return
-				}
-				if err := work(i); err != nil {
-					stop(err)
-					return
-				}
-				if progress != nil {
-					report.Lock()
-					done++
-					progress(done, n)
-					report.Unlock()
-				}
-			}
-		})
-	}
-	workers.Wait()
-	return context.Cause(ctx)
-}
+// Each is work.Each.
+var Each = work.Each
 
 // examine returns what the cache knows of an item if its file is unchanged, and probes the file otherwise.
 // Failures are not cached, since their cause may pass.
@@ -103,17 +77,30 @@ func examine(it Item, cache *cache, verify bool) (fact, error) {
 	if unchanged && (known.Verified || !verify) {
 		return known, nil
 	}
-	probe := video.Probe
-	if verify {
-		probe = video.Verify
-	}
-	if f.Info, err = probe(it.Path); err != nil {
+	if f.Info, f.Look, err = glance(it); err != nil {
 		return fact{}, err
+	}
+	if verify {
+		if f.Info, err = video.Verify(it.Path); err != nil {
+			return fact{}, err
+		}
 	}
 	if f.Digest, err = digest(it.Path, stat.IsDir()); err != nil {
 		return fact{}, err
 	}
 	return f, nil
+}
+
+// glance describes a video and its first picture.
+func glance(it Item) (video.Info, recording.Look, error) {
+	r, err := it.Open()
+	if err != nil {
+		return video.Info{}, "", err
+	}
+	defer r.Close()
+	info := r.Info()
+	look, _ := recording.LookAt(r) // a picture that cannot be read resembles no other
+	return info, look, nil
 }
 
 // checkPresent fails if most files are missing: the set is then in the wrong place, not merely incomplete.
@@ -134,21 +121,28 @@ func (s *Set) checkPresent(failures []error) error {
 	return nil
 }
 
-func (s *Set) keepUsable(facts []fact, failures []error) {
+// learn gives the items their facts, and reports damage that is new.
+func (s *Set) learn(facts []fact) {
+	for i, f := range facts {
+		it := &s.Items[i]
+		if f.Info.Damage != "" && f.Info.Damage != it.Info.Damage {
+			s.Problems = append(s.Problems, Problem{Path: it.Path, Reason: f.Info.Damage})
+		}
+		it.Info, it.digest = f.Info, f.Digest
+	}
+}
+
+func (s *Set) keepUsable(failures []error) {
 	usable := make([]Item, 0, len(s.Items))
 	for i, it := range s.Items {
-		if failures[i] != nil {
-			s.skip(it.Path, Reason(failures[i]))
-			if it.Split == s.scored && it.Label != NoLabel {
-				s.unusable++
-			}
+		if failures[i] == nil {
+			usable = append(usable, it)
 			continue
 		}
-		if damage := facts[i].Info.Damage; damage != "" && damage != it.Info.Damage {
-			s.Problems = append(s.Problems, Problem{Path: it.Path, Reason: damage})
+		s.skip(it.Path, Reason(failures[i]))
+		if it.Split == s.scored && it.Label != NoLabel {
+			s.unusable++
 		}
-		it.Info, it.digest = facts[i].Info, facts[i].Digest
-		usable = append(usable, it)
 	}
 	s.Items = usable
 }

@@ -14,6 +14,7 @@ import (
 	"cate/internal/dataset/datasettest"
 	"cate/internal/video"
 	"cate/internal/video/videotest"
+	"cate/internal/work"
 )
 
 func TestMain(m *testing.M) { datasettest.Main(m) }
@@ -38,7 +39,8 @@ func TestBadFilesAreNamedAndCounted(t *testing.T) {
 	require.NoError(t, os.Remove(before.Train[0].Path))
 
 	calls := 0
-	require.NoError(t, s.Scan(t.Context(), ScanOptions{Verify: true, Progress: func(done, _ int) { calls = done }}))
+	w := work.Options{Progress: func(p work.Progress) { calls = p.Done }}
+	require.NoError(t, s.Scan(t.Context(), ScanOptions{Verify: true, Work: w}))
 	require.Equal(t, 15, calls)
 	require.ElementsMatch(t, []Problem{
 		{before.Test[0].Path, "the file is empty", true},

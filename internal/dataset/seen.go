@@ -13,21 +13,21 @@ const (
 	// markSize is how many bytes of a digest make a mark. About one set in a hundred, of millions of videos each,
 	// has two videos with the same mark.
 	markSize = 6
-	// maxMarks is how many marks fit in a model file's header.
-	maxMarks = 8_000_000
+	// maxMarks is how many marks fit twice in a model file's header.
+	maxMarks = 6_000_000
 )
 
 // Seen is a sorted sequence of marks, one for the contents of each video.
 type Seen []byte
 
-func (it Item) mark() []byte { return binary.BigEndian.AppendUint64(nil, it.digest)[:markSize] }
+func markOf(digest uint64) []byte { return binary.BigEndian.AppendUint64(nil, digest)[:markSize] }
 
 // With returns s and the scanned items together.
 func (s Seen) With(items []Item) Seen {
 	marks := slices.Collect(slices.Chunk([]byte(s), markSize))
 	for _, it := range items {
 		if it.digest != 0 { // a picture in an archive has none
-			marks = append(marks, it.mark())
+			marks = append(marks, markOf(it.identity()))
 		}
 	}
 	slices.SortFunc(marks, bytes.Compare)
@@ -35,9 +35,10 @@ func (s Seen) With(items []Item) Seen {
 	return slices.Concat(marks[:min(len(marks), maxMarks)]...)
 }
 
-// Has reports whether a scanned item is among the videos seen, or is a copy of one.
-func (s Seen) Has(it Item) bool {
-	mark := it.mark()
+// Has reports whether a scanned item is among the videos seen, is a copy of one, or shares its source with one.
+func (s Seen) Has(it Item) bool { return s.has(markOf(it.identity())) || s.has(markOf(it.digest)) }
+
+func (s Seen) has(mark []byte) bool {
 	_, found := sort.Find(len(s)/markSize, func(i int) int { return bytes.Compare(mark, s[i*markSize:][:markSize]) })
 	return found
 }

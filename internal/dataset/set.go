@@ -13,8 +13,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"cate/internal/video"
 )
 
@@ -52,6 +50,9 @@ type Item struct {
 
 	inside  string   // where Name is absolute, its part below the list's folder, if any
 	digest  uint64   // of the contents, filled by Scan
+	unit    string   // names its recording, where Scan found that to be more than its Group or itself
+	drawn   bool     // it is in Val by a drawn holdout
+	moved   bool     // see Regrouped
 	leaks   bool     // a training item that is also held out
 	sprites *sprites // for dSprites, whose items are not files
 	sprite  int
@@ -61,6 +62,9 @@ type Item struct {
 func (it Item) Key() string {
 	return path.Clean(strings.ReplaceAll(cmp.Or(it.inside, it.Name), `\`, "/"))
 }
+
+// identity is the same for a scanned video, its copies, and what is prepared from them. It is 0 for a sprite.
+func (it Item) identity() uint64 { return cmp.Or(it.Info.Origin, it.digest) }
 
 // Open starts decoding the item.
 func (it Item) Open() (*video.Reader, error) {
@@ -89,7 +93,7 @@ type Set struct {
 	Problems       []Problem
 	OfficialSplits int      // how many values Options.Split may take
 	Targets        []string // the values that Options.Target may take
-	Notes          []string // choices made on the user's behalf, to be announced; see also HoldoutNote
+	Notes          []string // choices made on the user's behalf, to be announced; see also SplitNotes
 
 	Asked Options // what it was opened with, as given
 
@@ -98,9 +102,10 @@ type Set struct {
 	labels   map[string]int // class name to index
 	scored   Split          // what an evaluation scores on; empty if nothing
 	holdout  bool           // whether that split was drawn here
-	united   int            // copies that were moved across that holdout
 	unusable int            // labelled items of that split which Scan removed
 	sprites  *sprites
+
+	recordings *recordings // nil until Scan has looked for them
 }
 
 // ClassOf is the name of an item's class, or nothing if it has no label.
@@ -158,7 +163,7 @@ func (s *Set) Evaluation() (Evaluation, error) {
 	case len(e.Train) == 0:
 		err = errors.New("it has no usable labelled video to train on that is not also held out")
 	case s.scored == "":
-		err = errors.New("no class has a second video or group to hold out")
+		err = errors.New("no class has a second video, group or recording to hold out")
 	case len(e.Test) == 0:
 		err = fmt.Errorf("its %s split has no usable labelled video", s.scored)
 	default:
@@ -185,55 +190,6 @@ func (s *Set) add(it Item, class string) {
 		it.Label = s.class(class)
 	}
 	s.Items = append(s.Items, it)
-}
-
-// class returns the index of a class, adding it if it is new.
-func (s *Set) class(name string) int {
-	name = className(name)
-	label, ok := s.labels[name]
-	if !ok {
-		label = len(s.Classes)
-		s.labels[name] = label
-		s.Classes = append(s.Classes, name)
-	}
-	return label
-}
-
-// className undoes the changes that programs silently make to a label: accents in two parts, no-break spaces,
-// and 12.0 for 12.
-func className(label string) string {
-	if whole, ok := strings.CutSuffix(label, ".0"); ok && isInteger(whole) {
-		return whole
-	}
-	return norm.NFC.String(plainSpaces(label))
-}
-
-func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
-
-// sortClasses orders the classes by value if all are whole numbers, and by name otherwise.
-func (s *Set) sortClasses() {
-	found := slices.Clone(s.Classes)
-	slices.Sort(s.Classes)
-	if !slices.ContainsFunc(found, func(name string) bool { return !isInteger(name) }) {
-		slices.SortStableFunc(s.Classes, func(a, b string) int {
-			x, _ := strconv.Atoi(a)
-			y, _ := strconv.Atoi(b)
-			return cmp.Compare(x, y)
-		})
-	}
-	folded := map[string]string{}
-	for label, name := range s.Classes {
-		s.labels[name] = label
-		if other, ok := folded[strings.ToLower(name)]; ok {
-			s.note("%q and %q differ only in case, and are taken as two classes", other, name)
-		}
-		folded[strings.ToLower(name)] = name
-	}
-	for i, it := range s.Items {
-		if it.Label != NoLabel {
-			s.Items[i].Label = s.labels[found[it.Label]]
-		}
-	}
 }
 
 func (s *Set) note(format string, args ...any) {

@@ -2,6 +2,8 @@
 
 package dataset
 
+import "cmp"
+
 // Summary describes a set.
 type Summary struct {
 	Layout     string         `json:"layout"`
@@ -21,6 +23,7 @@ type File struct {
 	Path   string  `json:"path"`
 	Label  string  `json:"label,omitempty"`
 	Split  string  `json:"split"`
+	Group  string  `json:"group,omitempty"`
 	Frames int     `json:"frames"`
 	Width  int     `json:"width"`
 	Height int     `json:"height"`
@@ -41,7 +44,7 @@ func (s *Set) Summary() Summary {
 			sum.Unlabelled++
 		}
 		sum.Files = append(sum.Files, File{
-			Path: it.Path, Label: s.ClassOf(it), Split: string(it.Split),
+			Path: it.Path, Label: s.ClassOf(it), Split: string(it.Split), Group: cmp.Or(it.unit, it.Group),
 			Frames: it.Info.Frames, Width: it.Info.Width, Height: it.Info.Height, FPS: it.Info.FPS,
 		})
 	}

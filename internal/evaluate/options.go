@@ -30,6 +30,7 @@ type Options struct {
 	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
 	Seed     uint64 // of the draws, of pairs of clips, and of training
 	Output   string // a .safetensors file or a folder, in which to save the model with its classifier
+	KeepSeen bool   // score the videos that the model was trained on, too
 
 	Train train.Options // used only where the task trains
 

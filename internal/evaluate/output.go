@@ -21,7 +21,9 @@ func (j *Job) facts(classes []string) model.Facts {
 	if j.Protocol == Paper {
 		how += " (paper)"
 	}
-	return model.Facts{Step: m.Step, Classes: classes, Origin: m.Origin, Seen: m.Seen, Parent: how + " of " + m.ID()}
+	facts := m.Facts
+	facts.Classes, facts.Parent = classes, how+" of "+m.ID()
+	return facts
 }
 
 // outputFolder is Output, unless that names a file.

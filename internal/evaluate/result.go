@@ -5,6 +5,9 @@ package evaluate
 import (
 	"errors"
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"cate/internal/encoder"
 	"cate/internal/measure"
@@ -25,6 +28,8 @@ type Result struct {
 	Top5      *float64           `json:"top5,omitempty"`
 	Spread    *float64           `json:"spread,omitempty"`
 	Commonest *float64           `json:"commonest,omitempty"`
+	MeanClass *float64           `json:"mean_class,omitempty"`
+	Interval  *[2]float64        `json:"interval,omitempty"`
 	Recall    map[string]float64 `json:"recall,omitempty"`
 
 	Equivariance []Equivariance `json:"equivariance,omitempty"`
@@ -56,8 +61,17 @@ func (r *Result) Score(c measure.Classifier, test encoder.Examples) error {
 		return err
 	}
 	m, err := measure.Score(probabilities, test.Labels)
+	if err != nil {
+		return err
+	}
 	r.setMetrics(m)
-	return err
+	r.MeanClass, r.Commonest = &m.MeanClass, new(measure.CommonestShare(test.Labels))
+	var groups []string
+	for _, it := range test.Items {
+		groups = append(groups, it.Together())
+	}
+	r.Interval = new(measure.Interval(m.Right, groups))
+	return nil
 }
 
 func (r *Result) setMetrics(m measure.Metrics) {
@@ -99,5 +113,23 @@ func combine(parts []Result, location bool) Result {
 		all.Spread = &spread
 	}
 	all.setMetrics(mean)
+	average := func(figure func(Result) float64) float64 {
+		values := make([]float64, len(parts))
+		for i, p := range parts {
+			values[i] = figure(p)
+		}
+		if location {
+			return stat.GeometricMean(values, nil)
+		}
+		return stat.Mean(values, nil)
+	}
+	if !slices.ContainsFunc(parts, func(p Result) bool { return p.Interval == nil }) { // as Score gives them
+		all.MeanClass = new(average(func(p Result) float64 { return *p.MeanClass }))
+		all.Commonest = new(average(func(p Result) float64 { return *p.Commonest }))
+		all.Interval = &[2]float64{
+			average(func(p Result) float64 { return p.Interval[0] }),
+			average(func(p Result) float64 { return p.Interval[1] }),
+		}
+	}
 	return all
 }

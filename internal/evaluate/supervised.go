@@ -46,7 +46,7 @@ func (v supervised) run(ctx context.Context, j *Job, trials []Trial) ([]Result, 
 		if dirs[i], err = v.folder(j, t, len(trials)); err != nil {
 			return nil, err
 		}
-		trained, err := v.train(ctx, j, t, dirs[i])
+		trained, err := v.train(ctx, j, &t, dirs[i])
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +91,8 @@ func (t Trial) roster() rundir.Roster {
 	return rundir.Roster{Set: t.Set, Items: t.Train, Labelled: true}
 }
 
-func (v supervised) train(ctx context.Context, j *Job, t Trial, dir string) (*train.Result, error) {
+// train also takes out of the trial what may no longer be scored.
+func (v supervised) train(ctx context.Context, j *Job, t *Trial, dir string) (*train.Result, error) {
 	m := j.Model
 	run, err := train.Open(m.Device, dir, t.roster(), m.Work)
 	if err != nil {
@@ -106,14 +107,18 @@ func (v supervised) train(ctx context.Context, j *Job, t Trial, dir string) (*tr
 	if v.tunes && t.Set.OfficialSplits > 1 { // the encoder will know this split's training videos
 		plan.Facts.Origin.Layout, plan.Facts.Origin.Split = t.Set.Layout, t.Set.Options().Split
 	}
-	plan.Settings, err = v.settings(j, t, run.Items)
+	plan.Settings, err = v.settings(j, *t, run.Items)
 	if err == nil && !dataset.HasTwoClasses(t.Train) {
 		err = work.Usage(errors.New("a classifier needs training examples of at least two classes"))
 	}
 	if err := engine.Together(m.Device.World, err); err != nil {
 		return nil, err
 	}
-	return run.Train(ctx, plan)
+	trained, err := run.Train(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	return trained, j.dropTrainedOn(t, run.Items)
 }
 
 // settings keep the model's own crop. As in SimCLR, colour and blur are for pretraining alone.

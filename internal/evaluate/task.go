@@ -1,5 +1,5 @@
 // Package evaluate scores a model on a set. Each task is one file that registers itself, and every score, whoever
-// asks for it, comes from [Evaluator.Run]. trials.go has the one rule on what may be scored.
+// asks for it, comes from [Evaluator.Run]. seen.go has the one rule on what may be scored.
 package evaluate
 
 import (

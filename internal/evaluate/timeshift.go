@@ -43,7 +43,6 @@ func timeShift(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 	j.failed = train.failed + test.failed
 	r := t.Result(train.read, test.read)
 	r.Classes, r.Unscored = measure.ShiftBuckets(), t.Unusable+test.failed
-	r.Commonest = new(measure.CommonestShare(test.Labels))
 	_, err = j.fitAndScore(ctx, &r, train.Examples, test.Examples)
 	return []Result{r}, err
 }
@@ -58,13 +57,14 @@ func (j *Job) shiftPairs(ctx context.Context, items []dataset.Item, each int) (x
 	chosen, starts, count := j.drawStarts(items, each)
 	x.Matrix = measure.EmptyMatrix(count, 2*j.Model.Width())
 	o := j.Model.Windows(func(t loader.Timeline) []int { return starts[t.Item] })
-	x.failed, err = j.Model.Each(ctx, "embedding", chosen, o, func(_ dataset.Item, v encoder.Video) error {
+	x.failed, err = j.Model.Each(ctx, "embedding", chosen, o, func(it dataset.Item, v encoder.Video) error {
 		at := map[int][]float32{}
 		for _, w := range v.Windows {
 			at[w.Start] = w.Features
 		}
 		for pair := range slices.Chunk(starts[v.Item], 2) {
 			x.Append(slices.Concat(at[pair[0]], at[pair[1]]))
+			x.Items = append(x.Items, it)
 			x.Labels = append(x.Labels, measure.ShiftBucket(pair[1]-pair[0]))
 		}
 		return nil

@@ -1,4 +1,4 @@
-// Which videos an evaluation learns from, and which it may score.
+// Which videos an evaluation learns from, and which it scores.
 
 package evaluate
 
@@ -10,7 +10,6 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/dataset"
-	"cate/internal/model"
 )
 
 // A Trial is one division of a set into videos to learn from and videos to score on.
@@ -42,13 +41,19 @@ func (j *Job) trials(ctx context.Context) ([]Trial, error) {
 		if err != nil {
 			return nil, err
 		}
-		j.dropSeen(&t)
+		j.avoidSeen(&t)
+		if err := j.dropSeen(&t); err != nil {
+			return nil, err
+		}
 		if j.MostVideos > 0 {
 			t.Thin(j.MostVideos)
 		}
 		trials = append(trials, t)
 	}
 	j.noteSeen(trials[0].Set)
+	if j.Within == nil && !j.Task.Unlabelled {
+		j.notes = append(j.notes, trials[0].Set.Doubts()...)
+	}
 	if j.Task.Draw != nil {
 		return j.Task.Draw(j, trials[0]), nil
 	}
@@ -114,15 +119,18 @@ func (j *Job) divide(ctx context.Context, variant dataset.Options) (t Trial, err
 	if t.Set, err = j.reopen(ctx, variant); err != nil {
 		return t, err
 	}
+	t.Evaluation, err = j.sides(t.Set)
+	return t, err
+}
+
+func (j *Job) sides(set *dataset.Set) (dataset.Evaluation, error) {
 	switch {
 	case j.Within != nil:
-		t.Evaluation = *j.Within
+		return *j.Within, nil
 	case j.Task.Unlabelled:
-		t.Evaluation, err = j.divideUnlabelled(t.Set)
-	default:
-		t.Evaluation, err = t.Set.Evaluation()
+		return j.divideUnlabelled(set)
 	}
-	return t, err
+	return set.Evaluation()
 }
 
 // reopen gives a variant of the set, and names only the problems that are new.
@@ -156,59 +164,13 @@ func (j *Job) divideUnlabelled(set *dataset.Set) (dataset.Evaluation, error) {
 	drawn := dataset.Evaluation{Split: dataset.Val}
 	drawn.Train, drawn.Test = dataset.HoldOutFifth(set.Items, augment.Rand(j.Seed, "time-shift holdout"))
 	if len(drawn.Train) == 0 {
-		return drawn, fmt.Errorf("cannot evaluate on %s: it has no second video or group to hold out", set.Source())
+		return drawn, fmt.Errorf("cannot evaluate on %s: it has no second video, group or recording to hold out",
+			set.Source())
 	}
-	j.Notef("the set has no split, so a fifth of it is held out from the probe; " +
-		"a model that was pretrained on this set has seen those videos")
+	barred := j.barred(set)
+	if unseen := without(set.Items, barred); len(unseen) > 0 && 2*len(unseen) < len(set.Items) {
+		drawn.Train, drawn.Test = without(set.Items, func(it dataset.Item) bool { return !barred(it) }), unseen
+	}
+	j.Notef("the set has no split, so %d of its %d videos are held out from the probe", len(drawn.Test), len(set.Items))
 	return drawn, nil
-}
-
-// dropSeen leaves out of scoring the videos that the encoder was trained on, as when they were labelled only after
-// pretraining; and likewise for the models that it is compared with.
-func (j *Job) dropSeen(t *Trial) {
-	all := t.Test
-	seen, drop := j.countSeen(j.Model.Facts, all)
-	if drop {
-		j.Notef("%d of the %d videos to be scored are left out, because the encoder was trained on them",
-			seen, len(all))
-		t.Test = slices.DeleteFunc(slices.Clone(all), j.Model.Seen.Has)
-	} else if seen > 0 {
-		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", seen, len(all))
-	}
-	own := len(t.Test)
-	for _, other := range j.Compared {
-		if _, drop := j.countSeen(other, all); drop {
-			t.Test = slices.DeleteFunc(slices.Clone(t.Test), other.Seen.Has)
-		}
-	}
-	if more := own - len(t.Test); more > 0 {
-		j.Notef("%d of the %d videos to be scored are left out, because another encoder was trained on them",
-			more, len(all))
-	}
-}
-
-// countSeen counts the videos that a model was trained on. They are to be dropped unless the user asked for them, or
-// they are the majority.
-func (j *Job) countSeen(facts model.Facts, test []dataset.Item) (seen int, drop bool) {
-	for _, it := range test {
-		if facts.Seen.Has(it) {
-			seen++
-		}
-	}
-	asked := facts.Origin.All || j.Set.Asked.Split > 0 && facts.Origin.Layout == j.Set.Layout
-	return seen, seen > 0 && !asked && 2*seen <= len(test)
-}
-
-// noteSeen says so if the encoder's origin implies that it was trained on videos that are scored. Unlike dropSeen,
-// this holds for re-encoded copies too.
-func (j *Job) noteSeen(set *dataset.Set) {
-	origin, split := j.Model.Origin, set.Options().Split
-	switch {
-	case origin.All && (origin.Layout == set.Layout || origin.Layout == "folder" || origin.Layout == "list"):
-		j.Notef("the model was pretrained with --all: if that was on this set, it has seen the videos that are scored")
-	case origin.Layout == set.Layout && set.OfficialSplits > 1 && origin.Split != split:
-		j.Notef("the model was trained on split %d, so it has seen videos that split %d scores", origin.Split, split)
-	case origin.Layout == "ssv2" && set.Layout == "something-else":
-		j.Notef("the model was pretrained on Something-Something v2, so it has seen videos that Something-Else scores")
-	}
 }

@@ -15,6 +15,10 @@ type Metrics struct {
 	Top1 float64
 	// Top5 gives a tie to the last class, as top_k_accuracy_score does. It is 100 with five classes or fewer.
 	Top5 float64
+	// MeanClass is the mean, over the classes that have an example, of each one's Top1.
+	MeanClass float64
+	// Right says of each example whether it counts towards Top1.
+	Right []bool
 	// Confusion counts examples by [true class][predicted class].
 	Confusion [][]int
 	// AveragePrecision is that of each class against all the others. It is 0 for a class with no example.
@@ -44,6 +48,7 @@ func Score(probabilities Matrix, labels []int) (Metrics, error) {
 		row := probabilities.Row(i)
 		predicted := slices.Index(row, slices.Max(row))
 		m.Confusion[label][predicted]++
+		m.Right = append(m.Right, predicted == label)
 		if predicted == label {
 			top1++
 		}
@@ -52,7 +57,19 @@ func Score(probabilities Matrix, labels []int) (Metrics, error) {
 		}
 	}
 	m.Top1, m.Top5 = percent(top1, len(labels)), percent(top5, len(labels))
+	for class, row := range m.Confusion {
+		if examples := sum(row); examples > 0 {
+			m.MeanClass += percent(row[class], examples) / float64(len(present))
+		}
+	}
 	return m, nil
+}
+
+func sum(counts []int) (total int) {
+	for _, n := range counts {
+		total += n
+	}
+	return total
 }
 
 func classesAhead(scores []float32, label int) int {
@@ -76,18 +93,18 @@ func averagePrecision(scores Matrix, labels []int, class int) float64 {
 		ranked[i] = example{scores.Row(i)[class], label == class}
 	}
 	slices.SortFunc(ranked, func(a, b example) int { return cmp.Compare(b.score, a.score) })
-	sum := 0.0
+	total := 0.0
 	found, counted := 0, 0
 	for i, e := range ranked {
 		if e.positive {
 			found++
 		}
 		if i+1 == len(ranked) || ranked[i+1].score != e.score {
-			sum += float64(found-counted) * percent(found, i+1)
+			total += float64(found-counted) * percent(found, i+1)
 			counted = found
 		}
 	}
-	return sum / float64(found)
+	return total / float64(found)
 }
 
 func percent(part, whole int) float64 { return 100 * float64(part) / float64(whole) }

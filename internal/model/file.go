@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cate/internal/config"
 	"cate/internal/dataset"
@@ -48,6 +49,8 @@ type Facts struct {
 
 	// Seen has the videos that the encoder was trained on, in this run or an earlier one.
 	Seen dataset.Seen `json:"seen,omitempty"`
+	// Taught has those of them whose labels the encoder has learnt.
+	Taught dataset.Seen `json:"taught,omitempty"`
 }
 
 // Origin says what the encoder was trained on, so that an evaluation can tell whether it has seen the answers.
@@ -85,7 +88,8 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch version, err := strconv.Atoi(metadata["cate"]); {
+	version, err := strconv.Atoi(metadata["cate"])
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a cate model: `cate import` converts weights from elsewhere", path)
 	case version > fileVersion:
@@ -99,6 +103,9 @@ func Load(path string) (*File, error) {
 	}
 	if err := errors.Join(json.Unmarshal([]byte(metadata["facts"]), &f.Facts), f.check()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if version < 3 && strings.HasPrefix(f.Parent, "finetune") { // these do not say which videos had labels
+		f.Taught = f.Seen
 	}
 	return f, nil
 }

@@ -99,7 +99,12 @@ func (e enrolled) placeholder(classes []string) dataset.Item {
 }
 
 // changes name the videos in which a set differs from a run's roster.
-type changes struct{ lost, heldOut, added, rewritten []string }
+type changes struct {
+	lost, heldOut, added, rewritten []string
+	// Neither of these counts a video that changed sides only because its recording was found.
+	withdrawn int             // videos of heldOut
+	fresh     map[string]bool // groups and recordings of added
+}
 
 // Reconcile returns the run's own videos, in its order, wherever they are now.
 func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, error) {
@@ -107,13 +112,13 @@ func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, err
 	if err != nil {
 		return nil, err
 	}
-	// Each file that goes can move one other across a drawn holdout, in either direction.
+	// Each file that goes can move one other, or its recording, across a drawn holdout, in either direction.
 	switch n := len(items); {
 	case len(c.lost) > max(1, n/lostOneIn) || len(c.lost) > n-f.Stored.Settings.Batch:
 		return nil, f.refuse(fmt.Sprintf("data (%s: gone, of %d)", some(c.lost), n))
-	case len(c.heldOut) > max(1, n/lostOneIn):
+	case c.withdrawn > max(1, n/lostOneIn):
 		return nil, f.refuse(fmt.Sprintf("data (%s: no longer for training)", some(c.heldOut)))
-	case len(c.added) > max(len(c.lost), n/newOneIn):
+	case len(c.fresh) > max(len(c.lost), n/newOneIn):
 		return nil, f.refuse(fmt.Sprintf("data (%s: new)", some(c.added)))
 	case len(c.rewritten) > 0 && IsFinished(f.Dir): // the model would pass for one of these videos
 		return nil, f.refuse(fmt.Sprintf("data (%s: other contents)", some(c.rewritten)))
@@ -124,7 +129,7 @@ func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, err
 		}
 	}
 	warn(c.lost, "gone since the run began, so other videos stand in")
-	warn(c.heldOut, "held out now, but the run has trained on it, which will flatter an evaluation")
+	warn(c.heldOut, "held out now, but the run has trained on it, so evaluations will leave it out")
 	warn(c.added, "not among the videos that the run began with, so left out")
 	warn(c.rewritten, "other bytes than when the run began; it goes on, in case they were only encoded again")
 	return items, nil
@@ -147,6 +152,7 @@ func (f *Folder) match(now Roster) (items []dataset.Item, c changes, err error) 
 		matched[nameOf(it)] = false
 	}
 	items = make([]dataset.Item, 0, len(now.Items))
+	c.fresh = map[string]bool{}
 	for line := range bytes.Lines(text) {
 		var e enrolled
 		if err := json.Unmarshal(line, &e); err != nil {
@@ -170,12 +176,18 @@ func (f *Folder) match(now Roster) (items []dataset.Item, c changes, err error) 
 			matched[e.Name] = true
 		default:
 			c.heldOut = append(c.heldOut, e.Name)
+			if !it.Regrouped() {
+				c.withdrawn++
+			}
 		}
 		items = append(items, *it)
 	}
 	for _, it := range now.Items {
 		if !matched[nameOf(it)] {
 			c.added = append(c.added, nameOf(it))
+			if !it.Regrouped() {
+				c.fresh[it.Together()] = true
+			}
 		}
 	}
 	return items, c, nil

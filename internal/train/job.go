@@ -76,10 +76,13 @@ func NewJob(d *engine.Device, p Plan, items []dataset.Item, w work.Options) (*Jo
 		job.Instances = loader.Instances(items, p.Settings.Clip)
 	}
 	if p.Init != nil {
-		job.Facts.Seen = p.Init.Seen
+		job.Facts.Seen, job.Facts.Taught = p.Init.Seen, p.Init.Taught
 	}
 	if job.Task.Norm != model.Frozen {
 		job.Facts.Seen = job.Facts.Seen.With(items)
+		if len(p.Facts.Classes) > 0 {
+			job.Facts.Taught = job.Facts.Taught.With(items)
+		}
 	}
 	return job, nil
 }

@@ -77,7 +77,7 @@ func (l *loop) restore() (tensor.Named, error) {
 		l.Work.Sayf("resuming from step %d", checkpoint.Step)
 		l.step, l.saved = checkpoint.Step, checkpoint.Step
 		// The weights may have learnt from videos that the job lacks: a parent model's, or some that have since gone.
-		l.Facts.Seen = l.Facts.Seen.And(checkpoint.Seen)
+		l.Facts.Seen, l.Facts.Taught = l.Facts.Seen.And(checkpoint.Seen), l.Facts.Taught.And(checkpoint.Taught)
 		return checkpoint.Weights, nil
 	case l.Init != nil:
 		return engine.Merge(model.Part("encoder", l.Init.Weights), model.Part("head", l.Init.Weights)), nil

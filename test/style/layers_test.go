@@ -15,7 +15,7 @@ import (
 var layers = strings.Fields(`
 	registry mirror config disk tensor safetensors tensorboard
 	engine onnx work
-	video dataset prepare
+	video recording dataset prepare
 	augment loader
 	model measure
 	rundir train
