@@ -27,7 +27,8 @@ func TestEvalRunsEveryTaskAndKeepsItsResult(t *testing.T) {
 		require.Equal(t, task == "time-shift", hasTop5, task)
 	}
 	linear := runCate(t, "eval", "linear", run, data).stdout
-	require.Regexp(t, `^linear on .*: top-1 [\d.]+%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, linear)
+	require.Regexp(t, `^linear on .*: top-1 [\d.]+% \(95% interval [\d.]+ to [\d.]+\), mean over classes [\d.]+%; `+
+		`always guessing the commonest gives 33.3%\nLearnt from 12 videos and scored 3 \(test\)\.\n$`, linear)
 	equivariance := runCate(t, "eval", "equivariance", run, data).stdout
 	require.Regexp(t, `\n  time +R² +-?[\d.]+ \(floor .*with a shuffled one`, equivariance)
 	kept, err := cate.ReadEvaluations(run)

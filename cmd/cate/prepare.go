@@ -41,7 +41,7 @@ func (o *prepareOptions) addFlags(cmd *cobra.Command) {
 }
 
 func runPrepare(ctx context.Context, a *app, o prepareOptions, args []string) error {
-	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data}, a.work())
+	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Whole: true}, a.work())
 	if err != nil {
 		return err
 	}

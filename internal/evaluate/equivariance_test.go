@@ -37,7 +37,9 @@ func TestEquivarianceMeasuresEachTransformationWithoutLabels(t *testing.T) {
 	trained := f.pretrain(run, "{views: 3, jitter: 1, encode: [time, speed, reverse, flip, colour]}")
 	require.InDelta(t, model.Chance(4), trained.Last.Chance, 1e-9)
 	f.model = f.open(run)
-	e := f.evaluate("equivariance", Options{})
+	_, err := f.try("equivariance", Options{})
+	require.ErrorIs(t, err, ErrSeen)
+	e := f.evaluate("equivariance", Options{KeepSeen: true})
 	require.Equal(t, []int{12, 3, 3}, []int{e.Train, e.Test, e.MatchBatch})
 	encoded := map[string]bool{}
 	for _, found := range e.Equivariance {

@@ -202,7 +202,10 @@ func TestOfficialSplitsAreAveragedUnlessTheModelHasSeenThem(t *testing.T) {
 	e = f.evaluate("linear", Options{})
 	require.Equal(t, "split 2", e.Name)
 	require.Contains(t, e.Notes[0], "scoring split 2 alone")
-	e, err = New(f.model, f.data(dataset.Options{Split: 3})).Run(t.Context(), "linear", Options{})
+	third := New(f.model, f.data(dataset.Options{Split: 3}))
+	_, err = third.Run(t.Context(), "linear", Options{})
+	require.ErrorIs(t, err, ErrSeen, "it has learnt the labels of that split")
+	e, err = third.Run(t.Context(), "linear", Options{KeepSeen: true})
 	require.NoError(t, err)
 	require.Contains(t, e.Notes[1], "has seen videos that split 3 scores")
 }

@@ -20,7 +20,7 @@ const (
 	mostLandmarks = 64  // for one clip; the strongest are kept
 	motionDims    = 32  // to which a moment's motion is projected
 	motionLength  = 255 // of that vector, as stored
-	placeSide     = 4   // cells, of the brightness that is kept beside it
+	placeSide     = 4   // cells, of the picture that is kept beside it
 )
 
 // A short overlap may hold no peak. But it holds the first openingRun moments of one clip, and so one of those that
@@ -35,7 +35,7 @@ type Landmark struct {
 	Frame    int
 	Strength float32 // of the motion
 	Motion   string  // its pattern
-	Place    string  // the picture's brightness
+	Place    string  // the picture, as coarse RGB
 }
 
 func (l *Landmark) opens() bool { return l.Frame < motionSpan+openingRun }
@@ -83,7 +83,7 @@ func landmarksOf(pictures [][]byte) Landmarks {
 		marks = append(marks, Landmark{
 			Frame: t, Strength: float32(strength[t]),
 			Motion: string(toBytes(pattern, motionLength/norm(pattern), 128)),
-			Place:  string(toBytes(brightness(pictures[t], placeSide), 1, 0)),
+			Place:  string(coarse(pictures[t], placeSide)),
 		})
 	}
 	slices.SortStableFunc(marks, func(a, b Landmark) int { return cmp.Compare(b.Strength, a.Strength) })
@@ -93,7 +93,7 @@ func landmarksOf(pictures [][]byte) Landmarks {
 // Two encodings of one moment differ by up to these amounts.
 const (
 	strengthRatio = 1.3
-	pictureNoise  = 3 // the root mean square difference of brightness, of 255
+	placeNoise    = 8 // in any value of Place
 )
 
 // distance is that between two landmarks' motions as unit vectors, or infinite if it is over limit or the moments
@@ -104,13 +104,17 @@ func (l *Landmark) distance(other *Landmark, limit float64) float64 {
 	}
 	most := int(limit * limit * motionLength * motionLength)
 	d := squaredDistance(l.Motion, other.Motion, most)
-	if d > most || !samePicture(l.Place, other.Place) {
+	if d > most || !samePlace(l.Place, other.Place) {
 		return math.Inf(1)
 	}
 	return math.Sqrt(float64(d)) / motionLength
 }
 
-func samePicture(a, b string) bool {
-	limit := pictureNoise * pictureNoise * len(a)
-	return squaredDistance(a, b, limit) <= limit
+func samePlace(a, b string) bool {
+	for i := range len(a) {
+		if max(a[i], b[i])-min(a[i], b[i]) > placeNoise {
+			return false
+		}
+	}
+	return true
 }

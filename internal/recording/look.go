@@ -28,7 +28,7 @@ const (
 const (
 	// layoutWeight is how much the arrangement of light and dark counts beside the colours. It is low because a
 	// camera that moves changes the one and not the other.
-	layoutWeight = 0.2
+	layoutWeight = 0.15
 	// leastContrast is the standard deviation of brightness, of 255, below which a picture is blank.
 	leastContrast = 2
 )
@@ -87,6 +87,16 @@ func brightness(rgb []byte, n int) []float64 {
 		}
 	}
 	return cells
+}
+
+// coarse shrinks a picture to n×n, as RGB.
+func coarse(rgb []byte, n int) []byte {
+	sums, step := make([]float64, n*n*3), side/n
+	for i, v := range rgb {
+		x, y := i/3%side, i/3/side
+		sums[3*(y/step*n+x/step)+i%3] += float64(v)
+	}
+	return toBytes(sums, 1/float64(step*step), 0)
 }
 
 // colours shares each pixel among the eight nearest bins, so that a slight change of light moves little.

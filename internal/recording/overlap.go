@@ -21,6 +21,8 @@ const (
 	samplePixels            = 1e9
 	// suspects is how many other clips are compared with each of the sample.
 	suspects = 3
+	// thumbNoise is the most by which two encodings of a frame differ, as a root mean square, of 255.
+	thumbNoise = 3
 )
 
 // search is one call of findOverlaps.
@@ -95,7 +97,7 @@ func (s *search) mayStartWithin(pictures [][]byte, clip int, all []int) (nearest
 	}
 	thumbs = slices.Compact(thumbs)
 	var distances []int
-	limit := pictureNoise * pictureNoise * thumbSide * thumbSide
+	limit := thumbNoise * thumbNoise * thumbSide * thumbSide
 	for _, other := range all {
 		look, least := s.clips[other].Look.thumb(), math.MaxInt
 		for _, thumb := range thumbs {

@@ -12,7 +12,7 @@ import (
 
 // Distances between looks, where 1 is that of a unit vector.
 const (
-	// sameScene links any two clips. On UCF101's exercises, about one pair of recordings in 5,000 is as close.
+	// sameScene links any two clips. On UCF101's exercises, under one pair of recordings in 3,000 is as close.
 	sameScene = 0.27
 	// alikeScene links clips of one class. Only those can flatter a score, and a wrong link among them costs little.
 	alikeScene = 0.46

@@ -83,7 +83,7 @@ func TestAFinetuningStoredInTheCacheResumes(t *testing.T) {
 	t.Setenv("CATE_CACHE", t.TempDir())
 	require.NoError(t, os.CopyFS(os.Getenv("CATE_CACHE"), os.DirFS("testdata/v2/cache")))
 	run := filepath.Join(os.Getenv("CATE_CACHE"), "training", "da549e55217d758fd7c66e6b")
-	start(t, "eval", "finetune", "testdata/v2", storedLabels, "--device=cpu", "--steps=100000").
+	start(t, "eval", "finetune", "testdata/v2", storedLabels, "--device=cpu", "--steps=100000", "--keep-seen").
 		reaches(run, 1).signal(syscall.SIGINT).ends(130, "resuming from step 288")
 }
 

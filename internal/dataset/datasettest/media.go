@@ -48,10 +48,10 @@ func (w *writer) json(name string, value any) {
 	w.file(name, data)
 }
 
-// picture is a square on its way right, left or down, from a start of its own.
+// picture is a square on its way right, left or down, along a line of its own.
 func (w *writer) picture(class, frame int) *image.Gray {
 	step := []image.Point{{1, 0}, {-1, 0}, {0, 1}}[class%Classes]
-	corner := image.Pt(Side+w.serial%8*3, Side+w.serial/8*3).Add(step.Mul(frame))
+	corner := image.Pt(Side+w.serial*5, Side+w.serial*7).Add(step.Mul(frame))
 	picture := image.NewGray(image.Rect(0, 0, Side, Side))
 	for i := range 64 {
 		picture.Pix[(corner.Y+i/8)%Side*Side+(corner.X+i%8)%Side] = 255
