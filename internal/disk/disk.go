@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/google/renameio/v2"
 )
@@ -45,15 +46,24 @@ func WriteBytes(path string, data []byte) error {
 	})
 }
 
+// draftStem is how many bytes of a file's name go into its draft's, which also has a dot and a random number.
+const draftStem = 64
+
+// begin opens a draft beside path. The draft does not know path, so it is put in place with os.Rename.
 func begin(path string) (*renameio.PendingFile, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, errors.New("it is a folder")
-	}
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	return renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
+	info, err := os.Stat(path)
+	if errors.Is(err, syscall.ENAMETOOLONG) {
+		return nil, err
+	}
+	if err == nil && info.IsDir() {
+		return nil, errors.New("it is a folder")
+	}
+	short := filepath.Join(dir, Shorten(filepath.Base(path), draftStem))
+	return renameio.NewPendingFile(short, renameio.WithTempDir(dir), renameio.WithPermissions(0o666))
 }
 
 func write(path string, fill func(io.Writer) error) error {
@@ -69,7 +79,13 @@ func write(path string, fill func(io.Writer) error) error {
 	if err := buffered.Flush(); err != nil {
 		return err
 	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
+	if err := file.Sync(); err != nil {
+		return err
+	}
+	if err := file.Close(); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
 	folder, err := os.Open(filepath.Dir(path))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -30,4 +31,27 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	left, err := os.ReadDir(filepath.Dir(path))
 	require.NoError(t, err)
 	require.Len(t, left, 1)
+}
+
+func TestAnyNameThatFitsCanBeWritten(t *testing.T) {
+	dir := t.TempDir()
+	names := []string{strings.Repeat("x", MaxName), strings.Repeat("日", MaxName/3), strings.Repeat("\xa9", MaxName)}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		require.NoError(t, CheckWritable(path))
+		require.NoError(t, WriteBytes(path, []byte(name)))
+		written, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, name, string(written))
+	}
+	require.ErrorIs(t, CheckWritable(filepath.Join(dir, names[0]+"x")), syscall.ENAMETOOLONG)
+	left, err := os.ReadDir(dir)
+	require.NoError(t, err)
+	require.Len(t, left, len(names))
+}
+
+func TestShortenKeepsCharactersWhole(t *testing.T) {
+	for limit, want := range map[int]string{1: "a", 3: "a", 4: "a日", 7: "a日", 8: "a日🎬", 9: "a日🎬"} {
+		require.Equal(t, want, Shorten("a日🎬", limit))
+	}
 }

@@ -8,7 +8,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
+
+// MaxName is the most bytes that the usual file systems allow in one name.
+const MaxName = 255
+
+// Shorten returns the start of name that fits in limit bytes, without splitting a character.
+func Shorten(name string, limit int) string {
+	if len(name) <= limit {
+		return name
+	}
+	end := limit
+	for end > max(1, limit-utf8.UTFMax+1) && !utf8.RuneStart(name[end]) {
+		end--
+	}
+	return name[:end]
+}
 
 // Digest is a short name that differs when any of the parts does.
 func Digest(parts ...string) string {
