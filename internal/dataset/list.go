@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -83,7 +84,7 @@ func (s *Set) offerSplits(n int) error {
 func (s *Set) readLists(lists []listFile) error {
 	s.Layout = "list"
 	for _, list := range lists {
-		t, err := readText(list.path)
+		t, err := readLines(list.path)
 		if err != nil {
 			return err
 		}
@@ -103,6 +104,9 @@ func (s *Set) addList(file text, split Split) error {
 	}
 	s.Notes = append(s.Notes, t.notes...)
 	dir = s.listRoot(t, split)
+	if err := t.checkEncoding(dir); err != nil {
+		return err
+	}
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
 		return err
@@ -133,6 +137,23 @@ func (s *Set) addList(file text, split Split) error {
 			}
 		}
 		s.add(it, r.at(t.label))
+	}
+	return nil
+}
+
+// checkEncoding refuses a list that is not UTF-8, but for rows whose other bytes are those of a file's name under
+// root, as `find` prints it. Any other such row is in an encoding that could only be guessed.
+func (t *table) checkEncoding(root string) error {
+	names := map[int]string{}
+	for _, r := range t.rows {
+		if !utf8.ValidString(r.at(t.name)) {
+			names[r.line] = r.at(t.name)
+		}
+	}
+	for i, line := range t.lines {
+		if !utf8.ValidString(line) && (names[i] == "" || !exists(resolve(root, names[i]))) {
+			return t.notUTF8(i)
+		}
 	}
 	return nil
 }

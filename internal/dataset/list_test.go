@@ -119,7 +119,7 @@ func TestWrittenListsReadBack(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{
 		"a", "é", "日", " ", ",", ";", "\t", "|", `"`, "'", "=", "-", "+", "@", "#", "\n",
-		"NA", "7", "label", "path", ".mp4", `\`,
+		"NA", "7", "label", "path", ".mp4", `\`, "\r", "\x01", "<0xE9>",
 	}
 	word := func() string {
 		var b strings.Builder
@@ -147,14 +147,73 @@ func TestWrittenListsReadBack(t *testing.T) {
 	}
 }
 
+func TestAnyNameGoesIntoAListAndBack(t *testing.T) {
+	dir := folderWith(t, "caf\xe9/\xe9t\xe9.mp4", "caf\xe9/\xe8t\xe8.mp4", "caf\xe9/<0xE9>t<0xE9>.mp4", "th\xe9/a\rb.mp4",
+		"\x93\xfa\x96\x7b/\x83\x5c.mp4", "th\xe9/100%E9.mp4", "th\xe9/\xa0.mp4", "-th\xe8/a\nb.mp4")
+	folder := mustOpen(t, dir, Options{})
+	require.Subset(t, folder.Classes, []string{"café", "thé"})
+	var contents strings.Builder
+	require.NoError(t, folder.writeList(&contents, func(it Item) string { return it.Name }))
+	require.True(t, utf8.ValidString(contents.String()))
+	require.Contains(t, contents.String(), "\ncaf<0xE9>/<0xE9>t<0xE9>.mp4,café,")
+
+	list := filepath.Join(dir, "list.csv")
+	require.NoError(t, os.WriteFile(list, []byte(contents.String()), 0o666))
+	listed := mustOpen(t, list, Options{})
+	require.Equal(t, labelled(folder), labelled(listed))
+	for i, it := range listed.Items {
+		require.Equal(t, folder.Items[i].Path, it.Path)
+	}
+}
+
+func TestAListMayHoldTheVeryBytesOfAName(t *testing.T) {
+	const rows = "path,label\nth\xe9/a.mp4,th\xe9\n"
+	s := mustOpen(t, listWith(t, rows, "th\xe9/a.mp4"), Options{})
+	require.Equal(t, []string{"th\xe9/a.mp4:thé"}, labelled(s))
+	require.FileExists(t, s.Items[0].Path)
+
+	_, err := Open(listWith(t, rows, "thé/a.mp4"), Options{})
+	require.ErrorContains(t, err, "list.csv:2: the text is not UTF-8")
+}
+
+func TestIgnoredColumnsAreNamed(t *testing.T) {
+	ignored := func(contents string, files ...string) (notes string) {
+		for _, note := range mustOpen(t, listWith(t, contents, files...), Options{}).Notes {
+			_, columns, _ := strings.Cut(note, "list.csv: ignoring the ")
+			notes += columns
+		}
+		return notes
+	}
+	for contents, want := range map[string]string{
+		"path,label,subject,fold\na.mp4,x,1,2":        `columns "subject", "fold"`,
+		"path;Class;label\na.mp4;x;y":                 `column "Class"`,
+		"path,seconds,camera\na.mp4,1,front":          `columns "seconds", "camera"`,
+		"path,start,end,label\na.mp4,0,1,x":           `columns "start", "end"`,
+		"path,label,start,end\na.mp4,x,0,1":           `columns "start", "end"`,
+		",path,,,label\n0,a.mp4,,front,x":             `column 4`,
+		"path,label,probability,notes\na.mp4,x,1,odd": `column "notes"`,
+
+		"path,label,split,group\na.mp4,x,train,g": "",
+		"path,what\na.mp4,x":                      "",
+		"path,start,end,label,probability,label_2,probability_2\na.mp4,0,1,x,0.9,y,0.1": "",
+	} {
+		require.Equal(t, want, ignored(contents), contents)
+	}
+	require.Empty(t, ignored("path,label,start,end\na.mp4,x,0,1", "list.npy"))
+}
+
 func FuzzCell(f *testing.F) {
 	for _, seed := range []string{"walk", "=1+1", "'=1", "'tis", " =1", "\t@x", "-id", "NA", "''"} {
+		f.Add(seed)
+	}
+	for _, seed := range []string{"caf\xe9", "=\xff", "a\rb\x00", "<0xE9>", "<0x3C>0xE9>", "<<0x41>", "<0x\xe9>", "\ufffd"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		cell := Cell(text)
 		require.Equal(t, text, readCell(cell))
-		require.NotRegexp(t, `^[\s=+@-]`, cell)
+		require.NotRegexp(t, `^[\s=+@-]|[\r\x00]`, cell)
+		require.True(t, utf8.ValidString(cell))
 	})
 }
 

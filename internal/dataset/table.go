@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -200,5 +201,36 @@ func (t *table) nameColumns(header row) error {
 	default:
 		t.notes = append(t.notes, t.errorf(header.line, `no column is called "label", so the videos have none`).Error())
 	}
+	if ignored := t.ignoredColumns(header); len(ignored) == 1 {
+		t.notes = append(t.notes, fmt.Sprintf("%s: ignoring the column %s", t.path, ignored[0]))
+	} else if len(ignored) > 1 {
+		t.notes = append(t.notes, fmt.Sprintf("%s: ignoring the columns %s", t.path, strings.Join(ignored, ", ")))
+	}
 	return err
+}
+
+// ignoredColumns names the columns that are not read. One with no name is given by its number, unless it is empty
+// or the first, where pandas and R number the rows.
+func (t *table) ignoredColumns(header row) (ignored []string) {
+	for column, name := range header.cells {
+		filled := func(r row) bool { return r.at(column) != "" }
+		switch {
+		case slices.Contains([]int{t.name, t.label, t.split, t.group}, column), t.isOwnColumn(header.cells, name):
+		case name != "":
+			ignored = append(ignored, strconv.Quote(name))
+		case column > 0 && slices.ContainsFunc(t.rows, filled):
+			ignored = append(ignored, strconv.Itoa(column+1))
+		}
+	}
+	return ignored
+}
+
+var predictedColumn = regexp.MustCompile(`^(start|end|probability|(label|probability)_\d+)$`)
+
+// isOwnColumn reports whether predict or embed wrote the column. A table from embed is known by the .npy beside it.
+func (t *table) isOwnColumn(header []string, name string) bool {
+	if slices.Contains(header, "probability") {
+		return predictedColumn.MatchString(name)
+	}
+	return (name == "start" || name == "end") && exists(strings.TrimSuffix(t.path, ".csv")+".npy")
 }

@@ -46,7 +46,26 @@ func readBytes(path string) ([]byte, error) {
 	return data, nil
 }
 
+// readText reads a file that must be UTF-8 throughout.
 func readText(path string) (text, error) {
+	t, err := readLines(path)
+	if err != nil {
+		return text{}, err
+	}
+	for i, line := range t.lines {
+		if !utf8.ValidString(line) {
+			return text{}, t.notUTF8(i)
+		}
+	}
+	return t, nil
+}
+
+func (t text) notUTF8(line int) error {
+	return t.errorf(line, "the text is not UTF-8; save the file as UTF-8")
+}
+
+// readLines reads a file whose lines may hold bytes that are not UTF-8, as the names of files may.
+func readLines(path string) (text, error) {
 	data, err := readBytes(path)
 	if err != nil {
 		return text{}, err
@@ -55,13 +74,23 @@ func readText(path string) (text, error) {
 		const advice = "save a spreadsheet as CSV UTF-8"
 		return text{}, fmt.Errorf("%s is neither a known kind of video nor a list in UTF-8; %s", path, advice)
 	}
-	t := text{path, strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")}
-	for i, line := range t.lines {
-		if !utf8.ValidString(line) {
-			return text{}, t.errorf(i, "the text is not UTF-8; save the file as UTF-8")
-		}
+	return text{path, strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")}, nil
+}
+
+// asUTF8 reads as Latin-1 each byte of a name that is not UTF-8.
+func asUTF8(name string) string {
+	if utf8.ValidString(name) {
+		return name
 	}
-	return t, nil
+	var runes []rune
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		if size == 1 {
+			r = rune(name[0])
+		}
+		runes, name = append(runes, r), name[size:]
+	}
+	return string(runes)
 }
 
 // errorf names the file, the line and the cause, and quotes the line.
