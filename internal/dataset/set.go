@@ -200,12 +200,12 @@ func (s *Set) class(name string) int {
 }
 
 // className undoes the changes that programs silently make to a label: accents in two parts, no-break spaces,
-// and 12.0 for 12.
+// and 12.0 for 12. The result is UTF-8, whatever a folder was called, because models and reports store it in JSON.
 func className(label string) string {
 	if whole, ok := strings.CutSuffix(label, ".0"); ok && isInteger(whole) {
 		return whole
 	}
-	return norm.NFC.String(plainSpaces(label))
+	return norm.NFC.String(plainSpaces(asUTF8(label)))
 }
 
 func plainSpaces(text string) string { return strings.ReplaceAll(text, "\u00a0", " ") }
