@@ -8,12 +8,11 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"path/filepath"
 
-	"cate/internal/disk"
+	"golang.org/x/sys/cpu"
 )
 
 // encoding says what an encoder writes.
@@ -27,6 +26,8 @@ type encoding struct {
 	times               []float64     // of each frame, in seconds; nil for a steady fps
 	group               int           // the most frames from one key frame to the next
 	codecs              []codecChoice // the first that this FFmpeg has, and that takes the size, is used
+	inOrder             bool          // no frame is stored before one that is shown earlier
+	origin              uint64        // for Info.Origin, in MP4
 }
 
 type codecChoice struct {
@@ -100,6 +101,9 @@ func (e *encoder) open() (err error) {
 	}
 	// MPEG-4 leaves colours to the container. Only MP4 has this option, so the error from any other is ignored.
 	_ = setOption(format, "movflags", "+write_colr")
+	if e.inOrder { // MP4 would refine a coarse tick
+		_ = setOption(format, "video_track_timescale", fmt.Sprint(e.tick.den))
+	}
 	return check(C.avformat_write_header(format, nil))
 }
 
@@ -142,6 +146,16 @@ func (e *encoder) openCodec(choice codecChoice) error {
 	}
 	for option, value := range choice.options {
 		if err := setOption(c, option, value); err != nil {
+			return err
+		}
+	}
+	if e.inOrder {
+		c.max_b_frames = 0
+	}
+	// x264's AVX-512 code for the macroblock tree reads past the end of each row, into memory that was never written,
+	// and so gives other bytes each time. Its AVX2 code does not.
+	if choice.name == "libx264" && cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI2 {
+		if err := setOption(c, "x264-params", "asm=AVX2"); err != nil {
 			return err
 		}
 	}
@@ -199,10 +213,7 @@ func (e *encoder) finish() error {
 	if err := check(C.av_write_trailer(e.format)); err != nil {
 		return blame(e.path, err)
 	}
-	return disk.Write(e.path, func(w io.Writer) error {
-		_, err := io.Copy(w, e.draft)
-		return err
-	})
+	return copyWithOrigin(e.draft, e.path, e.origin)
 }
 
 func (e *encoder) close() {

@@ -40,10 +40,11 @@ var seekableCodecs = []codecChoice{
 type TranscodeOptions struct {
 	ShortSide int     // if not 0, larger videos are scaled down until their shorter side is this long
 	FPS       float64 // the rate given to images, which have none; 0 means 25
+	Origin    uint64  // what the new file's Info.Origin will be
 }
 
 // Transcode writes the frames of src, with their times, orientation and colours, to the .mp4 file dst,
-// which appears whole or not at all. It uses one core.
+// which appears whole or not at all. It uses one core, and the same source always gives the same bytes.
 func Transcode(ctx context.Context, src, dst string, o TranscodeOptions) error {
 	r, err := Open(src)
 	if err != nil {
@@ -83,6 +84,7 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 		group:     shortGroup,
 		times:     slices.Clone(r.times),
 		codecs:    seekableCodecs,
+		origin:    o.Origin,
 	}
 	if m, ok := r.source.(*movie); ok {
 		how.primaries, how.transfer = m.codec.color_primaries, m.codec.color_trc
@@ -91,9 +93,7 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 		how.matrix, how.fullRange = C.AVCOL_SPC_SMPTE170M, false
 	}
 
-	// A whole number of ticks to a frame keeps a constant rate exact.
-	rate := max(1, fraction(how.fps).num)
-	how.tick = C.AVRational{num: 1, den: rate * (90000 / rate)}
+	how.chooseTick()
 	for i := 1; i < len(how.times); i++ { // no two frames may round to one tick
 		how.times[i] = max(how.times[i], how.times[i-1]+2*ratio(how.tick))
 	}
@@ -110,4 +110,26 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 	how.width, how.height = even(first.width), even(first.height)
 	how.pixelShape = width / height * float64(how.height) / float64(how.width)
 	return how
+}
+
+// chooseTick picks a unit of time in which MP4 can hold the longest pause.
+func (how *encoding) chooseTick() {
+	const (
+		longestStep  = math.MaxInt32 - 1<<20 // ticks from one frame to the next, with room for rounding
+		longestDelay = 1<<28 - 1<<20         // ticks from decoding a frame to showing it, as FFmpeg reads them
+		reordered    = 4                     // the most frames that such a delay spans
+	)
+	longest := func(frames int) float64 {
+		seconds := float64(frames) / how.fps
+		for i := 1; i < len(how.times); i++ {
+			seconds = max(seconds, how.times[i]-how.times[max(0, i-frames)])
+		}
+		return seconds
+	}
+	perSecond := C.int(max(1, min(90000, longestStep/longest(1))))
+	if rate := max(1, fraction(how.fps).num); rate <= perSecond {
+		perSecond -= perSecond % rate // a whole number of ticks to a frame keeps a constant rate exact
+	}
+	how.tick = C.AVRational{num: 1, den: perSecond}
+	how.inOrder = longest(reordered)*float64(perSecond) > longestDelay
 }

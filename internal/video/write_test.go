@@ -97,3 +97,17 @@ func TestTranscodeCapsTheShortSide(t *testing.T) {
 		require.Equal(t, want, [2]int{info.Width, info.Height}, name)
 	}
 }
+
+func TestTranscodeKeepsLongPauses(t *testing.T) {
+	withEach(t, &seekableCodecs, func(t *testing.T) {
+		for _, late := range []string{"gte(N,21)*3600", "gte(N,21)*28800", "gte(N,21)*86400*30", "N*3600"} {
+			src, dst := filepath.Join(t.TempDir(), "in.mkv"), filepath.Join(t.TempDir(), "out.mp4")
+			ffmpeg(t, "-f lavfi -i testsrc2=s=96x64:r=20:d=2 -vf setpts='PTS+%s/TB' -fps_mode vfr %s", late, src)
+			require.NoError(t, Transcode(t.Context(), src, dst, TranscodeOptions{}), late)
+			before, after := mustOpen(t, src), mustOpen(t, dst)
+			require.Equal(t, 40, after.Info().Frames, late)
+			require.InDeltaSlice(t, before.times, after.times, 1e-3, late)
+			require.Less(t, distance(t, read(t, before, whole, 16, 16), read(t, after, whole, 16, 16)), 4.0, late)
+		}
+	})
+}
