@@ -27,6 +27,7 @@ func openMovie(path string, status fs.FileInfo) (*Reader, error) {
 		err = errMemory
 	} else if m.index == nil {
 		if err = m.survey(); err == nil {
+			m.info.Origin = readOrigin(d.file, status.Size())
 			indexes.put(path, status, m.index)
 		}
 	}
