@@ -19,7 +19,25 @@ const (
 	digestPiece   = 32 << 10 // bytes
 )
 
+// Origin returns what a video that is prepared from the one at path records as its Info.Origin: that video's digest,
+// or its own origin if it was prepared too. Errors are of type *video.Error.
+func Origin(path string) (uint64, error) {
+	origin, err := video.ReadOrigin(path)
+	if err != nil || origin != 0 {
+		return origin, err
+	}
+	stat, err := os.Stat(path)
+	if err == nil {
+		origin, err = digest(path, stat.IsDir())
+	}
+	if err != nil {
+		return 0, &video.Error{Path: path, Err: err}
+	}
+	return origin, nil
+}
+
 // digest hashes a file's length and evenly spaced pieces of it; for a folder, evenly spaced frames.
+// It leaves out the record of a file's origin, so that a file keeps its digest when it gains one.
 func digest(path string, isDir bool) (uint64, error) {
 	sum := sha256.New()
 	paths := []string{path}
@@ -53,11 +71,13 @@ func sampleFile(sum hash.Hash, path string) error {
 	if err != nil {
 		return err
 	}
+	size = video.WithoutOrigin(file, size)
+	contents := io.NewSectionReader(file, 0, size)
 	sum.Write(binary.BigEndian.AppendUint64(nil, uint64(size)))
 	piece := make([]byte, min(size, digestPiece))
 	step := max(digestPiece, (size-digestPiece)/(digestSamples-1))
 	for at := int64(0); at < size; at += step {
-		n, err := file.ReadAt(piece, at)
+		n, err := contents.ReadAt(piece, at)
 		if err != nil && err != io.EOF {
 			return err
 		}

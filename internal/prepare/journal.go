@@ -36,6 +36,11 @@ type entry struct {
 	Modified int64  `json:"modified"`
 }
 
+func (e entry) stamp() stamp { return stamp{e.Size, e.Modified} }
+
+// asInJSON is a name as it is read back from JSON, which replaces each byte that is not UTF-8.
+func asInJSON(name string) string { return string([]rune(name)) }
+
 type journal struct {
 	lock    *flock.Flock
 	file    *os.File
@@ -59,7 +64,7 @@ func openJournal(dir, source string, shortSide int) (*journal, error) {
 	if !locked {
 		return nil, fmt.Errorf("another process is preparing %s", dir)
 	}
-	want := header{Version: journalVersion, Source: realPath(source), ShortSide: shortSide}
+	want := header{Version: journalVersion, Source: asInJSON(realPath(source)), ShortSide: shortSide}
 	if err := j.resume(path, want); err != nil {
 		j.close()
 		return nil, err

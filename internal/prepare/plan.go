@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"cate/internal/dataset"
+	"cate/internal/disk"
 	"cate/internal/video"
 )
 
@@ -21,6 +22,14 @@ func plan(variants []*dataset.Set) []job {
 	for _, p := range variants[0].Problems {
 		planned[p.Path] = p.Skipped
 	}
+	for _, set := range variants { // no file may take the name of a folder
+		for _, it := range set.Items {
+			stem, _ := outputName(it.Name)
+			for folder := path.Dir(stem); folder != "."; folder = path.Dir(folder) {
+				taken[strings.ToLower(folder)] = true
+			}
+		}
+	}
 	var jobs []job
 	for _, set := range variants {
 		for _, it := range set.Items {
@@ -28,9 +37,9 @@ func plan(variants []*dataset.Set) []job {
 				continue
 			}
 			stem, extension := outputName(it.Name)
-			output := stem + extension
+			output := withSuffix(stem, extension)
 			for n := 2; taken[strings.ToLower(output)]; n++ { // some file systems ignore case
-				output = fmt.Sprintf("%s~%d%s", stem, n, extension)
+				output = withSuffix(stem, fmt.Sprintf("~%d%s", n, extension))
 			}
 			planned[it.Path] = true
 			taken[strings.ToLower(output)] = true
@@ -38,6 +47,12 @@ func plan(variants []*dataset.Set) []job {
 		}
 	}
 	return jobs
+}
+
+// withSuffix ends a path with the suffix, and shortens its last name if that makes it too long.
+func withSuffix(stem, suffix string) string {
+	folder, name := path.Split(stem)
+	return folder + disk.Shorten(name, disk.MaxName-len(suffix)) + suffix
 }
 
 // outputName turns an item's name into a similar one that neither leads out of the folder nor is hidden in it.
@@ -49,6 +64,9 @@ func outputName(name string) (stem, extension string) {
 		parts[i] = strings.ReplaceAll(part, "\r", "_")
 		if strings.HasPrefix(part, ".") {
 			parts[i] = "_" + parts[i]
+		}
+		if i < len(parts)-1 { // a folder's name may have grown, or come from a file system that allows more
+			parts[i] = disk.Shorten(parts[i], disk.MaxName)
 		}
 	}
 	name = path.Join(parts...)
@@ -62,6 +80,9 @@ func outputName(name string) (stem, extension string) {
 	}
 	return name, ".mp4"
 }
+
+// isTranscoded tells the output of a video from the copy of a still.
+func isTranscoded(output string) bool { return path.Ext(output) == ".mp4" }
 
 // checkApart refuses an output folder that lies inside the source or holds any of it.
 func checkApart(source string, jobs []job, dir string) error {

@@ -58,7 +58,8 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 	if set.Layout == "ssv1" {
 		how.FPS = 12 // the rate at which its frames were extracted
 	}
-	err = dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log) })
+	moved := findLeftovers(dir, log.earlier, jobs)
+	err = dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log, moved) })
 	if err != nil {
 		return Result{}, err
 	}
@@ -96,22 +97,22 @@ type job struct {
 
 // run prepares the file. It notes an unreadable source in the job, and returns only errors that would recur with
 // other files, such as a full disk.
-func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, log *journal) error {
+func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, log *journal, moved leftovers) error {
 	stat, err := os.Stat(j.source)
 	if err != nil {
 		j.unreadable = err
 		return nil
 	}
-	done := entry{Output: j.output, Name: j.name, Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
+	done := entry{Output: j.output, Name: asInJSON(j.name), Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
 	output := filepath.Join(dir, j.output)
 	if _, err := os.Stat(output); err == nil && log.has(done) {
 		j.reused = true
-		return nil
+		return addOrigin(j.source, output)
 	}
 	if video.IsImage(j.source) {
 		err = copyFile(j.source, output)
 	} else {
-		err = video.Transcode(ctx, j.source, output, how)
+		err = j.transcode(ctx, output, how, done.stamp(), moved)
 	}
 	if e, ok := errors.AsType[*video.Error](err); ok && e.Path == j.source && ctx.Err() == nil {
 		j.unreadable = err
@@ -121,6 +122,36 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 		return err
 	}
 	return log.record(done)
+}
+
+// transcode prepares a video, or copies what it became under an earlier name.
+func (j *job) transcode(ctx context.Context, to string, how video.TranscodeOptions, s stamp, moved leftovers) error {
+	origin, err := dataset.Origin(j.source)
+	if err != nil {
+		return err
+	}
+	if earlier := moved.of(s, origin); earlier != "" {
+		j.reused = true
+		return video.CopyWithOrigin(earlier, to, origin)
+	}
+	how.Origin = origin
+	return video.Transcode(ctx, j.source, to, how)
+}
+
+// addOrigin records the origin in a video that was prepared without one. It leaves the video as it is if either file
+// cannot be read, since a scan reports that.
+func addOrigin(source, output string) error {
+	if origin, err := video.ReadOrigin(output); err != nil || origin != 0 || !isTranscoded(output) {
+		return nil
+	}
+	origin, err := dataset.Origin(source)
+	if err != nil {
+		return nil
+	}
+	if _, err := video.Probe(output); err != nil {
+		return nil
+	}
+	return video.CopyWithOrigin(output, output, origin)
 }
 
 // copyFile prepares a still image, which needs no re-encoding because there is nothing to seek in.
