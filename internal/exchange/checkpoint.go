@@ -1,22 +1,19 @@
-// Other people's files: safetensors, and the two containers of torch.save. gopickle's own reader of those is not
+// Other people's files: safetensors, and the three containers of torch.save. gopickle's own reader of those is not
 // used, because it takes a short read for a whole one and checks no CRC: a damaged file would give wrong weights.
 
 package exchange
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"math/big"
 	"path"
 	"slices"
-
-	"github.com/nlpodyssey/gopickle/types"
 
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
@@ -31,25 +28,33 @@ type checkpoint struct {
 // wrappers are the keys under which training scripts keep the state dict.
 var wrappers = []string{"model_state", "state_dict", "model_state_dict", "model"}
 
-var errPlainPickle = errors.New("a plain pickle, such as a Caffe2 model: only what torch.save writes can be imported")
+var (
+	errPlainPickle = errors.New("a plain pickle, such as a Caffe2 model: only what torch.save writes can be imported")
+	errTorchScript = errors.New("a TorchScript program: load it in PyTorch, and save its state_dict()")
+	errImpossible  = errors.New("its size is impossible")
+)
 
 func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
-	start := make([]byte, 9)
+	const tarMagicAt = 257
+	start := make([]byte, 512)
 	_, _ = file.ReadAt(start, 0) // what cannot be read matches nothing below
-	t := torchFile{storages: map[string]*storage{}, budget: 16 * float64(file.Size())}
-	var top any
+	t := &torchFile{storages: map[string]*storage{}, budget: 16*float64(file.Size()) + 64<<20}
+	var container func(*io.SectionReader) (any, error)
 	switch {
 	case start[8] == '{':
 		c.tensors, c.text, err = safetensors.Read(file)
 		return c, err
 	case bytes.HasPrefix(start, []byte("PK")):
-		top, err = t.readZip(file)
+		container = t.readZip
 	case start[0] == 0x80:
-		top, err = t.readLegacy(file)
+		container = t.readLegacy
+	case bytes.HasPrefix(start[tarMagicAt:], []byte("ustar")):
+		container = t.readTar
 	default:
 		return c, errors.New("neither a safetensors file nor one from torch.save")
 	}
-	if errors.Is(err, errPlainPickle) {
+	top, err := readTorch(file, container)
+	if errors.Is(err, errPlainPickle) || errors.Is(err, errTorchScript) {
 		return c, err
 	}
 	if err != nil {
@@ -58,19 +63,29 @@ func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
 	return t.stateDict(entries(top))
 }
 
+// readTorch returns the object that was saved.
+func readTorch(file *io.SectionReader, container func(*io.SectionReader) (any, error)) (top any, err error) {
+	defer func() { // on a damaged file gopickle may panic, and so may this package's type assertions
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	return container(file)
+}
+
 // torchFile is the reading of one file from torch.save: a pickle, and the storages that its tensors are views of.
 type torchFile struct {
 	storages map[string]*storage
 
-	// budget is the bytes that may still be allocated, so that a small file cannot fill the memory. It is a float
-	// because a float cannot overflow into a small number.
+	// budget is the bytes that may still be allocated beyond the file's own, so that a small file cannot fill the
+	// memory. It is a float because a float cannot overflow into a small number.
 	budget float64
 }
 
 func (t *torchFile) spend(bytes float64) error {
 	t.budget -= bytes
 	if possible := bytes >= 0 && t.budget >= 0; !possible { // NaN is not possible either
-		return errors.New("its size is impossible")
+		return errImpossible
 	}
 	return nil
 }
@@ -90,53 +105,70 @@ func (t *torchFile) readZip(file *io.SectionReader) (any, error) {
 			return nil, err
 		}
 	}
-	pickled, err := fs.ReadFile(archive, archive.File[i].Name)
-	if err != nil {
-		return nil, err
-	}
-	top, err := t.unpickle(bytes.NewReader(pickled))
-	if err != nil {
-		return nil, err
-	}
 	folder := path.Dir(archive.File[i].Name)
+	member := func(name string) ([]byte, error) { return readMember(archive, path.Join(folder, name), file.Size()) }
+	if _, err := fs.Stat(archive, path.Join(folder, "constants.pkl")); err == nil {
+		return nil, errTorchScript
+	}
+	pickled, err := member("data.pkl")
+	if err != nil {
+		return nil, err
+	}
+	top, err := t.unpickle(newStream(io.NewSectionReader(bytes.NewReader(pickled), 0, int64(len(pickled)))), t.storageFor)
+	if err != nil {
+		return nil, err
+	}
+	order, err := member("byteorder")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
 	for key, s := range t.storages {
-		if s.data, err = fs.ReadFile(archive, path.Join(folder, "data", key)); err != nil {
+		if s.data, err = member("data/" + key); err != nil {
 			return nil, err
+		}
+		if string(order) == "big" && s.decode != nil {
+			for value := range slices.Chunk(s.data, s.size) {
+				slices.Reverse(value)
+			}
 		}
 	}
 	return top, nil
 }
 
+// readMember reads a file in an archive. Beyond the archive's own size, it takes memory only as bytes arrive.
+func readMember(archive fs.FS, name string, archiveSize int64) ([]byte, error) {
+	file, err := archive.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), archiveSize)+bytes.MinRead))
+	_, err = data.ReadFrom(file)
+	return data.Bytes(), err
+}
+
 // readLegacy reads the format of PyTorch before 1.6. Five pickles (a magic number, a version, facts about the
 // system, the object and the storages' keys) are followed by each storage's length and elements.
-func (t *torchFile) readLegacy(file io.Reader) (_ any, err error) {
-	r, pickles := bufio.NewReader(file), [5]any{}
+func (t *torchFile) readLegacy(file *io.SectionReader) (_ any, err error) {
+	s, pickles := newStream(file), [5]any{}
 	for i := range pickles {
-		if pickles[i], err = t.unpickle(r); err != nil {
+		if pickles[i], err = t.unpickle(s, t.storageFor); err != nil {
 			return nil, err
 		}
 		if _, magic := pickles[0].(*big.Int); !magic {
 			return nil, errPlainPickle
 		}
 	}
-	keys, ok := pickles[4].(*types.List)
-	if !ok {
-		return nil, errors.New("it has no list of storages")
-	}
-	for _, item := range *keys {
+	for _, item := range items(pickles[4]) {
 		key, _ := item.(string)
-		s, count := t.storages[key], int64(0)
-		if s == nil || s.size == 0 {
-			return nil, fmt.Errorf("the storage %q is of an unknown type", key)
+		if t.storages[key] == nil {
+			return nil, fmt.Errorf("nothing refers to the storage %q", key)
 		}
-		if err := binary.Read(r, le, &count); err != nil {
-			return nil, err
-		}
-		if err := t.spend(float64(count) * float64(s.size)); err != nil {
-			return nil, err
-		}
-		s.data = make([]byte, int(count)*s.size)
-		if _, err := io.ReadFull(r, s.data); err != nil {
+		if err := t.storages[key].read(s); err != nil {
 			return nil, err
 		}
 	}
@@ -154,15 +186,27 @@ func (t *torchFile) stateDict(saved map[string]any) (c checkpoint, err error) {
 	if i := slices.IndexFunc(wrappers, func(key string) bool { return len(entries(saved[key])) > 0 }); i >= 0 {
 		saved = entries(saved[wrappers[i]])
 	}
-	for name, value := range saved {
-		if v, ok := value.(view); ok {
-			if c.tensors[name], err = t.gather(v); err != nil {
-				return c, fmt.Errorf("the tensor %s: %w", name, err)
-			}
+	names := slices.Sorted(maps.Keys(saved))
+	for _, name := range names {
+		v, ok := saved[name].(*view)
+		if !ok {
+			continue
+		}
+		err = v.check()
+		if err == nil {
+			c.tensors[name], err = t.gather(v)
+		} else if !mayBeNeeded(name) { // as of a counter or a mask, only its name matters
+			c.tensors[name], err = tensor.Tensor{}, nil
+		}
+		if err != nil {
+			return c, fmt.Errorf("the tensor %s: %w", name, err)
 		}
 	}
 	if len(c.tensors) == 0 {
-		const advice = "save model.state_dict(), not the model"
+		advice := "save model.state_dict(), not the model"
+		if len(names) > 0 {
+			advice = fmt.Sprintf("it holds %.40q; %s", names[:min(len(names), 10)], advice)
+		}
 		return c, fmt.Errorf("no state dict at the top or under any of %q: %s", wrappers, advice)
 	}
 	return c, nil

@@ -1,109 +1,175 @@
 // What a pickle's names mean here. gopickle builds plain containers, this file builds tensors, and everything else
 // that a pickle names or calls does nothing.
+//
+// The functions here assert the types that PyTorch writes. On any other they panic, and readTorch recovers.
 
 package exchange
 
 import (
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"io"
-	"math"
-	"slices"
+	"strings"
 
-	"github.com/gomlx/compute/dtypes/bfloat16"
-	"github.com/gomlx/compute/dtypes/float16"
 	"github.com/nlpodyssey/gopickle/pickle"
 	"github.com/nlpodyssey/gopickle/types"
-
-	"cate/internal/tensor"
 )
 
-var le = binary.LittleEndian
+// ownModule holds the classes that replace gopickle's.
+const ownModule = "cate"
 
-// element is a storage's type. Weights are floats, so the other types need no decoder.
-type element struct {
-	size   int
-	decode func([]byte) float32
-}
-
-var elements = map[string]element{
-	"DoubleStorage":   {8, func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) }},
-	"FloatStorage":    {4, func(b []byte) float32 { return math.Float32frombits(le.Uint32(b)) }},
-	"HalfStorage":     {2, func(b []byte) float32 { return float16.FromBits(le.Uint16(b)).Float32() }},
-	"BFloat16Storage": {2, func(b []byte) float32 { return bfloat16.FromBits(le.Uint16(b)).Float32() }},
-
-	"LongStorage": {size: 8}, "IntStorage": {size: 4}, "ShortStorage": {size: 2},
-	"CharStorage": {size: 1}, "ByteStorage": {size: 1}, "BoolStorage": {size: 1},
-}
-
-type storage struct {
-	element
-	data []byte
-}
-
-// view is a tensor as PyTorch holds it. Offset and strides count elements.
-type view struct {
-	*storage
-	offset        int
-	dims, strides []int
-}
-
-// unpickle reads one pickle, and notes the storages that it refers to.
-func (t *torchFile) unpickle(r io.Reader) (value any, err error) {
-	defer func() { // on a damaged file the library may panic, and so may the type assertions below
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	u := pickle.NewUnpickler(r)
-	u.FindClass = func(module, name string) (any, error) {
-		switch e, isStorage := elements[name]; {
-		case isStorage:
-			return e, nil
-		case module == "torch._utils" && name == "_rebuild_tensor_v2":
-			return function(rebuildTensor), nil
-		case module == "torch._utils" && name == "_rebuild_parameter":
-			return function(func(args []any) any { return args[0] }), nil
-		}
-		return inert{}, nil
+// unpickle reads one pickle. persistent gives the objects that are stored outside it.
+func (t *torchFile) unpickle(s *stream, persistent func(id any) any) (any, error) {
+	pickled, err := t.nextPickle(s)
+	if err != nil {
+		return nil, err
 	}
-	u.PersistentLoad = func(id any) (any, error) {
-		fields := *id.(*types.Tuple) // "storage", its class, its key, ...
-		if fields[0] != "storage" {
-			return inert{}, nil
-		}
-		key := fields[2].(string)
-		if t.storages[key] == nil {
-			e, _ := fields[1].(element)
-			t.storages[key] = &storage{element: e}
-		}
-		return t.storages[key], nil
-	}
+	u := pickle.NewUnpickler(pickled)
+	u.FindClass = func(module, name string) (any, error) { return t.findClass(module, name), nil }
+	u.PersistentLoad = func(id any) (any, error) { return persistent(id), nil }
 	return u.Load()
 }
 
-// rebuildTensor takes a storage, an offset, a shape and strides.
-func rebuildTensor(args []any) any {
-	return view{args[0].(*storage), args[1].(int), ints(args[2]), ints(args[3])}
+// storageFor notes a storage that a pickle refers to.
+func (t *torchFile) storageFor(id any) any {
+	fields := items(id) // "storage", its class, its key, its device, its length, and before zip the part that is meant
+	if fields[0] != "storage" {
+		return inert{}
+	}
+	key := fields[2].(string)
+	if t.storages[key] == nil {
+		t.storages[key] = newStorage(fields[1].(inert).name)
+	}
+	w := window{storage: t.storages[key]}
+	if len(fields) > 5 && fields[5] != nil {
+		w.offset = items(fields[5])[1].(int) // between the part's key and its length
+	}
+	return w
+}
+
+// unsupported are PyTorch's functions for tensors whose values are not read, and what those tensors are.
+var unsupported = map[string]string{
+	"_rebuild_sparse_tensor":            "sparse",
+	"_rebuild_sparse_csr_tensor":        "sparse",
+	"_rebuild_qtensor":                  "quantised",
+	"_rebuild_nested_tensor":            "nested",
+	"_rebuild_meta_tensor_no_storage":   "on the meta device, and has no values",
+	"_rebuild_wrapper_subclass":         "of a class that wraps other tensors, such as DTensor",
+	"_rebuild_xla_tensor":               "a NumPy array from a TPU or the like",
+	"_rebuild_device_tensor_from_numpy": "a NumPy array from a TPU or the like",
+}
+
+func (t *torchFile) findClass(module, name string) any {
+	if module == ownModule {
+		return function(t.orderedDict)
+	}
+	if module != "torch" && !strings.HasPrefix(module, "torch.") {
+		return inert{name}
+	}
+	switch name {
+	case "_rebuild_tensor", "_rebuild_tensor_v2":
+		return function(func(args []any) any { return rebuildTensor(args) })
+	case "_rebuild_tensor_v3": // for types that have no class of storage, such as 8-bit floats
+		return function(func(args []any) any { return &view{unsupported: "of the type " + args[6].(inert).name} })
+	case "_rebuild_parameter", "_rebuild_parameter_with_state", "_rebuild_device_tensor_from_cpu_tensor", "Size":
+		return function(func(args []any) any { return args[0] })
+	case "_rebuild_from_type", "_rebuild_from_type_v2":
+		return subclassed{}
+	case "Parameter", "Variable", "FloatTensor", "DoubleTensor", "HalfTensor", "LongTensor":
+		return function(newTensor)
+	}
+	if kind := unsupported[name]; kind != "" {
+		return function(func([]any) any { return &view{unsupported: kind} })
+	}
+	if strings.HasPrefix(name, "_rebuild_") {
+		return function(func([]any) any { return &view{unsupported: "made by " + module + "." + name} })
+	}
+	return inert{name}
+}
+
+// rebuildTensor takes a storage, an offset, a shape and strides; then, if there are that many, two arguments about
+// gradients and a dict of flags.
+func rebuildTensor(args []any) *view {
+	v := &view{window: args[0].(window), dims: axes(args[2]), strides: axes(args[3])}
+	v.offset += args[1].(int)
+	v.negated = len(args) > 6 && entries(args[6])["neg"] == true
+	return v
+}
+
+// newTensor is the class of a tensor or a parameter in PyTorch before 1.0, which gave it its values as an argument,
+// or afterwards as its state.
+func newTensor(args []any) any {
+	if len(args) > 0 {
+		if data, ok := args[0].(*view); ok {
+			return data
+		}
+	}
+	return &view{}
+}
+
+// PySetState takes the states that Tensor.__setstate__ does.
+func (v *view) PySetState(state any) error {
+	switch fields := items(state); len(fields) {
+	case 4:
+		*v = *rebuildTensor(fields)
+	case 5: // a tensor, and four fields about gradients
+		*v = *fields[0].(*view)
+	}
+	return nil
+}
+
+// orderedDict takes nothing, or a list of keys and values.
+func (t *torchFile) orderedDict(args []any) any {
+	dict := types.NewOrderedDict()
+	if len(args) == 0 {
+		return dict
+	}
+	pairs := items(args[0])
+	if t.spend(objectBytes*float64(len(pairs))) != nil { // a pickle may use one list again and again
+		panic(errTooManyObjects)
+	}
+	for _, pair := range pairs {
+		dict.Set(items(pair)[0], items(pair)[1])
+	}
+	return dict
 }
 
 type function func(args []any) any
 
-func (f function) Call(args ...any) (any, error) { return f(args), nil }
+func (f function) Call(args ...any) (any, error)  { return f(args), nil }
+func (f function) PyNew(args ...any) (any, error) { return f(args), nil }
+
+// subclassed takes a function, a subclass of Tensor and the function's arguments. It is no function itself, so a
+// pickle cannot make it call itself without end.
+type subclassed struct{}
+
+func (subclassed) Call(args ...any) (any, error) { return args[0].(function)(items(args[2])), nil }
 
 // inert stands for every other class, function and object, and ignores all that a pickle asks of it.
-type inert struct{}
+type inert struct{ name string }
 
-func (inert) Call(...any) (any, error)  { return inert{}, nil }
-func (inert) PyNew(...any) (any, error) { return inert{}, nil }
-func (inert) PySetState(any) error      { return nil }
-func (inert) Set(_, _ any)              {}
-func (inert) Append(any)                {}
-func (inert) Add(any)                   {}
+func (i inert) Call(...any) (any, error)  { return i, nil }
+func (i inert) PyNew(...any) (any, error) { return i, nil }
+func (inert) PySetState(any) error        { return nil }
+func (inert) Set(_, _ any)                {}
+func (inert) Append(any)                  {}
+func (inert) Add(any)                     {}
 
-func ints(tuple any) (values []int) {
-	for _, v := range *tuple.(*types.Tuple) {
+// items returns what a Python tuple or list holds, and nothing for any other value.
+func items(sequence any) []any {
+	switch sequence := sequence.(type) {
+	case *types.Tuple:
+		return *sequence
+	case *types.List:
+		return *sequence
+	}
+	return nil
+}
+
+// axes returns a shape or strides.
+func axes(sequence any) (values []int) {
+	const most = 64
+	if len(items(sequence)) > most {
+		panic("a tensor has too many axes")
+	}
+	for _, v := range items(sequence) {
 		values = append(values, v.(int))
 	}
 	return values
@@ -128,36 +194,4 @@ func entries(dict any) map[string]any {
 		}
 	}
 	return found
-}
-
-// gather copies a view into row-major float32.
-func (t *torchFile) gather(v view) (tensor.Tensor, error) {
-	if v.decode == nil {
-		return tensor.Tensor{}, nil // a counter or a mask: only its name matters, since no weight has this shape
-	}
-	count := 1.0
-	for _, dim := range v.dims {
-		count *= float64(dim)
-	}
-	if err := t.spend(4 * count); err != nil {
-		return tensor.Tensor{}, err
-	}
-	dense := tensor.Tensor{Dims: v.dims, Data: make([]float32, int(count))}
-	index, at, stored := make([]int, len(v.dims)), v.offset, len(v.data)/v.size
-	for i := range dense.Data {
-		if at < 0 || at >= stored || len(v.strides) != len(v.dims) {
-			return tensor.Tensor{}, errors.New("it does not fit its storage")
-		}
-		dense.Data[i] = v.decode(v.data[at*v.size:])
-		for axis, dim := range slices.Backward(v.dims) {
-			at += v.strides[axis]
-			index[axis]++
-			if index[axis] < dim {
-				break
-			}
-			index[axis] = 0
-			at -= dim * v.strides[axis]
-		}
-	}
-	return dense, nil
 }

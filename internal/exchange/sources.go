@@ -5,6 +5,7 @@ package exchange
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,6 +55,15 @@ var sources = []source{{
 	images: true,
 	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
 }}
+
+var weightName = regexp.MustCompile(`\.(weight|bias|running_mean|running_var)$`)
+
+// mayBeNeeded reports whether a tensor, as a checkpoint names it, may be a weight of the encoder.
+func mayBeNeeded(name string) bool {
+	name = wrapping.ReplaceAllString(name, "")
+	return weightName.MatchString(name) &&
+		!slices.ContainsFunc(sources, func(s source) bool { return s.extra.MatchString(name) })
+}
 
 const stemKernel = "encoder.blocks.0.conv.weight"
 
