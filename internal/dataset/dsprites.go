@@ -57,7 +57,10 @@ func (s *Set) readDSprites(path string) error {
 		if lot(it.Name)%holdoutOneIn == 0 { // the draw ignores the target, so that one pretraining serves x and y
 			it.Split = Val
 		}
-		s.Items = append(slices.Grow(s.Items, n-i), it)
+		if len(s.Items) == cap(s.Items) { // n is only what the header claims
+			s.Items = slices.Grow(s.Items, min(n-i, 8*i))
+		}
+		s.Items = append(s.Items, it)
 		s.sprites.count = n
 		return nil
 	})

@@ -68,7 +68,7 @@ func readRows(stream io.Reader, dtype string, shape []int, use func(i, n int, ro
 	row := make([]byte, size)
 	for i := range rows {
 		if _, err := io.ReadFull(stream, row); err != nil {
-			return err
+			return fmt.Errorf("its header gives %d rows, but only %d can be read: %w", rows, i, err)
 		}
 		if err := use(i, rows, row); err != nil {
 			return err
