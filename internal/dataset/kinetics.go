@@ -135,6 +135,6 @@ func (k *kineticsReader) addFolders(split Split, list string) {
 		}
 		k.add(Item{Path: filepath.Join(k.root, name), Name: path.Base(name), Split: split}, class)
 	}
-	const format = "%s has no header youtube_id,time_start,time_end; taking the %d videos in %s, with folders as classes"
+	const format = "%s has no header youtube_id,time_start,time_end; taking the %d videos in %s, classed by folder"
 	k.note(format, list, len(k.Items)-before, filepath.Join(k.root, string(split)))
 }

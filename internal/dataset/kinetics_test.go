@@ -18,8 +18,10 @@ func TestKinetics600(t *testing.T) {
 			"annotations/train.txt=" + header + "run,a,0,10,train\nsit,b,5,15,train\n", val,
 			"annotations/train.csv=" + header + "run,a,0,10,train\n",
 		},
-		"no column of splits": {"annotations/train.txt=label,youtube_id,time_start,time_end\nrun,a,0,10\nsit,b,5,15", val},
-		"no header":           {"annotations/train.txt=a\nb\n", "annotations/val.txt=c\n"},
+		"no column of splits": {
+			"annotations/train.txt=label,youtube_id,time_start,time_end\nrun,a,0,10\nsit,b,5,15", val,
+		},
+		"no header": {"annotations/train.txt=a\nb\n", "annotations/val.txt=c\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folderWith(t, append(lists,

@@ -148,8 +148,9 @@ func TestWrittenListsReadBack(t *testing.T) {
 }
 
 func TestAnyNameGoesIntoAListAndBack(t *testing.T) {
-	dir := folderWith(t, "caf\xe9/\xe9t\xe9.mp4", "caf\xe9/\xe8t\xe8.mp4", "caf\xe9/<0xE9>t<0xE9>.mp4", "th\xe9/a\rb.mp4",
-		"\x93\xfa\x96\x7b/\x83\x5c.mp4", "th\xe9/100%E9.mp4", "th\xe9/\xa0.mp4", "-th\xe8/a\nb.mp4")
+	dir := folderWith(t, "caf\xe9/\xe9t\xe9.mp4", "caf\xe9/\xe8t\xe8.mp4", "caf\xe9/<0xE9>t<0xE9>.mp4",
+		"th\xe9/a\rb.mp4", "\x93\xfa\x96\x7b/\x83\x5c.mp4", "th\xe9/100%E9.mp4", "th\xe9/\xa0.mp4",
+		"-th\xe8/a\nb.mp4")
 	folder := mustOpen(t, dir, Options{})
 	require.Subset(t, folder.Classes, []string{"café", "thé"})
 	var contents strings.Builder
@@ -206,7 +207,9 @@ func FuzzCell(f *testing.F) {
 	for _, seed := range []string{"walk", "=1+1", "'=1", "'tis", " =1", "\t@x", "-id", "NA", "''"} {
 		f.Add(seed)
 	}
-	for _, seed := range []string{"caf\xe9", "=\xff", "a\rb\x00", "<0xE9>", "<0x3C>0xE9>", "<<0x41>", "<0x\xe9>", "\ufffd"} {
+	for _, seed := range []string{
+		"caf\xe9", "=\xff", "a\rb\x00", "<0xE9>", "<0x3C>0xE9>", "<<0x41>", "<0x\xe9>", "\ufffd",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -114,7 +114,8 @@ func (t *torchFile) readZip(file *io.SectionReader) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	top, err := t.unpickle(newStream(io.NewSectionReader(bytes.NewReader(pickled), 0, int64(len(pickled)))), t.storageFor)
+	section := io.NewSectionReader(bytes.NewReader(pickled), 0, int64(len(pickled)))
+	top, err := t.unpickle(newStream(section), t.storageFor)
 	if err != nil {
 		return nil, err
 	}
