@@ -20,6 +20,10 @@ type Options struct {
 	Precision string // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
 	Workers   int    // goroutines that decode; 0 is one for each core
 
+	// Force lets an output replace any file. Without it, a call replaces only what the same kind of call wrote and
+	// nobody has changed, and its refusal is an [io/fs.ErrExist]. A [Model] keeps the value that it was opened with.
+	Force bool
+
 	// Notify hears of choices made on the caller's behalf, warnings, and bad files, a line at a time.
 	// It may be called from any goroutine.
 	Notify func(message string)
@@ -53,7 +57,7 @@ type Metrics struct {
 }
 
 func (o Options) internal() work.Options {
-	w := work.Options{Device: o.Device, Precision: o.Precision, Workers: o.Workers, Notify: o.Notify}
+	w := work.Options{Device: o.Device, Precision: o.Precision, Workers: o.Workers, Force: o.Force, Notify: o.Notify}
 	if o.Progress != nil {
 		w.Progress = func(p work.Progress) {
 			o.Progress(Progress{Stage: p.Stage, Done: p.Done, Total: p.Total, Metrics: (*Metrics)(p.Metrics)})

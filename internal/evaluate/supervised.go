@@ -14,6 +14,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/dataset"
+	"cate/internal/disk"
 	"cate/internal/encoder"
 	"cate/internal/engine"
 	"cate/internal/model"
@@ -83,7 +84,7 @@ func (v supervised) folder(j *Job, t Trial, trials int) (string, error) {
 	}
 	videos, labels := dataset.Fingerprint(t.Train), t.roster().Fingerprint()
 	key := sha256.Sum256(fmt.Appendln([]byte(s.Key()), j.facts(nil).Parent, videos, labels))
-	cache, err := dataset.CacheDir()
+	cache, err := disk.CacheDir()
 	return filepath.Join(cache, "training", fmt.Sprintf("%x", key[:12])), err
 }
 

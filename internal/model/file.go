@@ -58,7 +58,10 @@ type Origin struct {
 }
 
 // Save writes the file atomically.
-func (f *File) Save(path string) error {
+func (f *File) Save(path string) error { return disk.Write(path, f.Encode) }
+
+// Encode writes the file's bytes.
+func (f *File) Encode(w io.Writer) error {
 	facts, err := json.Marshal(f.Facts)
 	if err != nil {
 		return err
@@ -69,7 +72,7 @@ func (f *File) Save(path string) error {
 		"facts":    string(facts),
 	}
 	metadata["crc32"] = checksum(f.Weights, metadata)
-	return disk.Write(path, func(w io.Writer) error { return safetensors.Write(w, f.Weights, metadata) })
+	return safetensors.Write(w, f.Weights, metadata)
 }
 
 // Load reads a model file, or the model of a run folder.

@@ -13,6 +13,7 @@ type Options struct {
 	Precision string       // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
 	Workers   int          // goroutines that decode; 0 is one for each core
 	World     engine.World // nil for a single process
+	Force     bool         // replace outputs that are not cate's own, or have changed
 
 	Notify   func(message string) // may be called from any goroutine
 	Progress func(Progress)
