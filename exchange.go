@@ -10,6 +10,7 @@ type ImportOptions struct {
 	Keep2D bool // do not inflate an image network
 	// Configure may change the clip, Mean, Std and Motion. The encoder's shape follows from the weights.
 	Configure func(*Settings) error
+	Force     bool // as in [Options]
 }
 
 // Imported says what [Import] found and did.
@@ -24,7 +25,7 @@ type Imported struct {
 // Import converts the ResNet in the file weights, from pytorchvideo, PySlowFast, torchvision, timm or [Export], into
 // the model out, a .safetensors file. It reads safetensors and what torch.save writes, and runs no pickled code.
 func Import(weights, out string, o ImportOptions) (*Imported, error) {
-	options := exchange.ImportOptions{Keep2D: o.Keep2D, Configure: configurer(o.Configure)}
+	options := exchange.ImportOptions{Keep2D: o.Keep2D, Configure: configurer(o.Configure), Force: o.Force}
 	result, err := exchange.ImportFile(weights, out, options)
 	return mirror.As[*Imported](result), err
 }
@@ -39,7 +40,15 @@ type Exported struct {
 // Export writes a run folder's model, or a model file, in the format that out's extension names: .safetensors for
 // the encoder under pytorchvideo's names, or .onnx for a graph that includes the input's normalisation and any
 // classifier.
-func Export(path, out string) (*Exported, error) {
-	result, err := exchange.ExportFile(path, out)
+func Export(path, out string) (*Exported, error) { return ExportWith(path, out, ExportOptions{}) }
+
+// ExportOptions say how [ExportWith] writes.
+type ExportOptions struct {
+	Force bool // as in [Options]
+}
+
+// ExportWith is [Export] with options.
+func ExportWith(path, out string, o ExportOptions) (*Exported, error) {
+	result, err := exchange.ExportFile(path, out, exchange.ExportOptions(o))
 	return mirror.As[*Exported](result), err
 }

@@ -55,6 +55,7 @@ func (o *ablateOptions) addFlags(cmd *cobra.Command) {
 	addPresetFlag(cmd, &o.Preset, "what suits the data and the device")
 	addTrainFlags(cmd, &o.Train)
 	addDataFlags(cmd, &o.data.Options)
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
 
@@ -65,6 +66,9 @@ func runAblate(ctx context.Context, a *app, o ablateOptions, args []string) erro
 	}
 	if o.Seeds < 1 {
 		return work.Usagef("seeds must be at least 1, not %d", o.Seeds)
+	}
+	if err := ablate.CheckTables(study, o.dir, o.work); err != nil {
+		return err
 	}
 	set, err := dataset.Load(ctx, path, o.data, o.work)
 	if err != nil {

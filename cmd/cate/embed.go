@@ -39,6 +39,7 @@ func (o *embedOptions) addFlags(cmd *cobra.Command) {
 	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows that a video's row is the mean of")
 	f.Float64Var(&o.Hop, "hop", 0, "write a row for each window instead, starting one every so many `seconds`")
 	cmd.MarkFlagsMutuallyExclusive("windows", "hop")
+	addForceFlag(cmd, &o.work.Force)
 	o.modelAndData.addFlags(cmd)
 }
 
@@ -48,6 +49,8 @@ func runEmbed(ctx context.Context, a *app, o embedOptions, args []string) error 
 	if err != nil {
 		return err
 	}
+	a.makeWayFor(out.Features)
+	a.makeWayFor(out.Names)
 	m, set, err := o.open(ctx, model, data)
 	if err != nil {
 		return err

@@ -28,15 +28,18 @@ a free batch size that also holds the input's normalisation and any classifier.`
 }
 
 type exportOptions struct {
+	exchange.ExportOptions
 	file string
 }
 
 func (o *exportOptions) addFlags(cmd *cobra.Command) {
 	addOutputFlag(cmd, &o.file, "the .safetensors or .onnx `file`")
+	addForceFlag(cmd, &o.Force)
 }
 
 func runExport(a *app, o exportOptions, path string) error {
-	r, err := exchange.ExportFile(path, o.file)
+	a.makeWayFor(o.file)
+	r, err := exchange.ExportFile(path, o.file, o.ExportOptions)
 	if err != nil {
 		return err
 	}

@@ -42,11 +42,13 @@ var inputSettings = []string{"frames", "stride", "size", "fps", "aspect", "mean"
 
 func (o *importOptions) addFlags(cmd *cobra.Command) {
 	addOutputFlag(cmd, &o.file, "the model's `file`")
+	addForceFlag(cmd, &o.Force)
 	cmd.Flags().BoolVar(&o.Keep2D, "2d", false, "keep an image network 2D, with clips of one frame")
 	o.Configure = addSettingFlags(cmd, func(name string) bool { return slices.Contains(inputSettings, name) }).apply
 }
 
 func runImport(a *app, o importOptions, weights string) error {
+	a.makeWayFor(o.file)
 	r, err := exchange.ImportFile(weights, o.file, o.ImportOptions)
 	if err != nil {
 		return err

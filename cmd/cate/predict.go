@@ -40,15 +40,18 @@ func (o *predictOptions) addFlags(cmd *cobra.Command) {
 	f.StringVarP(&o.file, "output", "o", "", "the .csv `file` (default: standard output)")
 	f.Float64Var(&o.Hop, "hop", 0, "label a window every so many `seconds` instead of each whole video")
 	f.IntVar(&o.Top, "top", 3, "`labels` for each row; 0 is all")
+	addForceFlag(cmd, &o.work.Force)
 	o.modelAndData.addFlags(cmd)
 }
 
-func runPredict(ctx context.Context, a *app, o predictOptions, args []string) error {
+func runPredict(ctx context.Context, a *app, o predictOptions, args []string) (err error) {
 	model, data := args[0], args[1]
+	var file disk.Output
 	if o.file != "" {
-		if err := output.CheckPredictions(o.file, data, o.work); err != nil {
+		if file, err = output.PredictionsFile(o.file, data, o.work); err != nil {
 			return err
 		}
+		a.makeWayFor(o.file)
 	}
 	m, set, err := o.open(ctx, model, data)
 	if err != nil {
@@ -65,7 +68,7 @@ func runPredict(ctx context.Context, a *app, o predictOptions, args []string) er
 	}
 	text := output.Predictions(rows, o.Hop > 0)
 	if o.file != "" {
-		if err := disk.WriteBytes(o.file, []byte(text)); err != nil {
+		if err := file.Write(disk.Bytes([]byte(text))); err != nil {
 			return err
 		}
 		text = fmt.Sprintf("Wrote %d predictions to %s.%s", len(rows), o.file, skippedText(skipped))

@@ -43,10 +43,12 @@ func (o *reportOptions) addFlags(cmd *cobra.Command) {
 	f.IntVar(&o.MaxVideos, "max-videos", 10000, "`videos` to embed from each of the training and the scored split")
 	f.StringVar(&o.Title, "title", "", "the page's heading (default: the runs' names)")
 	addDataFlags(cmd, &o.Load.Options)
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
 
 func runReport(ctx context.Context, a *app, o reportOptions, runs []string) error {
+	a.makeWayFor(o.file)
 	if err := report.Write(ctx, runs, o.file, o.Options, o.work); err != nil {
 		return err
 	}

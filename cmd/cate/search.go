@@ -45,6 +45,7 @@ func (o *searchOptions) addFlags(cmd *cobra.Command) {
 	o.toFlag = f.Lookup("to")
 	f.IntVar(&o.Top, "top", 10, "`hits` to give")
 	f.StringVarP(&o.Page, "output", "o", "", "also write the hits, as moving thumbnails, to this .html `file`")
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
 
@@ -53,6 +54,7 @@ func runSearch(ctx context.Context, a *app, o searchOptions, args []string) erro
 	if o.Top < 1 || o.toFlag.Changed && o.To == 0 {
 		return work.Usagef("--top and --to must be more than 0")
 	}
+	a.makeWayFor(o.Page)
 	m, err := encoder.Open(model, o.work)
 	if err != nil {
 		return err

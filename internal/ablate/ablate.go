@@ -51,6 +51,9 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 	if o.Seeds < 0 || w.Ranks() > 1 {
 		return nil, work.Usagef("a study needs at least one seed, and runs as one process")
 	}
+	if err := CheckTables(name, dir, w); err != nil {
+		return nil, err
+	}
 	r := &runner{Options: o, work: w, study: study, dir: dir, set: set, items: set.Pretraining(false)}
 	if err := r.listTests(ctx); err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 			}
 		}
 	}
-	return table, table.save(filepath.Join(dir, name))
+	return table, table.save(dir, w)
 }
 
 // variants resolves every row's settings, so that a mistake shows before anything is trained.

@@ -82,9 +82,9 @@ func (r *runner) settle(s config.Settings) (config.Settings, error) {
 	return job.Settings, err
 }
 
-// relink makes path a symbolic link, replacing only an earlier link.
+// relink makes path a symbolic link, replacing only an earlier one into the same folder.
 func relink(path, target string) error {
-	if _, err := os.Readlink(path); err == nil {
+	if old, err := os.Readlink(path); err == nil && filepath.Dir(old) == filepath.Dir(target) {
 		_ = os.Remove(path) // or else Symlink says why not
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {

@@ -4,12 +4,10 @@ package ablate
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
-	"cate/internal/disk"
 	"cate/internal/measure"
 )
 
@@ -153,12 +151,4 @@ func (r Result) cells(test Test) (header, cells string) {
 		}
 	}
 	return header, cells
-}
-
-// save writes table.json and table.txt into dir.
-func (t *Table) save(dir string) error {
-	if err := disk.WriteJSON(filepath.Join(dir, "table.json"), t); err != nil {
-		return err
-	}
-	return disk.WriteBytes(filepath.Join(dir, "table.txt"), []byte(t.String()))
 }

@@ -32,9 +32,7 @@ func probe(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 		parts[i] = t.Result(train.Rows, test.Rows)
 		classifier, err := j.fitAndScore(ctx, &parts[i], train, test)
 		if err == nil && i == 0 {
-			err = j.onOutput(func(path string) error {
-				return j.Model.WithClassifier(classifier, j.facts(t.Set.Classes)).Save(path)
-			})
+			err = j.save(j.Model.WithClassifier(classifier, j.facts(t.Set.Classes)))
 		}
 		if err != nil {
 			return nil, err

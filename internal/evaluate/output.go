@@ -3,11 +3,8 @@
 package evaluate
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"cate/internal/disk"
 	"cate/internal/engine"
@@ -26,7 +23,7 @@ func (j *Job) facts(classes []string) model.Facts {
 
 // outputFolder is Output, unless that names a file.
 func (j *Job) outputFolder() string {
-	if disk.HasExtension(j.Output, ".safetensors") {
+	if (disk.Output{Path: j.Output}).Suits(".safetensors") {
 		return ""
 	}
 	return j.Output
@@ -39,35 +36,42 @@ func (j *Job) outputFile() string {
 	return j.Output
 }
 
+// checkOutput finds out, before any work is done, whether the model could be saved.
+func (j *Job) checkOutput() error { return j.onOutput(disk.Output.Check) }
+
+// save writes the model with its classifier, if there is an output.
+func (j *Job) save(f *model.File) error {
+	return j.onOutput(func(o disk.Output) error { return o.Write(f.Encode) })
+}
+
 // onOutput has the first process do something with the output file, if there is one. All processes get its error.
-func (j *Job) onOutput(do func(path string) error) (err error) {
+func (j *Job) onOutput(do func(disk.Output) error) (err error) {
 	if j.Output != "" && j.Model.Work.IsFirst() {
-		err = do(j.outputFile())
+		err = j.outsideRuns(do)
 	}
 	return engine.Together(j.Model.Device.World, err)
 }
 
-// checkOutput finds out, before any work is done, whether the model could be saved.
-func (j *Job) checkOutput() error { return j.onOutput(j.mayReplace) }
-
-// mayReplace allows a new file, or one that the same evaluation of the same model saved for the same classes.
-func (j *Job) mayReplace(path string) error {
-	dir, name := filepath.Split(path)
+// outsideRuns leaves a run's model to that run, which must be this job's own.
+func (j *Job) outsideRuns(do func(disk.Output) error) error {
+	out := j.output()
+	dir, name := filepath.Split(out.Path)
 	run, _ := rundir.ReadManifest(dir) // a damaged run is refused when it is opened
-	if run != nil && name == model.FileName {
-		if resumes := run.Task == j.Task.Name && j.outputFolder() != "" && j.trains(); !resumes {
-			return fmt.Errorf("%s belongs to a %s run: choose another output", path, run.Task)
-		}
+	switch {
+	case run == nil || name != model.FileName:
+		return do(out)
+	case run.Task == j.Task.Name && j.outputFolder() != "" && j.trains():
+		return nil
 	}
-	if _, err := os.Lstat(path); errors.Is(err, os.ErrNotExist) {
-		return disk.CheckWritable(path)
-	} else if err != nil {
-		return err
+	return fmt.Errorf("%s belongs to a %s run: choose another output", out.Path, run.Task)
+}
+
+// output is of the same kind only as those of the same evaluation, model and classes: another may have taken hours.
+func (j *Job) output() disk.Output {
+	return disk.Output{
+		Path:  j.outputFile(),
+		Kind:  fmt.Sprintf("eval %s for %q", j.facts(nil).Parent, j.Set.Classes),
+		Maker: fmt.Sprintf("`cate eval %s` of this model on these classes", j.Task.Name),
+		Force: j.Model.Work.Force,
 	}
-	old, err := model.Load(path)
-	if err != nil || old.Parent != j.facts(nil).Parent || !slices.Equal(old.Classes, j.Set.Classes) {
-		return fmt.Errorf("%s would be replaced, and is not from an earlier `eval %s` of this model on these classes: "+
-			"choose another output", path, j.Task.Name)
-	}
-	return disk.CheckWritable(path)
 }

@@ -58,7 +58,7 @@ func (v supervised) run(ctx context.Context, j *Job, trials []Trial) ([]Result, 
 			first = trained.File
 		}
 	}
-	if err := j.onOutput(first.Save); err != nil {
+	if err := j.save(first); err != nil {
 		return nil, err
 	}
 	if j.outputFolder() == "" && j.Model.Work.IsFirst() {

@@ -3,7 +3,6 @@
 package exchange
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 type ImportOptions struct {
 	Keep2D    bool                         // do not inflate an image network
 	Configure func(*config.Settings) error // may change the clip, Mean, Std and Motion
+	Force     bool                         // replace any file but the input
 }
 
 // ImportResult says what ImportFile found and did.
@@ -32,10 +32,11 @@ type ImportResult struct {
 
 // ImportFile converts the file weights into the model file out.
 func ImportFile(weights, out string, o ImportOptions) (*ImportResult, error) {
-	if filepath.Ext(out) != ".safetensors" {
+	file := disk.Output{Path: out, Kind: "import", Force: o.Force}
+	if !file.Suits(".safetensors") {
 		return nil, work.Usagef("the output must end in .safetensors, which %s does not", out)
 	}
-	if err := checkReplaceable(out, weights); err != nil {
+	if err := checkOutput(file, weights); err != nil {
 		return nil, err
 	}
 	m, err := Import(weights, o.Keep2D)
@@ -53,11 +54,16 @@ func ImportFile(weights, out string, o ImportOptions) (*ImportResult, error) {
 		return nil, work.Usagef("%s follow from the weights, and cannot be changed", fixed)
 	}
 	m.Settings = s
-	if err := m.Save(out); err != nil {
+	if err := file.Write(m.Encode); err != nil {
 		return nil, err
 	}
 	dropped := append([]string{}, m.Dropped...) // a list in JSON, even if empty
 	return &ImportResult{Source: m.Source, Inflated: m.Inflated, Stated: m.Stated, Dropped: dropped, Settings: s}, nil
+}
+
+// ExportOptions say how ExportFile writes.
+type ExportOptions struct {
+	Force bool // replace any file but the input
 }
 
 // ExportResult says what ExportFile wrote.
@@ -70,37 +76,33 @@ type ExportResult struct {
 var writerByExtension = map[string]func(io.Writer, *model.File) error{".safetensors": WriteTrunk, ".onnx": WriteONNX}
 
 // ExportFile writes a run folder's model, or a model file, in the format that out's extension names.
-func ExportFile(path, out string) (*ExportResult, error) {
+func ExportFile(path, out string, o ExportOptions) (*ExportResult, error) {
 	extension := filepath.Ext(out)
 	write := writerByExtension[extension]
 	if write == nil {
 		return nil, work.Usagef("the output must end in .safetensors or .onnx, which %s does not", out)
 	}
-	if err := checkReplaceable(out, path); err != nil {
+	file := disk.Output{Path: out, Kind: "export", Force: o.Force}
+	if err := checkOutput(file, path, filepath.Join(path, model.FileName)); err != nil {
 		return nil, err
 	}
 	f, err := model.Load(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := disk.Write(out, func(w io.Writer) error { return write(w, f) }); err != nil {
+	if err := file.Write(func(w io.Writer) error { return write(w, f) }); err != nil {
 		return nil, err
 	}
 	return &ExportResult{Format: extension[1:], Classes: append([]string{}, f.Classes...), Settings: f.Settings}, nil
 }
 
-// checkReplaceable keeps a conversion from destroying its own input, or the result of training.
-func checkReplaceable(out, in string) error {
-	target, err := os.Stat(out)
-	if err != nil {
-		return nil // nothing is there, or writing will say what is wrong
+// checkOutput also keeps a conversion from destroying its own input, which not even Force allows.
+func checkOutput(out disk.Output, inputs ...string) error {
+	target, _ := os.Stat(out.Path) // errors need no check: SameFile is false for a file that is absent
+	for _, in := range inputs {
+		if source, _ := os.Stat(in); os.SameFile(source, target) {
+			return work.Usagef("%s is the input too: choose another name", out.Path)
+		}
 	}
-	if source, err := os.Stat(in); err == nil && os.SameFile(source, target) {
-		return work.Usagef("%s is the input too: choose another name", out)
-	}
-	f, err := model.Load(out)
-	if errors.Is(err, disk.ErrNewer) || err == nil && (f.Step > 0 || len(f.Classes) > 0) {
-		return work.Usagef("%s is a trained model, and would be replaced: choose another name", out)
-	}
-	return nil
+	return out.Check()
 }

@@ -35,7 +35,11 @@ type Moment struct {
 	Score float32 `json:"score"`
 }
 
-func (q Query) check() error {
+func (q Query) page(w work.Options) disk.Output {
+	return disk.Output{Path: q.Page, Kind: "search", Force: w.Force}
+}
+
+func (q Query) check(w work.Options) error {
 	switch {
 	case q.Top < 0:
 		return work.Usagef("top cannot be negative")
@@ -43,15 +47,15 @@ func (q Query) check() error {
 		return work.Usagef("a span cannot run from %g to %g seconds", q.From, q.To)
 	case q.Page == "":
 		return nil
-	case !disk.HasExtension(q.Page, ".html", ".htm"):
+	case !q.page(w).Suits(".html", ".htm"):
 		return work.Usagef("the page must end in .html, which %s does not", q.Page)
 	}
-	return disk.CheckWritable(q.Page)
+	return q.page(w).Check()
 }
 
 // Find gives the moments of the index in dir that are most like the video at path, the best first.
 func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]Moment, error) {
-	if err := q.check(); err != nil {
+	if err := q.check(m.Work); err != nil {
 		return nil, err
 	}
 	id := sync.OnceValue(m.ID)
@@ -86,13 +90,13 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 	}
 	if q.Page != "" {
 		span := page.Moment{File: path, Start: query.Windows[0].From, End: query.Windows[len(query.Windows)-1].To}
-		err = writeMoments(ctx, m, q.Page, span, moments)
+		err = writeMoments(ctx, m, q.page(m.Work), span, moments)
 	}
 	return moments, err
 }
 
 // writeMoments writes the page. A moment that cannot be read shows as a blank.
-func writeMoments(ctx context.Context, m *encoder.Model, path string, query page.Moment, found []Moment) error {
+func writeMoments(ctx context.Context, m *encoder.Model, file disk.Output, query page.Moment, found []Moment) error {
 	search := page.Search{Query: query, Hits: make([]page.Hit, len(found))}
 	shown := []*page.Moment{&search.Query}
 	for i, f := range found {
@@ -113,5 +117,5 @@ func writeMoments(ctx context.Context, m *encoder.Model, path string, query page
 	if err != nil {
 		return err
 	}
-	return disk.Write(path, func(w io.Writer) error { return page.WriteSearch(w, search) })
+	return file.Write(func(w io.Writer) error { return page.WriteSearch(w, search) })
 }

@@ -3,13 +3,8 @@
 package output
 
 import (
-	"bytes"
 	"encoding/csv"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"regexp"
 	"strings"
 
 	"github.com/gomlx/gomlx/core/tensors"
@@ -29,6 +24,7 @@ type Embeddings struct {
 	Width    int    `json:"width"`
 
 	timeline bool
+	force    bool
 	values   []float32
 	table    [][]string
 }
@@ -39,28 +35,16 @@ func NewEmbeddings(path, data string, timeline bool, w work.Options) (*Embedding
 	if !ok {
 		return nil, work.Usagef("the output must end in .npy, which %s does not", path)
 	}
-	e := &Embeddings{Features: path, Names: stem + ".csv", timeline: timeline, table: [][]string{{"path", "label"}}}
+	e := &Embeddings{Features: path, Names: stem + ".csv", timeline: timeline, force: w.Force}
+	e.table = [][]string{{"path", "label"}}
 	if timeline {
 		e.table[0] = append(e.table[0], "start", "end")
 	}
-	if err := checkTable(e.Names, data, "embed", e.namesOldRows, w); err != nil {
-		return nil, err
-	}
-	return e, checkWritable(path, w)
+	return e, check(data, w, e.output(e.Names), e.output(e.Features))
 }
 
-var namesHeader = regexp.MustCompile(`^path,label(,start,end)?\n`)
-
-// namesOldRows reports whether text is a table as Write writes it, with as many rows as the .npy file that is there.
-func (e *Embeddings) namesOldRows(text []byte) bool {
-	file, err := os.Open(e.Features)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	header, _ := io.ReadAll(io.LimitReader(file, 128))
-	table, _ := csv.NewReader(bytes.NewReader(text)).ReadAll()
-	return namesHeader.Match(text) && bytes.Contains(header, fmt.Appendf(nil, "'shape': (%d,", len(table)-1))
+func (e *Embeddings) output(path string) disk.Output {
+	return disk.Output{Path: path, Kind: "embed", Force: e.force}
 }
 
 // Add takes one more row.
@@ -76,20 +60,11 @@ func (e *Embeddings) Add(row encoder.Embedding) error {
 	return nil
 }
 
-// Write removes the old names just before the new rows take their place, so that no crash or full disk leaves rows
-// beside the wrong names.
+// Write replaces both files or neither.
 func (e *Embeddings) Write() error {
-	err := disk.Write(e.Features, func(w io.Writer) error {
-		if err := numpy.ToNpyWriter(tensors.FromFlatDataAndDimensions(e.values, e.Rows, e.Width), w); err != nil {
-			return err
-		}
-		if err := os.Remove(e.Names); !errors.Is(err, os.ErrNotExist) {
-			return err
-		}
-		return nil
-	})
-	if err != nil {
-		return err
+	rows := func(w io.Writer) error {
+		return numpy.ToNpyWriter(tensors.FromFlatDataAndDimensions(e.values, e.Rows, e.Width), w)
 	}
-	return disk.Write(e.Names, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(e.table) })
+	names := func(w io.Writer) error { return csv.NewWriter(w).WriteAll(e.table) }
+	return disk.WriteTogether(e.output(e.Features).With(rows), e.output(e.Names).With(names))
 }

@@ -5,7 +5,6 @@ package output
 import (
 	"encoding/csv"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"cate/internal/dataset"
@@ -14,14 +13,13 @@ import (
 	"cate/internal/work"
 )
 
-var predictionsHeader = regexp.MustCompile(`^path,(start,end,)?label,probability[,\n]`)
-
-// CheckPredictions makes sure that the set data's predictions could be written to path.
-func CheckPredictions(path, data string, w work.Options) error {
-	if !disk.HasExtension(path, ".csv") {
-		return work.Usagef("the output must end in .csv, which %s does not", path)
+// PredictionsFile makes sure that the set data's predictions could be written to path.
+func PredictionsFile(path, data string, w work.Options) (disk.Output, error) {
+	file := disk.Output{Path: path, Kind: "predict", Force: w.Force}
+	if !file.Suits(".csv") {
+		return file, work.Usagef("the output must end in .csv, which %s does not", path)
 	}
-	return checkTable(path, data, "predict", predictionsHeader.Match, w)
+	return file, check(data, w, file)
 }
 
 // Predictions gives the table. In a timeline, rows have times.

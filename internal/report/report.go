@@ -44,12 +44,18 @@ type reporter struct {
 	thumbnails map[string]page.Clip
 }
 
+// Output is the file that Write writes, for a caller who has long work to do first.
+func Output(file string, w work.Options) disk.Output {
+	return disk.Output{Path: file, Kind: "report", Force: w.Force}
+}
+
 // Write writes one HTML file that describes a run, or sets several side by side. A run need not be finished.
 func Write(ctx context.Context, dirs []string, file string, o Options, w work.Options) error {
+	output := Output(file, w)
 	switch {
 	case len(dirs) == 0:
 		return work.Usagef("a report needs at least one run")
-	case !disk.HasExtension(file, ".html", ".htm"):
+	case !output.Suits(".html", ".htm"):
 		return work.Usagef("the output must end in .html, which %s does not", file)
 	case o.MaxVideos < 0:
 		return work.Usagef("max-videos cannot be negative")
@@ -66,14 +72,14 @@ func Write(ctx context.Context, dirs []string, file string, o Options, w work.Op
 			return err
 		}
 	}
-	if err := disk.CheckWritable(file); err != nil { // before the long part
+	if err := output.Check(); err != nil { // before the long part
 		return err
 	}
 	if err := r.addVideos(ctx); err != nil {
 		return err
 	}
 	r.addSaved()
-	return disk.Write(file, func(out io.Writer) error { return page.Write(out, r.page) })
+	return output.Write(func(out io.Writer) error { return page.Write(out, r.page) })
 }
 
 // notef tells the page's readers.
