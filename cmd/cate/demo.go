@@ -39,6 +39,7 @@ func (o *demoOptions) addFlags(cmd *cobra.Command) {
 	f.StringVarP(&o.dir, "output", "o", "demo", "the `folder` for videos, runs and report")
 	f.IntVar(&o.Steps, "steps", 700, "steps of pretraining")
 	f.IntVar(&o.PerClass, "videos", 40, "videos of each action, for training and again for validation")
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
 

@@ -55,6 +55,7 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 	f.IntVar(&o.Draws, "draws", 0, "few-shot: how many times to draw the training videos (default 5)")
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)
 	addDataFlags(cmd, &o.data.Options)
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 	addTrainFlags(cmd, &o.Train)
 	for name := range strings.FieldsSeq(settledByTheModel) {
@@ -77,6 +78,7 @@ func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {
 	if o.Seed, err = seedOf(task, o.Options); err != nil {
 		return err
 	}
+	a.makeWayFor(o.Output)
 	m, err := encoder.Open(model, o.work)
 	if err != nil {
 		return err

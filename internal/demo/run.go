@@ -37,15 +37,19 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	if o.PerClass < 1 {
 		return nil, work.Usagef("--videos must be at least 1")
 	}
+	page := filepath.Join(dir, "report.html")
+	if err := report.Output(page, w).Check(); err != nil {
+		return nil, err
+	}
 	videos := filepath.Join(dir, "generated")
-	if err := Write(ctx, videos, o.PerClass, w.Stage("making videos")); err != nil {
+	if err := place(ctx, videos, o.PerClass, w); err != nil {
 		return nil, err
 	}
 	set, err := dataset.Load(ctx, videos, dataset.LoadOptions{}, w)
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: filepath.Join(dir, "report.html")}
+	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: page}
 	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
 	s := config.Fast()
 	s.Stride, s.Steps = 2, o.Steps
