@@ -18,6 +18,7 @@ type IndexOptions struct {
 type Indexed struct {
 	Added     int `json:"added"`     // new to the index
 	Updated   int `json:"updated"`   // embedded again, because they had changed
+	Repaired  int `json:"repaired"`  // embedded again, because their part of the index was damaged
 	Unchanged int `json:"unchanged"` // left as they were
 	Removed   int `json:"removed"`   // no longer in their collection
 	Skipped   int `json:"skipped"`   // that could not be read
@@ -27,8 +28,9 @@ type Indexed struct {
 	Hop     float64 `json:"hop"`     // seconds between their starts
 }
 
-// Index brings the index in the folder dir up to date with data: it embeds new and changed videos, and drops those
-// that have left. Other collections in the index stay. When ctx ends, the videos that are done are kept.
+// Index brings the index in the folder dir up to date with data: it embeds new and changed videos, and any whose
+// part of the index is damaged, and drops those that have left. Other collections in the index stay. When ctx ends, the
+// videos that are done are kept.
 func (m *Model) Index(ctx context.Context, data *Data, dir string, o IndexOptions) (*Indexed, error) {
 	counts, err := useOn(m, data, func(e *encoder.Model) (*index.Counts, error) {
 		return index.Update(ctx, e, data.set, dir, index.Options(o))
@@ -52,7 +54,8 @@ type Hit struct {
 }
 
 // Search finds the moments that are most like the video query, the best first, in the index that [Model.Index]
-// left in dir. No two hits overlap. It may run while the index is being written.
+// left in dir. No two hits overlap. It may run while the index is being written. It refuses an index whose
+// damage could change the hits.
 func (m *Model) Search(ctx context.Context, dir, query string, o SearchOptions) ([]Hit, error) {
 	moments, err := use(m, func(e *encoder.Model) ([]index.Moment, error) {
 		return index.Find(ctx, e, dir, query, index.Query(o))

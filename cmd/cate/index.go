@@ -18,7 +18,7 @@ func indexCommand(a *app) *cobra.Command {
 		Short: "Index a collection by time windows, for search",
 		Long: "Index a collection by time windows. " +
 			"The same command again embeds only new and changed videos, drops those\n" +
-			"that have left, and so resumes. One index can hold several collections.",
+			"that have left, and so resumes. It also mends any damage. One index can hold several collections.",
 		Example: `  cate index run videos/ -o videos.index
   cate index run more-videos/ -o videos.index`,
 		Args: cobra.ExactArgs(2),
@@ -55,6 +55,9 @@ func runIndex(ctx context.Context, a *app, o indexOptions, args []string) error 
 	}
 	changes := fmt.Sprintf("Videos: %d added, %d updated, %d unchanged, %d removed.%s\n",
 		c.Added, c.Updated, c.Unchanged, c.Removed, skippedText(c.Skipped))
+	if c.Repaired > 0 {
+		changes += fmt.Sprintf("Videos embedded again because the index was damaged: %d.\n", c.Repaired)
+	}
 	size := fmt.Sprintf("%s holds %d videos in %d windows, one every %g seconds.", o.dir, c.Videos, c.Windows, c.Hop)
 	return a.print(c, changes+size)
 }

@@ -104,7 +104,7 @@ func stampOf(path string) (s stamp, err error) {
 }
 
 func crcOf(path string) (uint32, error) {
-	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
+	sum := crc32.New(castagnoli)
 	err := eachPart(path, func(path string, _ os.FileInfo) error {
 		f, err := os.Open(path)
 		if err != nil {
@@ -117,8 +117,12 @@ func crcOf(path string) (uint32, error) {
 	return sum.Sum32(), err
 }
 
-// matches reports whether the video at path, whose stamp is now s, still has the contents that were indexed.
+// matches reports whether the video at path, whose stamp is now s, still has the contents that were indexed, and
+// their rows are not lost.
 func (f file) matches(path string, s stamp) bool {
+	if f.isLost() {
+		return false
+	}
 	if s == f.Stamp {
 		return true
 	}

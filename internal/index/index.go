@@ -3,33 +3,31 @@
 //
 // Rows are only ever appended to a vectors file. They count only once the catalogue has been replaced by one that
 // names them. So a crash loses only the rows added since the last catalogue, and a reader needs no lock.
+//
+// The catalogue is checksummed and kept twice. It holds a checksum of each row and a copy of the header, so any damage
+// shows, and only damage to rows costs embedding again.
 package index
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"slices"
 
 	"cate/internal/disk"
 )
 
 const (
-	version = 1
+	version = 2
 
-	headerFile    = "index.json"
-	catalogueFile = "catalogue.gob"
-	vectorsFiles  = "vectors-*.bin"
-	lockFile      = ".lock"
+	headerFile  = "index.json"
+	vectorsFile = "vectors-%d.bin"
+	lockFile    = ".lock"
 
 	timesBytes = 16 // a row starts with its window's two times, as float64
 )
 
-// Header says what made an index. It never changes.
+// Header says what made an index. Only its version ever changes.
 type Header struct {
 	Version int     `json:"version"`
 	Model   string  `json:"model"` // the model file's ID
@@ -37,12 +35,18 @@ type Header struct {
 	Hop     float64 `json:"hop"`   // seconds between the starts of windows
 }
 
+func (h Header) isSound() bool { return h.Width >= 1 && h.Width <= 1<<24 && h.Hop > 0 }
+
 func (h Header) rowBytes() int { return timesBytes + 4*h.Width }
+
+func (h Header) offset(row int) int64 { return int64(row) * int64(h.rowBytes()) }
 
 // catalogue says which rows belong to which file.
 type catalogue struct {
+	Made        Header    // which the header's own file must repeat
 	Generation  int       // numbers the vectors file
 	Rows        int       // in the vectors file, including those of dropped files
+	Checksums   []uint32  // of each of those rows
 	Sum         []float64 // of the vectors of all Files
 	Collections []collection
 	Files       []file
@@ -57,24 +61,30 @@ type file struct {
 	CRC         uint32 // of the contents
 }
 
+// isLost reports whether the video's rows were found damaged. It stays listed until it is embedded again, so that no
+// search passes over it in silence.
+func (f file) isLost() bool { return f.Rows == 0 }
+
 // index is what readers and the writer share.
 type index struct {
 	Header
 	catalogue
 	dir  string // as the user named it
 	home string // its real path
+
+	passedOver  []string // the files that are damaged or absent, but whose contents another holds
+	noCatalogue bool     // every catalogue is damaged, so the one here is empty
 }
 
-// ReadHeader reads no more of an index than its header. The error is an [fs.ErrNotExist] if there is none.
-func ReadHeader(dir string) (h Header, err error) {
+func readHeader(dir string) (h Header, err error) {
 	err = disk.ReadVersioned(filepath.Join(dir, headerFile), version, &h)
 	switch {
 	case errors.Is(err, disk.ErrNewer):
 		return h, err
 	case err != nil && !errors.Is(err, disk.ErrDamaged):
 		return h, fmt.Errorf("%s is not an index, which `cate index` makes: %w", dir, err)
-	case err != nil || h.Width < 1 || h.Width > 1<<24 || h.Hop <= 0:
-		return h, damaged(dir, headerFile)
+	case err != nil || !h.isSound():
+		return h, fmt.Errorf("%s is %w: index into a new folder", filepath.Join(dir, headerFile), disk.ErrDamaged)
 	}
 	return h, nil
 }
@@ -88,57 +98,40 @@ func (h Header) CheckModel(dir, id string) error {
 	return nil
 }
 
+// load reads all but the rows. The error is an [fs.ErrNotExist] if dir holds no index.
 func load(dir string) (x index, err error) {
 	x.dir = dir
-	if x.Header, err = ReadHeader(dir); err != nil {
+	h, unread := readHeader(dir)
+	switch {
+	case unread == nil && h.Version == 1:
+		x.catalogue, err = readVersion1(dir, h)
+	case unread == nil || errors.Is(unread, disk.ErrDamaged) || errors.Is(unread, fs.ErrNotExist):
+		x.catalogue, x.passedOver, err = readEither(dir)
+	default:
+		return x, unread
+	}
+	switch {
+	case err == nil:
+	case unread != nil:
+		return x, unread
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, disk.ErrDamaged):
+		x.catalogue, x.noCatalogue = emptyCatalogue(h), errors.Is(err, disk.ErrDamaged)
+	default:
 		return x, err
+	}
+	x.Header = x.Made
+	if unread != nil || h != x.Header {
+		x.passedOver = append(x.passedOver, headerFile)
 	}
 	if x.home, err = realPath(dir); err != nil {
 		return x, err
-	}
-	data, err := os.ReadFile(filepath.Join(dir, catalogueFile))
-	switch {
-	case errors.Is(err, fs.ErrNotExist): // nothing has been committed
-		x.Sum = make([]float64, x.Width)
-	case err != nil:
-		return x, err
-	default:
-		err := gob.NewDecoder(bytes.NewReader(data)).Decode(&x.catalogue)
-		if err != nil || !x.isSound() {
-			return x, damaged(dir, catalogueFile)
-		}
 	}
 	x.locate()
 	return x, nil
 }
 
-func (x *index) isSound() bool {
-	outOfRange := func(f file) bool {
-		noCollection := f.Collection < 0 || f.Collection >= len(x.Collections)
-		return noCollection || f.First < 0 || f.Rows < 1 || f.Rows > x.Rows-f.First
-	}
-	return len(x.Sum) == x.Width && x.Rows >= 0 && !slices.ContainsFunc(x.Files, outOfRange)
-}
-
-func damaged(dir, name string) error {
-	return fmt.Errorf("%s is damaged: index into a new folder", filepath.Join(dir, name))
-}
-
 func (x *index) vectorsPath(generation int) string {
-	return filepath.Join(x.dir, fmt.Sprintf("vectors-%d.bin", generation))
-}
-
-// openVectors opens the vectors file, which must hold all the committed rows.
-func (x *index) openVectors(flag int) (*os.File, error) {
-	f, err := os.OpenFile(x.vectorsPath(x.Generation), flag, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := f.Stat(); err != nil || info.Size()/int64(x.rowBytes()) < int64(x.Rows) {
-		_ = f.Close()
-		return nil, damaged(x.dir, filepath.Base(f.Name()))
-	}
-	return f, nil
+	return filepath.Join(x.dir, fmt.Sprintf(vectorsFile, generation))
 }
 
 // Size counts the videos and their windows.

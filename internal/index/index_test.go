@@ -4,7 +4,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 
 	"cate/internal/dataset"
 	"cate/internal/encoder"
+	"cate/internal/work"
 )
 
 var header = Header{Model: "0123456789abcdef", Width: 4, Hop: 1}
@@ -179,12 +179,66 @@ func TestACrashKeepsWhatWasCommitted(t *testing.T) {
 	require.Equal(t, filepath.Join(videos, "2.txt"), search(t, dir, 'b', 1)[0].Path)
 }
 
-func TestVersion1AndItsRefusals(t *testing.T) {
-	hit := search(t, "testdata/v1/index", 'c', 1)[0]
-	require.True(t, strings.HasSuffix(hit.Path, "testdata/v1/videos/1.txt"), hit.Path)
-	require.Equal(t, Hit{Path: hit.Path, From: 2, To: 4, Score: hit.Score}, hit)
-	require.InDelta(t, 1, hit.Score, 1e-6)
+// storedIndex gives a copy of the fixture of a version, and of its videos.
+func storedIndex(t *testing.T, version string) (dir, videos string) {
+	base := tempDir(t)
+	require.NoError(t, os.CopyFS(base, os.DirFS(filepath.Join("testdata", version))))
+	return filepath.Join(base, "index"), filepath.Join(base, "videos")
+}
 
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for _, name := range []string{"v1", "v2"} {
+		dir, videos := storedIndex(t, name)
+		fresh := tempDir(t)
+		update(t, fresh, videos)
+		want, stored := everyHit(t, fresh), filesOf(t, dir)
+		require.Equal(t, Hit{Path: filepath.Join(videos, "1.txt"), From: 2, To: 4, Score: want[2][0].Score}, want[2][0])
+		require.InDelta(t, 1, want[2][0].Score, 1e-6)
+		require.Equal(t, want, everyHit(t, dir))
+		require.Equal(t, stored, filesOf(t, dir), "searching changes nothing")
+
+		require.Equal(t, [3]int{0, 2, 0}, update(t, dir, videos), "nothing is embedded again")
+		require.Equal(t, want, everyHit(t, dir))
+		requireSound(t, dir)
+
+		// A migration that stopped before its last step has the new catalogue and the old header.
+		write(t, dir, map[string]string{headerFile: stored[headerFile]})
+		require.Equal(t, want, everyHit(t, dir))
+		require.Equal(t, [3]int{0, 2, 0}, update(t, dir, videos))
+		requireSound(t, dir)
+	}
+}
+
+func TestNoHitsAndNoWindowsAreErrors(t *testing.T) {
+	dir := tempDir(t)
+	w, p := plan(t, dir, write(t, tempDir(t), map[string]string{"1.txt": "a", "2.txt": ""}))
+	add(t, w, p.Pending[0])
+	require.ErrorContains(t, w.Add(p.Pending[1], nil), "2.txt has no windows")
+	require.NoError(t, w.Close())
+	require.Len(t, search(t, dir, 'a', math.MaxInt), 1)
+
+	r, err := Open(dir)
+	require.NoError(t, err)
+	defer r.Close()
+	for _, top := range []int{0, -1} {
+		_, err := r.Search(t.Context(), features('a'), top)
+		require.ErrorIs(t, err, work.ErrUsage)
+	}
+}
+
+func TestOtherFilesAreSpared(t *testing.T) {
+	site := write(t, tempDir(t), map[string]string{headerFile: `{"pages": []}`})
+	_, err := OpenWriter(site, header)
+	require.ErrorContains(t, err, "index into a new folder")
+	require.Equal(t, map[string]string{headerFile: `{"pages": []}`}, filesOf(t, site))
+
+	dir, videos := storedIndex(t, "v2")
+	mine := map[string]string{"vectors-old.bin": "mine", "vectors-1.bin.bak": "mine", "vectors-01.bin": "mine"}
+	update(t, write(t, dir, mine), videos)
+	require.Subset(t, filesOf(t, dir), mine)
+}
+
+func TestRefusals(t *testing.T) {
 	for _, c := range []struct {
 		want   string
 		header Header
@@ -192,10 +246,8 @@ func TestVersion1AndItsRefusals(t *testing.T) {
 	}{
 		{"another model (01234567, not other)", Header{Model: "other", Hop: 1}, nil},
 		{"a hop of 1 seconds, not 2", Header{Model: header.Model, Hop: 2}, nil},
-		{"newer cate", header, map[string]string{headerFile: `{"version": 2, "model": []}`}},
+		{"newer cate", header, map[string]string{headerFile: `{"version": 3, "model": []}`}},
 		{"index.json is damaged", header, map[string]string{headerFile: "{"}},
-		{"catalogue.gob is damaged", header, map[string]string{catalogueFile: "cut"}},
-		{"vectors-0.bin is damaged", header, map[string]string{"vectors-0.bin": "cut"}},
 	} {
 		dir := t.TempDir()
 		require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v1/index")))

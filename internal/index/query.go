@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"path/filepath"
 	"sync"
 
 	"cate/internal/dataset"
@@ -65,6 +66,10 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 		return nil, err
 	}
 	defer r.Close()
+	for _, name := range r.passedOver {
+		m.Work.Sayf("warning: %s is damaged or absent, so its copy is used: `cate index` restores it",
+			filepath.Join(dir, name))
+	}
 	var starts loader.Starts
 	if q.From > 0 || q.To > 0 {
 		starts = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), loader.ClipSeconds(m.Settings.Clip)/2)
@@ -111,7 +116,7 @@ func writeMoments(ctx context.Context, m *encoder.Model, file disk.Output, query
 		} else {
 			moment.Clip = clip
 		}
-		moment.File = disk.Nearby(moment.File)
+		moment.File = dataset.Legible(disk.Nearby(moment.File))
 		return nil
 	})
 	if err != nil {

@@ -11,20 +11,17 @@ import (
 	"math"
 	"os"
 	"slices"
+	"sync"
 
-	"golang.org/x/sys/unix"
 	"gonum.org/v1/gonum/blas/blas32"
 
-	"cate/internal/dataset"
+	"cate/internal/disk"
+	"cate/internal/work"
 )
 
-const (
-	// blockRows is how many rows a core takes at a time.
-	blockRows = 1024
-	// nearCentre is the squared distance from the centre below which a row is centred before it is scored.
-	// The shortcut that scores other rows would lose too much to float32's rounding.
-	nearCentre = 1e-3
-)
+// nearCentre is the squared distance from the centre below which a row is centred before it is scored.
+// The shortcut that scores other rows would lose too much to float32's rounding.
+const nearCentre = 1e-3
 
 // Reader is an index as it was when it was opened, whatever a writer does afterwards.
 type Reader struct {
@@ -43,7 +40,7 @@ type Hit struct {
 // Open opens an index for searching.
 func Open(dir string) (*Reader, error) {
 	r, err := open(dir)
-	if errors.Is(err, fs.ErrNotExist) { // a writer may have compacted between our two reads
+	if errors.Is(err, disk.ErrDamaged) { // a writer may have compacted between our two reads
 		return open(dir)
 	}
 	return r, err
@@ -51,29 +48,41 @@ func Open(dir string) (*Reader, error) {
 
 func open(dir string) (*Reader, error) {
 	x, err := load(dir)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(x.Files) == 0 {
+	case x.noCatalogue:
+		return nil, fmt.Errorf("%s is %w in its catalogue: run `cate index` to build it again", dir, disk.ErrDamaged)
+	case len(x.Files) == 0:
 		return nil, fmt.Errorf("%s holds no videos yet: run `cate index`", dir)
 	}
-	vectors, err := x.openVectors(os.O_RDONLY)
-	if err != nil {
+	vectors, err := os.Open(x.vectorsPath(x.Generation))
+	if errors.Is(err, fs.ErrNotExist) {
+		x.cutTo(0)
+		return nil, x.loss(nil)
+	} else if err != nil {
 		return nil, err
 	}
 	defer vectors.Close()
-	rows, err := unix.Mmap(int(vectors.Fd()), 0, x.Rows*x.rowBytes(), unix.PROT_READ, unix.MAP_SHARED)
+	rows, err := x.mapRows(vectors)
 	if err != nil {
-		return nil, fmt.Errorf("cannot map %s: %w", vectors.Name(), err)
+		return nil, err
+	}
+	if err := x.loss(nil); err != nil {
+		unmap(rows)
+		return nil, err
 	}
 	return &Reader{x, rows}, nil
 }
 
 // Close unmaps the rows.
-func (r *Reader) Close() { _ = unix.Munmap(r.rows) }
+func (r *Reader) Close() { unmap(r.rows) }
 
-// Search gives at most top hits, the best first.
+// Search gives at most top hits, the best first. It refuses if any row that counts is damaged.
 func (r *Reader) Search(ctx context.Context, query []float32, top int) ([]Hit, error) {
+	if top < 1 {
+		return nil, work.Usagef("a search must ask for at least one hit, not %d", top)
+	}
 	scores, times, err := r.score(ctx, query)
 	if err != nil {
 		return nil, err
@@ -131,27 +140,28 @@ func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, 
 	blas32.Axpy(-1, centre, q)
 	qq, qc, cc := blas32.Dot(q, q), blas32.Dot(q, centre), blas32.Dot(centre, centre)
 	scores, times = make([]float32, r.Rows), make([][2]float64, r.Rows)
-	err = dataset.Each(ctx, (r.Rows+blockRows-1)/blockRows, nil, func(block int) error {
-		centred := vector(make([]float32, r.Width))
-		for i := block * blockRows; i < min((block+1)*blockRows, r.Rows); i++ {
-			window := r.row(r.rows, i)
-			times[i] = *window.times()
-			x := vector(window.features())
-			// The products q·x and x·x as they would be with x centred, worked out from x's length of 1.
-			qx := blas32.Dot(q, x) - qc
-			xx := 1 - 2*blas32.Dot(centre, x) + cc
-			if xx < nearCentre {
-				blas32.Copy(x, centred)
-				blas32.Axpy(-1, centre, centred)
-				qx, xx = blas32.Dot(q, centred), blas32.Dot(centred, centred)
-			}
-			if lengths := math.Sqrt(float64(qq) * float64(xx)); lengths > 0 {
-				scores[i] = min(1, max(-1, qx/float32(lengths)))
-			}
+	spare := sync.Pool{New: func() any { return new(vector(make([]float32, r.Width))) }}
+	bad, err := r.checkRows(ctx, r.rows, func(i int, window row) {
+		times[i] = *window.times()
+		x := vector(window.features())
+		// The products q·x and x·x as they would be with x centred, worked out from x's length of 1.
+		qx := blas32.Dot(q, x) - qc
+		xx := 1 - 2*blas32.Dot(centre, x) + cc
+		if xx < nearCentre {
+			centred := spare.Get().(*blas32.Vector)
+			defer spare.Put(centred)
+			blas32.Copy(x, *centred)
+			blas32.Axpy(-1, centre, *centred)
+			qx, xx = blas32.Dot(q, *centred), blas32.Dot(*centred, *centred)
 		}
-		return nil
+		if lengths := math.Sqrt(float64(qq) * float64(xx)); lengths > 0 {
+			scores[i] = min(1, max(-1, qx/float32(lengths)))
+		}
 	})
-	return scores, times, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return scores, times, r.loss(bad)
 }
 
 // centre is the mean of the windows and the origin. Counting the origin keeps the centre from falling on a row when

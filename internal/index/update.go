@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"path/filepath"
 
 	"cate/internal/dataset"
 	"cate/internal/encoder"
@@ -24,6 +25,7 @@ type Options struct {
 type Counts struct {
 	Added     int `json:"added"`
 	Updated   int `json:"updated"`
+	Repaired  int `json:"repaired"`
 	Unchanged int `json:"unchanged"`
 	Removed   int `json:"removed"`
 	Skipped   int `json:"skipped"`
@@ -33,8 +35,8 @@ type Counts struct {
 	Hop     float64 `json:"hop"`
 }
 
-// Update embeds the set's new and changed videos into the index in dir, and drops those that have left. Other
-// collections in the index stay. When ctx ends, the videos that are done are kept.
+// Update embeds the set's new, changed and damaged videos into the index in dir, and drops those that have left.
+// Other collections in the index stay. When ctx ends, the videos that are done are kept.
 func Update(ctx context.Context, m *encoder.Model, set *dataset.Set, dir string, o Options) (*Counts, error) {
 	if err := set.CheckUsable(); err != nil {
 		return nil, err
@@ -47,22 +49,41 @@ func Update(ctx context.Context, m *encoder.Model, set *dataset.Set, dir string,
 	case set.Layout == "dsprites":
 		return nil, errors.New("dSprites cannot be indexed, because its pictures are not files")
 	}
-	stored, _ := ReadHeader(dir) // OpenWriter says what is wrong with it
+	stored, _ := load(dir) // OpenWriter says what is wrong with it
 	half := max(0.01, math.Round(loader.ClipSeconds(m.Settings.Clip)*50)/100)
 	w, err := OpenWriter(dir, Header{Model: m.ID(), Width: m.Width(), Hop: cmp.Or(o.Hop, stored.Hop, half)})
 	if err != nil {
 		return nil, err
 	}
+	w.sayMended(m.Work)
 	counts, err := w.embedChanges(ctx, m, set, o.Prune)
 	unsaved := w.Close()
 	if err := cmp.Or(unsaved, err); err != nil {
 		return nil, err
 	}
+	if err := w.loss(nil); err != nil { // in other collections
+		m.Work.Sayf("warning: %v; or give --prune if they are gone", err)
+	}
 	counts.Videos, counts.Windows = w.Size()
 	return counts, nil
 }
 
+func (w *Writer) sayMended(to work.Options) {
+	for _, name := range w.passedOver {
+		to.Sayf("%s was damaged or absent, and is restored from its copy", filepath.Join(w.dir, name))
+	}
+	if w.noCatalogue {
+		to.Sayf("warning: the catalogue of %s is damaged, so it starts empty: index any other collections again", w.dir)
+	}
+}
+
 func (w *Writer) embedChanges(ctx context.Context, m *encoder.Model, set *dataset.Set, prune bool) (*Counts, error) {
+	lost := map[string]bool{}
+	for _, f := range w.Files {
+		if f.isLost() {
+			lost[w.path(f)] = true
+		}
+	}
 	plan, err := w.Plan(ctx, set.Source(), set.Items, m.Work.Stage("comparing"))
 	if err != nil {
 		return nil, err
@@ -82,9 +103,12 @@ func (w *Writer) embedChanges(ctx context.Context, m *encoder.Model, set *datase
 	windows := m.Windows(loader.Sliding(w.Hop))
 	failed, err := m.Each(ctx, "indexing", items, windows, func(_ dataset.Item, v encoder.Video) error {
 		p := plan.Pending[v.Item]
-		if p.Replaces {
+		switch {
+		case lost[w.path(p.file)]:
+			c.Repaired++
+		case p.Replaces:
 			c.Updated++
-		} else {
+		default:
 			c.Added++
 		}
 		return w.Add(p, v.Windows)

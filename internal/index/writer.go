@@ -3,7 +3,7 @@
 package index
 
 import (
-	"encoding/gob"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +41,7 @@ func OpenWriter(dir string, h Header) (*Writer, error) {
 		return nil, err
 	}
 	isVisible := func(e fs.DirEntry) bool { return !strings.HasPrefix(e.Name(), ".") }
-	if slices.ContainsFunc(entries, isVisible) && !exists(filepath.Join(dir, headerFile)) {
+	if slices.ContainsFunc(entries, isVisible) && !isIndex(dir) {
 		return nil, fmt.Errorf("%s holds other files and is not an index: choose a new folder", dir)
 	}
 	w := &Writer{lock: flock.New(filepath.Join(dir, lockFile), flock.SetPermissions(0o666)), committed: time.Now()}
@@ -59,8 +59,19 @@ func OpenWriter(dir string, h Header) (*Writer, error) {
 	return w, nil
 }
 
+// isIndex reports whether dir has a header, or a catalogue that can stand in for one.
+func isIndex(dir string) bool {
+	if exists(filepath.Join(dir, headerFile)) {
+		return true
+	}
+	_, _, err := readEither(dir)
+	return err == nil
+}
+
+// open brings the folder to the present version, and mends all that takes no embedding.
 func (w *Writer) open(dir string, h Header) (err error) {
-	if path := filepath.Join(dir, headerFile); !exists(path) {
+	path := filepath.Join(dir, headerFile)
+	if !isIndex(dir) {
 		h.Version = version
 		if err := disk.WriteJSON(path, h); err != nil {
 			return err
@@ -76,16 +87,48 @@ func (w *Writer) open(dir string, h Header) (err error) {
 		const advice = "leave out --hop, or index into a new folder"
 		return fmt.Errorf("%s was made with a hop of %g seconds, not %g: %s", dir, w.Hop, h.Hop, advice)
 	}
-	if w.vectors, err = w.openVectors(os.O_RDWR | os.O_CREATE); err != nil {
+	if w.vectors, err = os.OpenFile(w.vectorsPath(w.Generation), os.O_RDWR|os.O_CREATE, 0o666); err != nil {
 		return err
 	}
-	return w.vectors.Truncate(w.offset(w.Rows)) // removes any rows that a crash left uncommitted
+	if err := w.loseDamaged(); err != nil {
+		return err
+	}
+	if err := w.vectors.Truncate(w.offset(w.Rows)); err != nil { // removes any rows that a crash left uncommitted
+		return err
+	}
+	if w.Version == version && len(w.passedOver) == 0 {
+		return nil
+	}
+	w.Version, w.Made.Version = version, version
+	if err := w.commit(); err != nil { // first, since version 1's header can do with the new catalogue
+		return err
+	}
+	return disk.WriteJSON(path, w.Header)
 }
 
-func (w *Writer) offset(row int) int64 { return int64(row) * int64(w.rowBytes()) }
+// loseDamaged checks every row, so that Plan lists the videos that have a damaged one.
+func (w *Writer) loseDamaged() error {
+	rows, err := w.mapRows(w.vectors)
+	if err != nil {
+		return err
+	}
+	defer unmap(rows)
+	bad, err := w.checkRows(context.Background(), rows, func(int, row) {})
+	if err != nil {
+		return err
+	}
+	w.lose(func(f file) bool { return f.hasAny(bad) })
+	if slices.ContainsFunc(w.Files, file.isLost) {
+		w.Sum = w.sum(rows)
+	}
+	return nil
+}
 
 // Add stores a video's windows, which are in order of time.
 func (w *Writer) Add(p Pending, windows []encoder.Window) error {
+	if len(windows) == 0 {
+		return fmt.Errorf("%s has no windows to index", p.Item.Path)
+	}
 	rows := make([]byte, w.offset(len(windows)))
 	for i, window := range windows {
 		r := w.row(rows, i)
@@ -105,20 +148,14 @@ func (w *Writer) Add(p Pending, windows []encoder.Window) error {
 	}
 	w.Files = append(w.Files, f)
 	w.Rows += f.Rows
-	w.tally(rows, +1)
+	w.tally(w.Sum, rows, +1)
+	for r := range slices.Chunk(rows, w.rowBytes()) {
+		w.Checksums = append(w.Checksums, checksum(r))
+	}
 	if time.Since(w.committed) < commitPeriod {
 		return nil
 	}
 	return w.commit()
-}
-
-// tally adds rows to the sum, or takes them from it.
-func (w *Writer) tally(rows []byte, sign float64) {
-	for r := range slices.Chunk(rows, w.rowBytes()) {
-		for i, x := range row(r).features() {
-			w.Sum[i] += sign * float64(x)
-		}
-	}
 }
 
 func (w *Writer) section(f file) *io.SectionReader {
@@ -135,7 +172,7 @@ func (w *Writer) drop(stale func(path string) bool) (err error) {
 		if _, err = io.ReadFull(w.section(f), rows); err != nil {
 			return false
 		}
-		w.tally(rows, -1)
+		w.tally(w.Sum, rows, -1)
 		return true
 	})
 	return err
@@ -151,8 +188,7 @@ func (w *Writer) commit() (err error) {
 	if err := w.vectors.Sync(); err != nil {
 		return err
 	}
-	encode := func(out io.Writer) error { return gob.NewEncoder(out).Encode(w.catalogue) }
-	err = disk.Write(filepath.Join(w.dir, catalogueFile), encode)
+	err = w.write(w.dir)
 	w.committed = time.Now()
 	return err
 }
@@ -164,7 +200,7 @@ func (w *Writer) compact() error {
 	}
 	next := w.catalogue
 	next.Generation++
-	next.Rows = 0
+	next.Rows, next.Checksums = 0, nil
 	next.Files = slices.Clone(next.Files)
 	err := disk.Write(w.vectorsPath(next.Generation), func(out io.Writer) error {
 		for i, f := range w.Files {
@@ -173,6 +209,7 @@ func (w *Writer) compact() error {
 			}
 			next.Files[i].First = next.Rows
 			next.Rows += f.Rows
+			next.Checksums = append(next.Checksums, w.Checksums[f.First:][:f.Rows]...)
 		}
 		return nil
 	})
@@ -192,9 +229,11 @@ func (w *Writer) Close() error {
 	if err := w.compact(); err != nil {
 		return err
 	}
-	names, err := fs.Glob(os.DirFS(w.dir), vectorsFiles)
-	for _, name := range names {
-		if path := filepath.Join(w.dir, name); path != w.vectorsPath(w.Generation) {
+	entries, err := os.ReadDir(w.dir)
+	for _, entry := range entries {
+		var generation int
+		_, _ = fmt.Sscanf(entry.Name(), vectorsFile, &generation) // any other name then differs from the path
+		if path := w.vectorsPath(generation); generation != w.Generation && filepath.Base(path) == entry.Name() {
 			err = errors.Join(err, os.Remove(path))
 		}
 	}
