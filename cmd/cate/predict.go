@@ -73,5 +73,5 @@ func runPredict(ctx context.Context, a *app, o predictOptions, args []string) (e
 		}
 		text = fmt.Sprintf("Wrote %d predictions to %s.%s", len(rows), o.file, skippedText(skipped))
 	}
-	return a.print(map[string]any{"predictions": rows, "skipped": skipped}, text)
+	return a.print(map[string]any{"predictions": output.ForJSON(rows), "skipped": skipped}, text)
 }

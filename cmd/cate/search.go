@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/encoder"
 	"cate/internal/index"
@@ -66,11 +67,12 @@ func runSearch(ctx context.Context, a *app, o searchOptions, args []string) erro
 	}
 	var text strings.Builder
 	text.WriteString(" score     start       end  path\n")
-	for _, h := range hits {
-		fmt.Fprintf(&text, "%6.3f  %8.2f  %8.2f  %s\n", h.Score, h.From, h.To, disk.Nearby(h.Path))
+	for i, h := range hits {
+		hits[i].Path = dataset.Legible(h.Path)
+		fmt.Fprintf(&text, "%6.3f  %8.2f  %8.2f  %s\n", h.Score, h.From, h.To, dataset.Legible(disk.Nearby(h.Path)))
 	}
 	if o.Page != "" {
 		a.notify("wrote " + o.Page)
 	}
-	return a.print(map[string]any{"query": query, "hits": hits}, text.String())
+	return a.print(map[string]any{"query": dataset.Legible(query), "hits": hits}, text.String())
 }

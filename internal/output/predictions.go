@@ -5,6 +5,7 @@ package output
 import (
 	"encoding/csv"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cate/internal/dataset"
@@ -20,6 +21,15 @@ func PredictionsFile(path, data string, w work.Options) (disk.Output, error) {
 		return file, work.Usagef("the output must end in .csv, which %s does not", path)
 	}
 	return file, check(data, w, file)
+}
+
+// ForJSON gives the rows with paths that JSON can hold.
+func ForJSON(rows []encoder.Prediction) []encoder.Prediction {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		rows[i].Path = dataset.Legible(rows[i].Path)
+	}
+	return rows
 }
 
 // Predictions gives the table. In a timeline, rows have times.

@@ -188,5 +188,5 @@ func (r *reporter) moment(it dataset.Item) page.Moment {
 		clip, _ = page.Thumbnail(it, 0, min(it.Info.Seconds, thumbnailSeconds))
 		r.thumbnails[it.Path] = clip
 	}
-	return page.Moment{File: it.Name, Class: r.set.ClassOf(it), Clip: clip}
+	return page.Moment{File: dataset.Legible(it.Name), Class: r.set.ClassOf(it), Clip: clip}
 }
