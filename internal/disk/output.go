@@ -29,6 +29,7 @@ func (o Output) Suits(extensions ...string) bool {
 }
 
 // Check returns the refusal or the error that Write would meet now, so that long work can fail at its start.
+// It leaves nothing behind, not even a folder.
 func (o Output) Check() error {
 	to, err := destinationOf(o.Path)
 	if err != nil || to.isStream() {
@@ -37,7 +38,7 @@ func (o Output) Check() error {
 	if err := o.mayReplace(to); err != nil {
 		return err
 	}
-	return CheckWritable(to.path)
+	return explain(o.Path, bare(rehearse(to.path)))
 }
 
 // Write is WriteTogether for one output.

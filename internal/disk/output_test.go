@@ -216,6 +216,17 @@ func TestStreamsAreWrittenInto(t *testing.T) {
 	require.True(t, IsStandardOutput("/dev/stdout"))
 }
 
+func TestCheckFindsFaultsAndLeavesNothing(t *testing.T) {
+	inEmptyFolder(t)
+	put(t, "file", "mine")
+	require.NoError(t, table("new/folders/out").Check())
+	require.EqualError(t, table("file/below/out").Check(), "cannot write file/below/out: not a directory")
+	for _, dir := range []string{".", "new"} {
+		require.ErrorIs(t, table(filepath.Join(dir, strings.Repeat("x", 256))).Check(), syscall.ENAMETOOLONG)
+	}
+	requireFolder(t, map[string]string{"file": "mine"})
+}
+
 func TestOutputsTakeAnyName(t *testing.T) {
 	inEmptyFolder(t)
 	long, latin := strings.Repeat("x", 255), "caf\xe9"

@@ -88,6 +88,23 @@ func (d *draft) approve() (err error) {
 	return nil
 }
 
+// rehearse finds out whether path could be made. It makes the part that is missing inside a draft's folder, in the
+// nearest folder that exists.
+func rehearse(path string) error {
+	parent, missing := filepath.Dir(path), filepath.Base(path)
+	for parent != filepath.Dir(parent) {
+		if _, err := os.Lstat(parent); err == nil {
+			break
+		}
+		parent, missing = filepath.Dir(parent), filepath.Join(filepath.Base(parent), missing)
+	}
+	dir, err := os.MkdirTemp(parent, draftPrefix)
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.MkdirAll(filepath.Join(dir, missing), 0o777), os.RemoveAll(dir))
+}
+
 func (d *draft) discard() {
 	if d.dir != "" {
 		_ = os.RemoveAll(d.dir) // at worst it stays
