@@ -31,21 +31,25 @@ The same command again resumes.`,
 type prepareOptions struct {
 	dir       string
 	shortSide uint
+	force     bool
 	data      dataset.Options
 }
 
 func (o *prepareOptions) addFlags(cmd *cobra.Command) {
 	addOutputFlag(cmd, &o.dir, "the `folder` for the new set")
 	cmd.Flags().UintVar(&o.shortSide, "short-side", 0, "scale larger videos down to so many `pixels`")
+	addForceFlag(cmd, &o.force)
 	addDataFlags(cmd, &o.data)
 }
 
 func runPrepare(ctx context.Context, a *app, o prepareOptions, args []string) error {
-	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Whole: true}, a.work())
+	w := a.work()
+	w.Force = o.force
+	set, err := dataset.Load(ctx, args[0], dataset.LoadOptions{Options: o.data, Whole: true}, w)
 	if err != nil {
 		return err
 	}
-	c, err := prepare.Set(ctx, set, o.dir, int(o.shortSide), a.work())
+	c, err := prepare.Set(ctx, set, o.dir, int(o.shortSide), w)
 	if err != nil {
 		return err
 	}

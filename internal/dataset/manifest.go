@@ -62,17 +62,34 @@ func (s *Set) Variants() ([]*Set, error) {
 // Source is the path that the set was opened from.
 func (s *Set) Source() string { return s.source }
 
-// Describe makes dir a set with the order, labels, groups and splits of the variants.
-// rename gives an item's file in dir, or nothing to leave the item out.
-func Describe(dir string, variants []*Set, rename func(Item) string) error {
-	m := manifest{Version: manifestVersion}
-	for i, s := range variants {
-		v := variant{Options: s.options, Layout: s.Layout, List: fmt.Sprintf("list%d.csv", i+1), Classes: s.Classes}
-		err := disk.Write(filepath.Join(dir, v.List), func(w io.Writer) error { return s.writeList(w, rename) })
-		if err != nil {
+// listOutput is the list of the i-th variant, in which the user may have corrected labels.
+func listOutput(dir string, i int, force bool) disk.Output {
+	return disk.Output{Path: filepath.Join(dir, fmt.Sprintf("list%d.csv", i+1)), Kind: "prepare", Force: force}
+}
+
+// CheckLists makes sure that Describe could write the lists of the variants.
+func CheckLists(dir string, variants []*Set, force bool) error {
+	for i := range variants {
+		if err := listOutput(dir, i, force).Check(); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// Describe makes dir a set with the order, labels, groups and splits of the variants.
+// rename gives an item's file in dir, or nothing to leave the item out.
+func Describe(dir string, variants []*Set, rename func(Item) string, force bool) error {
+	m := manifest{Version: manifestVersion}
+	var lists []disk.Contents
+	for i, s := range variants {
+		list := listOutput(dir, i, force)
+		lists = append(lists, list.With(func(w io.Writer) error { return s.writeList(w, rename) }))
+		v := variant{Options: s.options, Layout: s.Layout, List: filepath.Base(list.Path), Classes: s.Classes}
 		m.Variants = append(m.Variants, v)
+	}
+	if err := disk.WriteTogether(lists...); err != nil {
+		return err
 	}
 	return disk.WriteJSON(filepath.Join(dir, manifestName), m)
 }

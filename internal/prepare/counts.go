@@ -21,7 +21,7 @@ func Set(ctx context.Context, set *dataset.Set, dir string, shortSide int, w wor
 	if err := set.CheckUsable(); err != nil {
 		return Counts{}, err
 	}
-	r, err := Run(ctx, set, dir, Options{ShortSide: shortSide, Progress: w.Stage("preparing")})
+	r, err := Run(ctx, set, dir, Options{ShortSide: shortSide, Force: w.Force, Progress: w.Stage("preparing")})
 	for _, p := range r.Problems {
 		w.Say(p.Notice())
 	}

@@ -19,6 +19,7 @@ import (
 // Options control Run.
 type Options struct {
 	ShortSide int                   // larger videos are scaled down to this; 0 keeps their size
+	Force     bool                  // replace lists that have changed
 	Progress  func(done, total int) // optional; never called twice at once
 }
 
@@ -51,7 +52,10 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 		return Result{}, err
 	}
 	defer log.close()
-	if err := dataset.Describe(dir, nil, nil); err != nil { // until the end, dir reads as unfinished
+	if err := dataset.CheckLists(dir, variants, o.Force); err != nil {
+		return Result{}, err
+	}
+	if err := dataset.Describe(dir, nil, nil, o.Force); err != nil { // until the end, dir reads as unfinished
 		return Result{}, err
 	}
 	how := video.TranscodeOptions{ShortSide: o.ShortSide}
@@ -81,7 +85,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 	if !slices.ContainsFunc(set.Items, func(it dataset.Item) bool { return outputs[it.Path] != "" }) {
 		return result, fmt.Errorf("no file of %s can be read", set.Source())
 	}
-	return result, dataset.Describe(dir, variants, func(it dataset.Item) string { return outputs[it.Path] })
+	return result, dataset.Describe(dir, variants, func(it dataset.Item) string { return outputs[it.Path] }, o.Force)
 }
 
 // job is one file to prepare, and afterwards what became of it.
