@@ -3,6 +3,7 @@
 package cate_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
@@ -54,12 +55,43 @@ func TestConversionsDestroyNoModel(t *testing.T) {
 	require.NoError(t, err)
 	trained.Step = 10
 	require.NoError(t, trained.Save(path))
-	_, err = cate.Export(run, path)
-	require.ErrorContains(t, err, "is a trained model")
+	_, err = cate.ExportWith(run, path, cate.ExportOptions{Force: true})
+	require.ErrorContains(t, err, "is the input too")
 	_, err = cate.Import(trunkFixture, path, cate.ImportOptions{})
-	require.ErrorContains(t, err, "is a trained model")
+	require.ErrorIs(t, err, fs.ErrExist)
 
 	kept, err := model.Load(run)
 	require.NoError(t, err)
 	require.Equal(t, 10, kept.Step)
+}
+
+func TestForceInTheAPI(t *testing.T) {
+	const trained = "testdata/model.safetensors"
+	search := func(out string, force bool) error {
+		o := cate.Options{Force: force}
+		m, err := cate.Open(trained, o)
+		require.NoError(t, err)
+		defer m.Close()
+		data, err := cate.OpenData(t.Context(), "testdata/videos/up.mp4", cate.DataOptions{}, o)
+		require.NoError(t, err)
+		index := t.TempDir()
+		_, err = m.Index(t.Context(), data, index, cate.IndexOptions{})
+		require.NoError(t, err)
+		return errorOf(m.Search(t.Context(), index, "testdata/videos/up.mp4", cate.SearchOptions{Page: out}))
+	}
+	for name, write := range map[string]func(out string, force bool) error{
+		"hits.html": search,
+		"model.safetensors": func(out string, force bool) error {
+			return errorOf(cate.Import(trunkFixture, out, cate.ImportOptions{Force: force}))
+		},
+		"trunk.safetensors": func(out string, force bool) error {
+			return errorOf(cate.ExportWith(trained, out, cate.ExportOptions{Force: force}))
+		},
+	} {
+		out := filepath.Join(t.TempDir(), name)
+		require.NoError(t, os.WriteFile(out, []byte("mine"), 0o666))
+		require.ErrorIs(t, write(out, false), fs.ErrExist, name)
+		require.NoError(t, write(out, true), name)
+		require.NoError(t, write(out, false), name)
+	}
 }

@@ -2,9 +2,12 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"cate/internal/disk"
 )
 
 func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
@@ -15,4 +18,14 @@ func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(page), "anticlockwise")
 	require.Equal(t, first, runJSON(t, args...))
+}
+
+func TestDemoSparesTheUsersFiles(t *testing.T) {
+	for _, name := range []string{"report.html", "generated/train/left/0000.mp4"} {
+		dir := t.TempDir()
+		file := filepath.Join(dir, name)
+		require.NoError(t, disk.WriteBytes(file, []byte("mine")))
+		requireRefused(t, []string{"demo", "-o", dir, "--steps", "2", "--videos", "1"}, file)
+		require.NoDirExists(t, filepath.Join(dir, "untrained"))
+	}
 }

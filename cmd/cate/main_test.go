@@ -97,6 +97,7 @@ func TestEmbedNamesItsRowsAndSparesOtherLists(t *testing.T) {
 	}
 
 	require.NoError(t, os.Remove(out+".npy"))
+	require.NoError(t, os.WriteFile(out+".csv", []byte("path,label\n"), 0o666))
 	o := runCate(t, "embed", run, data, "-o", out+".npy")
 	require.Equal(t, 1, o.status)
 	require.Contains(t, o.stderr, "would be replaced")

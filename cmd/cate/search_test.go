@@ -59,3 +59,29 @@ func TestIndexThenSearch(t *testing.T) {
 		require.Contains(t, o.stderr, c.want)
 	}
 }
+
+func TestSearchRefusesDamageThatIndexMends(t *testing.T) {
+	inWorkshop(t)
+	search := []string{"search", "run", "index", "data/left/0.mp4", "--top", "3"}
+	update := []string{"index", "run", "data/left", "-o", "index"}
+	want := runCate(t, search...).stdout
+	damage := func(file string) {
+		data := []byte(readText(t, file))
+		data[len(data)/2] ^= 0x40
+		require.NoError(t, os.WriteFile(file, data, 0o666))
+	}
+
+	damage("index/vectors-0.bin")
+	o := runCate(t, search...)
+	require.Equal(t, 1, o.status)
+	require.Contains(t, o.stderr, "index is damaged in the windows of 1 of its 5 videos: run `cate index` on")
+	r := runJSON(t, update...)
+	require.Equal(t, []any{1., 0., 4.}, []any{r["repaired"], r["updated"], r["unchanged"]})
+
+	damage("index/catalogue.gob")
+	o = runCate(t, search...)
+	require.Equal(t, want, o.stdout)
+	require.Contains(t, o.stderr, "catalogue.gob is damaged")
+	require.Contains(t, runCate(t, update...).stderr, "restored from its copy")
+	require.Equal(t, outcome{stdout: want}, runCate(t, search...))
+}
