@@ -50,8 +50,8 @@ func (x *index) lose(isDamaged func(file) bool) {
 	}
 }
 
-// checkRows has visit see every row, on all cores, and tells for each whether it fails its checksum. That is taken
-// while the row is in the core's cache, so a search reads memory only once.
+// checkRows tells for each row whether it fails its checksum, on all cores. visit sees the row while it is still in
+// the core's cache, so a search reads memory only once.
 func (x *index) checkRows(ctx context.Context, rows []byte, visit func(i int, r row)) (bad []bool, err error) {
 	bad = make([]bool, x.Rows)
 	return bad, x.eachRow(ctx, rows, func(i int, r row) {
