@@ -56,6 +56,7 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 	addKeepSeenFlag(cmd, &o.KeepSeen)
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)
 	addDataFlags(cmd, &o.data.Options)
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 	addTrainFlags(cmd, &o.Train)
 	for name := range strings.FieldsSeq(settledByTheModel) {
@@ -82,6 +83,7 @@ func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {
 	if o.Seed, err = seedOf(task, o.Options); err != nil {
 		return err
 	}
+	a.makeWayFor(o.Output)
 	m, err := encoder.Open(model, o.work)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/encoder"
 	"cate/internal/index"
@@ -45,6 +46,7 @@ func (o *searchOptions) addFlags(cmd *cobra.Command) {
 	o.toFlag = f.Lookup("to")
 	f.IntVar(&o.Top, "top", 10, "`hits` to give")
 	f.StringVarP(&o.Page, "output", "o", "", "also write the hits, as moving thumbnails, to this .html `file`")
+	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
 
@@ -53,6 +55,7 @@ func runSearch(ctx context.Context, a *app, o searchOptions, args []string) erro
 	if o.Top < 1 || o.toFlag.Changed && o.To == 0 {
 		return work.Usagef("--top and --to must be more than 0")
 	}
+	a.makeWayFor(o.Page)
 	m, err := encoder.Open(model, o.work)
 	if err != nil {
 		return err
@@ -64,11 +67,12 @@ func runSearch(ctx context.Context, a *app, o searchOptions, args []string) erro
 	}
 	var text strings.Builder
 	text.WriteString(" score     start       end  path\n")
-	for _, h := range hits {
-		fmt.Fprintf(&text, "%6.3f  %8.2f  %8.2f  %s\n", h.Score, h.From, h.To, disk.Nearby(h.Path))
+	for i, h := range hits {
+		hits[i].Path = dataset.Legible(h.Path)
+		fmt.Fprintf(&text, "%6.3f  %8.2f  %8.2f  %s\n", h.Score, h.From, h.To, dataset.Legible(disk.Nearby(h.Path)))
 	}
 	if o.Page != "" {
 		a.notify("wrote " + o.Page)
 	}
-	return a.print(map[string]any{"query": query, "hits": hits}, text.String())
+	return a.print(map[string]any{"query": dataset.Legible(query), "hits": hits}, text.String())
 }

@@ -14,6 +14,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/dataset"
+	"cate/internal/disk"
 	"cate/internal/encoder"
 	"cate/internal/engine"
 	"cate/internal/model"
@@ -57,7 +58,7 @@ func (v supervised) run(ctx context.Context, j *Job, trials []Trial) ([]Result, 
 			first = trained.File
 		}
 	}
-	if err := j.onOutput(first.Save); err != nil {
+	if err := j.save(first); err != nil {
 		return nil, err
 	}
 	if j.outputFolder() == "" && j.Model.Work.IsFirst() {
@@ -83,7 +84,7 @@ func (v supervised) folder(j *Job, t Trial, trials int) (string, error) {
 	}
 	videos, labels := dataset.Fingerprint(t.Train), t.roster().Fingerprint()
 	key := sha256.Sum256(fmt.Appendln([]byte(s.Key()), j.facts(nil).Parent, videos, labels))
-	cache, err := dataset.CacheDir()
+	cache, err := disk.CacheDir()
 	return filepath.Join(cache, "training", fmt.Sprintf("%x", key[:12])), err
 }
 
