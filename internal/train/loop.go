@@ -39,6 +39,7 @@ type loop struct {
 func (job *Job) train(ctx context.Context, f *rundir.Folder, onProblem func(dataset.Problem)) (*model.File, error) {
 	l := &loop{Job: job, folder: f, savedAt: time.Now()}
 	l.problems = problems{world: job.Device.World, tell: onProblem, told: map[dataset.Problem]bool{}}
+	l.watch = watch{settings: job.Settings, videos: len(job.Instances), warmup: l.warmup()}
 	from, err := l.restore()
 	if err != nil {
 		return nil, err
@@ -137,7 +138,7 @@ func (l *loop) takeStep(ctx context.Context, feed *Feed) error {
 	elapsed := time.Since(start).Seconds()
 	m.ClipsPerSecond = float64(l.Task.Views*l.Settings.Batch) / elapsed
 	m.InputWait = 100 * (feed.Waited - waited).Seconds() / elapsed
-	if advice := l.watch.observe(m, l.warmup()); advice != "" {
+	if advice := l.watch.observe(m); advice != "" {
 		l.Work.Say("warning: " + advice)
 	}
 	l.Work.Advance(work.Progress{Stage: l.Task.Name, Done: m.Step, Total: m.Steps, Metrics: new(m)})
