@@ -19,6 +19,7 @@ func addDeviceFlags(cmd *cobra.Command, w *work.Options) {
 	f.StringVar(&w.Device, "device", "auto", "auto, cpu, cuda or cuda:N")
 	f.StringVar(&w.Precision, "precision", "", "float32 or bfloat16 (default: bfloat16 on a GPU, float32 on a CPU)")
 	f.IntVar(&w.Workers, "workers", 0, "videos decoded at once (default: one for each core)")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return w.Check() } // before any data is scanned
 	complete(cmd, "device", "auto", "cpu", "cuda")
 	complete(cmd, "precision", "float32", "bfloat16")
 }

@@ -28,9 +28,15 @@ type Custom struct {
 	Apply func(c Clip, tau []float32)       // changes c.Pixels in place
 }
 
+const widestCustom = 1 << 20
+
 func (c Custom) build(config.Settings) (operation, error) {
 	if c.Name == "" || c.Width < 1 || c.Draw == nil || c.Apply == nil {
 		return operation{}, fmt.Errorf("augmentation %q needs a name, a width of 1 or more, Draw and Apply", c.Name)
+	}
+	if c.Width > widestCustom {
+		const format = "augmentation %q has a width of %d, and the limit is %d"
+		return operation{}, fmt.Errorf(format, c.Name, c.Width, widestCustom)
 	}
 	return operation{
 		name: c.Name, width: c.Width,

@@ -111,6 +111,9 @@ func Embed(ctx context.Context, o Options, w work.Options) (Result, error) {
 		return Result{}, err
 	}
 	defer b.device.Close()
+	if err := model.CheckFrozen(b.device, b.settings, b.cost, b.settings.Views*b.settings.Batch); err != nil {
+		return Result{}, err
+	}
 	spec, err := model.EncoderSpec(b.settings)
 	if err != nil {
 		return Result{}, err

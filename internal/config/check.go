@@ -11,6 +11,12 @@ import (
 	"slices"
 )
 
+// MostSteps is the limit on the length of a run.
+const MostSteps = 1_000_000_000
+
+// mostClipPixels is 300 times the paper's clip. Whether a smaller one fits is decided when there is a device.
+const mostClipPixels = 250_000_000
+
 // Check returns the first thing that is wrong with the settings.
 func (s Settings) Check() error {
 	faults := s.outOfRange()
@@ -19,7 +25,10 @@ func (s Settings) Check() error {
 			return err
 		}
 	}
-	switch {
+	switch pixels := s.Frames * s.Size * s.Size; {
+	case pixels > mostClipPixels:
+		const format = "frames (%d) and size (%d) make a clip of %d megapixels, and the limit is %d"
+		return fmt.Errorf(format, s.Frames, s.Size, pixels/1e6, mostClipPixels/int(1e6))
 	case s.Hidden%s.Heads != 0:
 		return fmt.Errorf("hidden (%d) must be a multiple of heads (%d)", s.Hidden, s.Heads)
 	case s.Motion == 1 && s.Frames == 1:
@@ -60,7 +69,7 @@ func (s Settings) outOfRange() map[string]error {
 		"jitter":        within(0, 2.5, s.Jitter),
 		"blur":          within(0, 1, s.Blur),
 		"epochs":        within(0, 1e9, s.Epochs),
-		"steps":         within(0, 1e9, s.Steps),
+		"steps":         within(0, MostSteps, s.Steps),
 		"batch":         within(1, 65536, s.Batch),
 		"norm-group":    within(0, 65536, s.NormGroup),
 		"lr":            within(0, 1e30, s.LR),

@@ -22,7 +22,7 @@ type Request struct {
 
 	Configure         func(*Settings) error // the caller's own changes
 	MicroBatch, Ranks int                   // videos on each process at once, or 0; and the number of processes
-	FPS               float64               // the set's median frame rate
+	FPS               float64               // the clock, unless the settings give one
 }
 
 // Start gives the settings as they are before the caller's own changes.

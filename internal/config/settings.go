@@ -33,16 +33,19 @@ type Clip struct {
 	Stride int `yaml:"stride" help:"ticks of the clock between a clip's frames"`
 	Size   int `yaml:"size"   help:"side of a clip, in pixels"`
 
-	FPS float64 `yaml:"fps" help:"ticks a second; stride and time shift count ticks (0: the set's median frame rate)"`
+	FPS float64 `yaml:"fps" help:"ticks a second, for stride and time shift (0: the set's median frame rate, up to 30)"`
 
 	Aspect Aspect `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
 }
 
+// ClipBytes is the size of one clip's pixels, in RGB.
+func (c Clip) ClipBytes() int { return c.Frames * c.Size * c.Size * 3 }
+
 // Aspect says what shape of crop counts as undistorted.
 type Aspect string
 
-// With AspectPixels, crops are about square and the test view is a central square. With AspectFrame, both have
-// about the frame's own shape, so that the test view cuts off no heads or feet.
+// With AspectPixels, crops are about square, and in the paper's protocol the test view is a central square. With
+// AspectFrame, crops have about the frame's own shape, as every other test view has.
 const (
 	AspectPixels Aspect = "pixels"
 	AspectFrame  Aspect = "frame"

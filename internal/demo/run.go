@@ -32,10 +32,17 @@ type Result struct {
 // untrainedSteps let batch norm take its statistics from the videos, at a rate of zero.
 const untrainedSteps = 60
 
+const mostPerClass = 10_000
+
 // Run leaves the videos, both runs and the report in dir.
 func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, error) {
-	if o.PerClass < 1 {
-		return nil, work.Usagef("--videos must be at least 1")
+	if o.PerClass < 1 || o.PerClass > mostPerClass {
+		return nil, work.Usagef("--videos must be at least 1 and at most %d, not %d", mostPerClass, o.PerClass)
+	}
+	s := config.Fast()
+	s.Stride, s.Steps = 2, o.Steps
+	if err := s.Check(); err != nil {
+		return nil, work.Usage(err)
 	}
 	videos := filepath.Join(dir, "generated")
 	if err := Write(ctx, videos, o.PerClass, w.Stage("making videos")); err != nil {
@@ -47,8 +54,6 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	}
 	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: filepath.Join(dir, "report.html")}
 	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
-	s := config.Fast()
-	s.Stride, s.Steps = 2, o.Steps
 	still := s
 	still.Steps, still.LR = min(untrainedSteps, o.Steps), 0
 	if r.Untrained, err = top1(ctx, set, untrained, still, w); err != nil {

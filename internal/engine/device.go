@@ -3,7 +3,6 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"runtime"
@@ -11,13 +10,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/compute/gobackend"
-	"github.com/pbnjay/memory"
 
 	"cate/internal/engine/kernel"
 )
@@ -104,22 +100,6 @@ func (d *Device) openCPU(precision string) (err error) {
 
 func (d *Device) warn(text string) { d.Warnings = append(d.Warnings, text) }
 
-// HostMemory is the number of bytes that this process may use.
-func HostMemory() int64 {
-	total := memory.TotalMemory()
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		total = min(total, limit)
-	}
-	var addressSpace syscall.Rlimit // ulimit -v, which some schedulers set
-	if err := syscall.Getrlimit(syscall.RLIMIT_AS, &addressSpace); err == nil {
-		total = min(total, addressSpace.Cur)
-	}
-	return int64(total)
-}
-
-// CacheBytes is this process's share of the host's memory for keeping videos decoded.
-func (d *Device) CacheBytes() int64 { return HostMemory() / 4 / int64(d.World.Size()) }
-
 // Precision names the type that activations are kept in.
 func (d *Device) Precision() string { return strings.ToLower(d.DType.String()) }
 
@@ -129,19 +109,4 @@ func (d *Device) Close() {
 		f.(*Function).Free()
 	}
 	d.backend.Finalize()
-}
-
-// ErrOutOfMemory is the error of a function that needs more memory than the device has.
-var ErrOutOfMemory = errors.New("the device is out of memory")
-
-// explain replaces a backend's page-long report of exhausted memory with one line.
-func explain(err error) error {
-	if err == nil {
-		return nil
-	}
-	report := err.Error()
-	if strings.Contains(report, "RESOURCE_EXHAUSTED") || strings.Contains(strings.ToLower(report), "out of memory") {
-		return ErrOutOfMemory
-	}
-	return err
 }

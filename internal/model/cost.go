@@ -28,28 +28,51 @@ const tracedClips = 100_003
 
 // CostOf traces the encoder and its gradient, and runs neither.
 func CostOf(settings config.Settings) (Cost, error) {
-	step, err := traceGradient(settings)
+	step, err := traceGradient(tracedInput(settings.Clip), func(s Scope, clips *graph.Node) *graph.Node {
+		return graph.ReduceAllSum(Encode(s, settings.Encoder, clips))
+	})
 	if err != nil {
 		return Cost{}, err
 	}
 	clips, loss := step.Inputs[0], step.Outputs[0]
 	cost := Cost{Activations: sizePerClip(clips)} // for the pixels that augmentation makes the clips from
-	kept := map[*trace.Node]bool{}
 	for _, n := range nodesOf(step) {
 		if n.ID <= loss.ID {
 			cost.MACs += sizePerClip(n) * termsPerElement(n)
-			continue
 		}
+	}
+	for n := range keptForGradient(step) {
+		cost.Activations += sizePerClip(n)
+	}
+	return cost, nil
+}
+
+// keptForGradient gives the values of the forward pass that the backward pass reads.
+func keptForGradient(step *trace.Trace) map[*trace.Node]bool {
+	loss, kept := step.Outputs[0], map[*trace.Node]bool{}
+	for _, n := range nodesOf(step) {
 		for _, in := range n.Inputs {
-			if in.ID <= loss.ID { // the backward pass reads a value of the forward pass
+			if in.ID <= loss.ID && loss.ID < n.ID {
 				kept[storageOf(in)] = true
 			}
 		}
 	}
-	for n := range kept {
-		cost.Activations += sizePerClip(n)
+	return kept
+}
+
+// LossBytes estimates the memory of a loss on features of the given dimensions, and of its gradient, in float32.
+func LossBytes(dims []int, loss func(s Scope, features *graph.Node) *graph.Node) (int64, error) {
+	step, err := traceGradient(shapes.Make(dtypes.Float32, dims...), loss)
+	if err != nil {
+		return 0, err
 	}
-	return cost, nil
+	var whole Cost
+	for n := range keptForGradient(step) {
+		if n.Op != compute.OpTypeParameter {
+			whole.Activations += int64(n.Shape.Size())
+		}
+	}
+	return whole.TrainingBytes(dtypes.Float32), nil
 }
 
 // TrainingBytes estimates the memory that each clip of a micro-batch takes, with activations of the given type. Half
@@ -58,19 +81,23 @@ func (c Cost) TrainingBytes(dtype dtypes.DType) int64 {
 	return c.Activations * int64(dtype.Size()) * 3 / 2
 }
 
-// traceGradient records a graph whose first input is the clips, and whose outputs are a loss and then its gradients.
-func traceGradient(settings config.Settings) (*trace.Trace, error) {
-	return trace.Record(tracedInput(settings.Clip), func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+// traceGradient records a graph whose outputs are a loss on its first input, and then the weights' gradients.
+func traceGradient(input shapes.Shape, build func(s Scope, input *graph.Node) *graph.Node) (*trace.Trace, error) {
+	return trace.Record([]shapes.Shape{input}, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 		d := newDeclarations(g)
-		loss := graph.ReduceAllSum(Encode(d.scope(), settings.Encoder, in[0]))
+		loss := build(d.scope(), in[0])
 		weights := slices.Collect(maps.Values(d.nodes))
+		if len(weights) == 0 { // an objective need have none of its own
+			weights = in
+		}
 		return append([]*graph.Node{loss}, autodiff.Gradient(loss, weights...)...)
 	})
 }
 
 // frozenElements counts all that the frozen encoder computes for one clip. It takes a fraction of CostOf's time.
 func frozenElements(settings config.Settings) (elements int64, err error) {
-	forward, err := trace.Record(tracedInput(settings.Clip), func(g *graph.Graph, in []*graph.Node) []*graph.Node {
+	inputs := []shapes.Shape{tracedInput(settings.Clip)}
+	forward, err := trace.Record(inputs, func(g *graph.Graph, in []*graph.Node) []*graph.Node {
 		s := newDeclarations(g).scope()
 		s.Norm = Frozen
 		return []*graph.Node{Encode(s, settings.Encoder, in[0])}
@@ -86,8 +113,8 @@ func frozenElements(settings config.Settings) (elements int64, err error) {
 	return elements, nil
 }
 
-func tracedInput(c config.Clip) []shapes.Shape {
-	return []shapes.Shape{shapes.Make(dtypes.Float32, ClipDims(c, tracedClips)...)}
+func tracedInput(c config.Clip) shapes.Shape {
+	return shapes.Make(dtypes.Float32, ClipDims(c, tracedClips)...)
 }
 
 func nodesOf(t *trace.Trace) []*trace.Node {

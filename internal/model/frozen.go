@@ -61,14 +61,50 @@ func frozenBatch(d *engine.Device, s config.Settings) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	fit := 3 * budget / cost.TrainingBytes(d.DType) // with no gradient, about a third is live at once
-	return powerOfTwoUpTo(int(min(max(fit, 1), most))), nil
+	need, err := frozenNeedOf(d, s, cost)
+	if err != nil {
+		return 0, err
+	}
+	fit := min(frozenShare*budget/cost.TrainingBytes(d.DType), (d.Spare()-need.weights)/need.perClip)
+	return powerOfTwoUpTo(int(min(max(fit, 1), most))), need.check(d, s, 1)
+}
+
+const (
+	frozenShare  = 3  // with no gradient, about a third of a clip's memory in training is live at once
+	weightCopies = 3  // as read, on the device, and folded
+	inputBytes   = 16 // for each byte of pixels: copies on their way from the decoder, and floats on theirs to the stem
+)
+
+// frozenNeed is an estimate of the frozen encoder's memory, in bytes.
+type frozenNeed struct{ weights, perClip int64 }
+
+func frozenNeedOf(d *engine.Device, s config.Settings, cost Cost) (frozenNeed, error) {
+	spec, err := EncoderSpec(s)
+	return frozenNeed{
+		weights: weightCopies * 4 * int64(spec.Parameters()),
+		perClip: cost.TrainingBytes(d.DType)/frozenShare + inputBytes*int64(s.ClipBytes()),
+	}, err
+}
+
+func (n frozenNeed) check(d *engine.Device, s config.Settings, clips int) error {
+	const format = "a batch of %d through an encoder of width %d, with frames %d and size %d,"
+	what := fmt.Sprintf(format, clips, s.Width, s.Frames, s.Size)
+	return engine.CheckMemory(what, n.weights+int64(clips)*n.perClip, d.Spare())
+}
+
+// CheckFrozen returns an [engine.ErrOutOfMemory] if the frozen encoder cannot take so many clips at once.
+func CheckFrozen(d *engine.Device, s config.Settings, cost Cost, clips int) error {
+	need, err := frozenNeedOf(d, s, cost)
+	if err != nil {
+		return err
+	}
+	return need.check(d, s, clips)
 }
 
 func powerOfTwoUpTo(n int) int { return 1 << (bits.Len(uint(n)) - 1) }
 
 // ClipBytes is the size of one clip's pixels.
-func (e *FrozenEncoder) ClipBytes() int { return e.clip.Frames * e.clip.Size * e.clip.Size * 3 }
+func (e *FrozenEncoder) ClipBytes() int { return e.clip.ClipBytes() }
 
 // Features takes any number of clips [N, T, S, S, 3] and gives [N, F]. So that few shapes are ever compiled, a GPU
 // always gets Batch clips, padded, and a CPU gets powers of two.

@@ -5,11 +5,9 @@ package train
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"cate/internal/config"
-	"cate/internal/engine"
-	"cate/internal/model"
+	"cate/internal/work"
 )
 
 // Settle decides a batch no larger than the set, the steps and the norm group. A run that has begun keeps what it
@@ -26,6 +24,9 @@ func (job *Job) Settle(begun *config.Settings) error {
 	if err != nil {
 		return err
 	}
+	if s.Steps > config.MostSteps { // or the run could not read its own settings
+		return work.Usagef("%d epochs are %d steps, and the limit is %d", s.Epochs, s.Steps, config.MostSteps)
+	}
 	if begun != nil {
 		if err := job.keepNormGroup(*begun); err != nil {
 			return err
@@ -35,7 +36,10 @@ func (job *Job) Settle(begun *config.Settings) error {
 		return err
 	}
 	job.Task, err = job.NewTask(*s, job.Pipeline, job.Classes) // again, since the batch may have shrunk
-	return err
+	if err != nil {
+		return err
+	}
+	return job.checkWholeBatch()
 }
 
 func (job *Job) stepsPerEpoch() int { return len(job.Instances) / job.Settings.Batch }
@@ -92,54 +96,4 @@ func (job *Job) settleNormGroup(room int) error {
 		return job.outOfMemory()
 	}
 	return nil
-}
-
-func (job *Job) outOfMemory() error {
-	return fmt.Errorf("%w with %d videos at once: use a smaller --micro-batch, --batch or model, or more devices",
-		engine.ErrOutOfMemory, job.microBatch())
-}
-
-// offer is the memory that a process has for activations, if it has its device to itself.
-type offer struct {
-	Device string
-	Bytes  int64
-}
-
-// videosThatFit is the micro-batch that every process has room for, allowing for those that share a device.
-func (job *Job) videosThatFit() (int, error) {
-	mine := job.offer()
-	offers, err := engine.Gather(job.Device.World, mine)
-	if err != nil {
-		return 0, err
-	}
-	cost, err := model.CostOf(job.Settings)
-	if err != nil {
-		return 0, err
-	}
-	least, sharing := mine.Bytes, map[string]int64{}
-	for _, theirs := range offers {
-		sharing[theirs.Device]++
-		least = min(least, theirs.Bytes/sharing[theirs.Device])
-	}
-	return int(max(least, 0) / cost.TrainingBytes(job.Device.DType) / int64(job.Task.Views)), nil
-}
-
-// cpuOverhead is the measured memory of the weights' copies on a CPU, with those that wait for Go's collector, over
-// that of the copies which are in use.
-const cpuOverhead = 16.0 / 5
-
-func (job *Job) offer() offer {
-	d, s := job.Device, job.Settings
-	spec, _ := job.Task.Spec(s, job.Pipeline) // NewStepper reports a fault, on every process
-	var state int64
-	for name, w := range spec {
-		copies := 2*(1+len(job.Task.optimiser(name).Slots)) + 1 // a weight and its slots, old and new; its gradient
-		state += int64(4 * copies * w.Size())
-	}
-	host, _ := os.Hostname()
-	if d.GPU {
-		return offer{host + d.Name, d.Memory*7/10 - state}
-	}
-	loaded := 2 * job.Task.Views * s.Batch * s.Frames * s.Size * s.Size * 3 / d.World.Size() // two batches of bytes
-	return offer{host, d.Memory/2 - int64(loaded) - int64(cpuOverhead*float64(state))}
 }

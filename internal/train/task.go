@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/shapes"
 	"github.com/gomlx/gomlx/core/graph"
 
 	"cate/internal/augment"
@@ -104,15 +105,34 @@ func (t Task) Spec(s config.Settings, p *augment.Pipeline) (model.Spec, error) {
 	return model.Declare(func(scope model.Scope, zeros func(...int) *graph.Node) *graph.Node {
 		n := 2 * max(t.Views, 2)
 		clips := zeros(model.ClipDims(s.Clip, n)...)
-		b := Batch{
-			Features: model.Encode(scope, s.Encoder, clips),
-			Delta:    zeros(n, augment.Anchors(t.Views)*p.Width()),
-			Labels:   graph.ConvertDType(zeros(n), dtypes.Int32),
-		}
+		b := t.blankBatch(model.Encode(scope, s.Encoder, clips), p)
 		if t.Targets != nil {
 			b.Targets = t.Targets(scope, clips)
 		}
 		loss, _ := t.Loss(scope, b)
 		return loss
 	})
+}
+
+// lossBytes estimates the memory that the loss takes, with its gradient.
+func (t Task) lossBytes(s config.Settings, p *augment.Pipeline) (int64, error) {
+	dims := []int{t.Views * s.Batch, model.Features(s.Encoder)}
+	return model.LossBytes(dims, func(scope model.Scope, features *graph.Node) *graph.Node {
+		b := t.blankBatch(features, p)
+		if t.Targets != nil {
+			b.Targets = graph.StopGradient(features)
+		}
+		loss, _ := t.Loss(scope, b)
+		return loss
+	})
+}
+
+// blankBatch completes features with zeros, for a graph that is never run.
+func (t Task) blankBatch(features *graph.Node, p *augment.Pipeline) Batch {
+	g, n := features.Graph(), features.Shape().Dim(0)
+	return Batch{
+		Features: features,
+		Delta:    graph.Zeros(g, shapes.Make(dtypes.Float32, n, augment.Anchors(t.Views)*p.Width())),
+		Labels:   graph.Zeros(g, shapes.Make(dtypes.Int32, n)),
+	}
 }

@@ -25,13 +25,27 @@ type Progress struct {
 	Metrics     *Metrics // of the latest step, in training
 }
 
+// mostWorkers is more than any machine has cores.
+const mostWorkers = 4096
+
+// Check returns a usage error if an option is unknown or out of range.
+func (o Options) Check() error {
+	if o.Workers < 0 || o.Workers > mostWorkers {
+		return Usagef("workers must be from 0 to %d, not %d", mostWorkers, o.Workers)
+	}
+	return Usage(o.choice().Check())
+}
+
+func (o Options) choice() engine.Options {
+	return engine.Options{Device: o.Device, Precision: o.Precision, World: o.World}
+}
+
 // OpenDevice opens the chosen device, and passes on its warnings.
 func (o Options) OpenDevice() (*engine.Device, error) {
-	choice := engine.Options{Device: o.Device, Precision: o.Precision, World: o.World}
-	if err := choice.Check(); err != nil {
-		return nil, Usage(err)
+	if err := o.Check(); err != nil {
+		return nil, err
 	}
-	d, err := engine.Open(choice)
+	d, err := engine.Open(o.choice())
 	if err != nil {
 		return nil, err
 	}
