@@ -12,7 +12,7 @@ type Settings struct {
 	Frames int     // in a clip
 	Stride int     // ticks of the clock between a clip's frames
 	Size   int     // a clip's side, in pixels
-	FPS    float64 // ticks a second; 0 is the set's median frame rate
+	FPS    float64 // ticks a second; 0 is the set's median frame rate, up to 30
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
 
 	// The encoder.

@@ -56,7 +56,10 @@ func drawSides(r *rand.Rand, s config.Settings, source Source) (h, w float64) {
 	return h / max(h, w), w / max(h, w)
 }
 
-// TestBox is the central region that evaluation and embedding see of a frame.
+// SmallestCrop is the least share of the frame's short side that a side of a drawn crop covers.
+func SmallestCrop(s config.Settings) float64 { return math.Sqrt(s.CropArea[0] / widestAspect) }
+
+// TestBox is the region of a frame that a window shows: in the frame's own shape, or else the paper's central square.
 func TestBox(aspect config.Aspect, width, height int) Box {
 	h, w := testSide, testSide
 	if aspect == config.AspectPixels {

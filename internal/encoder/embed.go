@@ -9,6 +9,7 @@ import (
 	"image"
 
 	"cate/internal/dataset"
+	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/video"
 	"cate/internal/work"
@@ -58,6 +59,20 @@ type EmbedOptions struct {
 	Hop     float64 // if not 0, give a row for each window instead, one starting every Hop seconds
 }
 
+// mostAveraged is far more windows than it takes to see all of a video.
+const mostAveraged = 100_000
+
+// Check returns a usage error if an option is out of range.
+func (o EmbedOptions) Check() error {
+	switch {
+	case o.Windows < 0 || !(o.Hop >= 0):
+		return work.Usagef("windows and hop cannot be negative")
+	case o.Windows > mostAveraged:
+		return work.Usagef("windows must be at most %d, not %d", mostAveraged, o.Windows)
+	}
+	return nil
+}
+
 // Embedding is the features of a video, or of one window.
 type Embedding struct {
 	Path, Label string  // as the set names them
@@ -72,10 +87,10 @@ func (m *Model) Embed(
 	if err := set.CheckUsable(); err != nil {
 		return 0, err
 	}
-	switch {
-	case o.Windows < 0 || !(o.Hop >= 0):
-		return 0, work.Usagef("windows and hop cannot be negative")
-	case yield == nil:
+	if err := o.Check(); err != nil {
+		return 0, err
+	}
+	if yield == nil {
 		return 0, work.Usagef("there is no function to yield embeddings to")
 	}
 	starts := loader.Evenly(cmp.Or(o.Windows, loader.DefaultWindows))
@@ -100,7 +115,16 @@ func (m *Model) Embed(
 
 // Windows are the options that cut this model's clips at the given starts.
 func (m *Model) Windows(starts loader.Starts) loader.WindowOptions {
-	return loader.WindowOptions{Clip: m.Settings.Clip, Starts: starts, Workers: m.Work.Workers}
+	return loader.WindowOptions{
+		Clip: m.Settings.Clip, Reading: m.reading, Starts: starts, Workers: m.Work.Workers, Most: m.mostWindows(),
+	}
+}
+
+// mostWindows is how many windows of one video there is memory for. Their features are held together, whoever gets
+// them makes a copy, and Go's collector lets garbage grow to as much again.
+func (m *Model) mostWindows() int {
+	const share, bookkeeping = 6, 256 // bytes for each window
+	return int(engine.HostMemory() / share / int64(4*m.Width()+bookkeeping))
 }
 
 // Each yields the items that could be read, in order and on every process. It tells the caller of its progress and of

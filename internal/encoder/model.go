@@ -3,6 +3,7 @@ package encoder
 
 import (
 	"cate/internal/engine"
+	"cate/internal/loader"
 	"cate/internal/model"
 	"cate/internal/work"
 )
@@ -14,6 +15,7 @@ type Model struct {
 	Frozen *model.FrozenEncoder
 	Work   work.Options
 
+	reading    loader.Reading
 	ownsDevice bool
 }
 
@@ -43,6 +45,13 @@ func On(d *engine.Device, f *model.File, w work.Options) (*Model, error) {
 		return nil, err
 	}
 	return &Model{File: f, Device: d, Frozen: frozen, Work: w}, nil
+}
+
+// With is the same open model, reading videos in another way. It needs no Close, and lasts until m's.
+func (m *Model) With(r loader.Reading) *Model {
+	other := *m
+	other.reading = r
+	return &other
 }
 
 // Close releases the model's memory on the device.

@@ -52,7 +52,7 @@ func (m *Model) Predict(
 		return 0, errNoClassifier
 	}
 	classifier := m.Classifier()
-	return m.Embed(ctx, set, EmbedOptions{Hop: o.Hop}, func(e Embedding) error {
+	return m.With(m.Reading).Embed(ctx, set, EmbedOptions{Hop: o.Hop}, func(e Embedding) error {
 		probabilities, err := classifier.Probabilities(measure.Matrix{Rows: 1, Cols: len(e.Features), Data: e.Features})
 		if err != nil {
 			return err
@@ -73,7 +73,8 @@ func (m *Model) likeliest(probabilities []float32, top int) []Guess {
 	return guesses
 }
 
-// Classifier is that of a model which has classes. Predictions and scores alike apply it to a video's mean features.
+// Classifier is that of a model which has classes. Predictions and scores alike apply it to a video's mean features,
+// made with the model's Reading.
 func (m *Model) Classifier() measure.Classifier {
 	return measure.Classifier{
 		Weight: measure.Matrix{Rows: len(m.Classes), Cols: m.Width(), Data: m.Weights["classifier.weight"].Data},

@@ -3,6 +3,7 @@
 package loader
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 
@@ -13,8 +14,6 @@ import (
 )
 
 func frameBytes(clip config.Clip) int { return clip.Size * clip.Size * 3 }
-
-func clipBytes(clip config.Clip) int { return clip.Frames * frameBytes(clip) }
 
 // A target is a view and where its pixels go.
 type target struct {
@@ -38,6 +37,9 @@ func (t target) cut(clip config.Clip, i, frame int) video.Cut {
 
 // A decoder fills targets from items. Its zero value keeps nothing in memory.
 type decoder struct {
+	literal bool    // as in a Reading
+	side    float64 // that large frames are scaled down to; 0 leaves them as they are
+
 	kept map[*dataset.Item]*keptVideo
 	free atomic.Int64 // bytes that kept videos may still take
 }
@@ -51,20 +53,23 @@ type keptVideo struct {
 const maxKeptFrames = 3000
 
 // newDecoder keeps the instances' videos decoded, from their first use, if all of them seem to fit in the budget.
-func newDecoder(instances []Instance, budget int64) *decoder {
-	d := &decoder{kept: map[*dataset.Item]*keptVideo{}}
+func newDecoder(instances []Instance, side float64, budget int64) *decoder {
+	d := &decoder{side: side, kept: map[*dataset.Item]*keptVideo{}}
 	d.free.Store(budget)
 	for _, in := range instances {
 		if info := in.Item.Info; d.kept[in.Item] == nil && info.Frames <= maxKeptFrames {
 			d.kept[in.Item] = &keptVideo{}
-			budget -= int64(info.Frames) * int64(info.Width*info.Height) * 3 / 2 // as 8-bit 4:2:0, the usual format
+			budget -= int64(float64(info.Frames) * pictureBytes(info) * math.Pow(d.shrinkage(info), 2))
 		}
 		if budget <= 0 {
-			return &decoder{}
+			return &decoder{side: side}
 		}
 	}
 	return d
 }
+
+// pictureBytes is the size of a decoded frame as 8-bit 4:2:0, the usual format.
+func pictureBytes(info video.Info) float64 { return float64(info.Width*info.Height) * 3 / 2 }
 
 // decode fills all the targets in one pass over the item. It returns a problem if the item cannot be read (Skipped),
 // or has damage that the scan did not see, and otherwise nil.
@@ -102,14 +107,12 @@ func (d *decoder) read(item *dataset.Item, clip config.Clip, targets []target) (
 	if !kept {
 		defer r.Close()
 	}
+	c := clockOf(item.Info, clip, d.literal)
+	c.follow(r.Times())
 	cuts := make([]video.Cut, 0, len(targets)*clip.Frames)
 	for _, t := range targets {
 		for i := range clip.Frames {
-			frame := tickOf(t.View, i)
-			if clocked(item.Info, clip) {
-				frame = r.FrameAt(float64(frame) / clip.FPS)
-			}
-			cuts = append(cuts, t.cut(clip, i, frame))
+			cuts = append(cuts, t.cut(clip, i, c.frameAt(tickOf(t.View, i))))
 		}
 	}
 	err = r.Read(cuts)
@@ -124,15 +127,23 @@ func (d *decoder) open(item *dataset.Item) (r *video.Reader, kept bool, err erro
 			return entry.reader, true, nil
 		}
 	}
-	r, err = item.Open()
+	r, err = d.openFile(item)
 	return r, false, err
+}
+
+func (d *decoder) openFile(item *dataset.Item) (*video.Reader, error) {
+	r, err := item.Open()
+	if factor := d.shrinkage(item.Info); err == nil && factor < 1 {
+		r.Shrink(factor)
+	}
+	return r, err
 }
 
 // keep decodes a whole video into memory. It returns nil if the video does not fit or cannot be read; the video is
 // then read from its file, and any fault is reported there. A damaged video is not kept either: how the decoder
 // conceals damage depends on where it starts, and the cache must change no pixel.
 func (d *decoder) keep(item *dataset.Item) *video.Reader {
-	r, err := item.Open()
+	r, err := d.openFile(item)
 	if err != nil {
 		return nil
 	}

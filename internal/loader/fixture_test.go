@@ -106,7 +106,7 @@ type drawn struct {
 // collect returns each step's global batch, by row, from all ranks.
 func collect(t *testing.T, instances []Instance, o Options, from, to int) [][]drawn {
 	t.Helper()
-	w, size := o.Pipeline.Width(), clipBytes(o.Settings.Clip)
+	w, size := o.Pipeline.Width(), o.Settings.ClipBytes()
 	steps := make([][]drawn, to-from)
 	for i := range steps {
 		steps[i] = make([]drawn, o.Views*o.Settings.Batch)

@@ -25,6 +25,8 @@ type Options struct {
 	Workers      int // 0 is one for each core
 	// CacheBytes is the memory in which a set that fits is kept decoded, for as long as one call of Batches lasts.
 	CacheBytes int64
+	// FullSize cuts views from large frames as they are, without scaling those down first.
+	FullSize bool
 	// OnProblem hears once of each file that fails or turns out damaged, on the goroutine that takes the batches.
 	OnProblem func(dataset.Problem)
 }
@@ -66,7 +68,6 @@ const (
 func New(instances []Instance, o Options) (*Loader, error) {
 	o.MicroBatches = max(1, o.MicroBatches)
 	o.Ranks = max(1, o.Ranks)
-	o.Workers = workerCount(o.Workers)
 	switch batch := o.Settings.Batch; {
 	case batch < 1 || batch > len(instances):
 		return nil, fmt.Errorf("a batch of %d cannot be drawn from %d videos", batch, len(instances))
@@ -100,16 +101,21 @@ type sample struct {
 // A Batch is valid until the next is asked for. An error ends the sequence.
 func (l *Loader) Batches(ctx context.Context, fromStep, toStep int) iter.Seq2[*Batch, error] {
 	return func(yield func(*Batch, error) bool) {
-		d := newDecoder(l.instances, l.o.CacheBytes)
+		side := neededSide(l.o.Settings)
+		if l.o.FullSize {
+			side = 0
+		}
+		d := newDecoder(l.instances, side, l.o.CacheBytes)
 		defer d.close()
 		l.debt = 0
+		workers := workerCount(l.o.Workers, itemsOf(l.instances), 0)
 		// One batch is in use while the others fill. Small batches need several to give every worker something to do.
-		batchBytes := l.o.Views * l.videos * clipBytes(l.o.Settings.Clip)
-		depth := max(2, min(3+2*l.o.Workers/l.videos, prefetchBytes/batchBytes))
+		batchBytes := l.o.Views * l.videos * l.o.Settings.ClipBytes()
+		depth := max(2, min(3+2*workers/l.videos, prefetchBytes/batchBytes))
 		samples := l.samples(fromStep, toStep, depth)
 		ahead := (depth-1)*l.videos + 1
 
-		for s, err := range inOrder(ctx, samples, l.o.Workers, ahead, func(s *sample) { s.err = l.load(d, s) }) {
+		for s, err := range inOrder(ctx, samples, workers, ahead, func(s *sample) { s.err = l.load(d, s) }) {
 			if err == nil {
 				l.report(s.problems)
 				err = s.err
@@ -152,7 +158,7 @@ func (l *Loader) samples(fromStep, toStep, depth int) iter.Seq[*sample] {
 func (l *Loader) newBatch() *Batch {
 	n := l.o.Views * l.videos
 	width := l.o.Pipeline.Width()
-	size := clipBytes(l.o.Settings.Clip)
+	size := l.o.Settings.ClipBytes()
 	return &Batch{
 		Tau:        make([]float32, n*width),
 		Delta:      make([]float32, n*augment.Anchors(l.o.Views)*width),
@@ -192,7 +198,7 @@ func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem
 	}
 	for view, t := range targets {
 		at := l.position(s.step, s.slot, view)
-		targets[view].pixels = b.pixels[at*clipBytes(clip):][:clipBytes(clip):clipBytes(clip)]
+		targets[view].pixels = b.pixels[at*clip.ClipBytes():][:clip.ClipBytes():clip.ClipBytes()]
 		b.Row[at] = int32(view*l.o.Settings.Batch + s.slot)
 		b.Label[at] = int32(instance.Item.Label)
 		copy(b.Tau[at*width:], t.Tau)

@@ -48,13 +48,13 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 		}
 	}
 	clip := o.Settings.Clip
-	workers := workerCount(o.Workers)
+	workers := workerCount(o.Workers, itemsOf(instances), 4*clip.ClipBytes())
 	load := func(files *decoder, pair *Pair) {
 		targets := make([]target, 2)
 		for view := range targets {
 			t := target{
 				View:   o.Pipeline.Draw(pair.instance.Source, pair.Round, pair.slot, view),
-				pixels: make([]byte, clipBytes(clip)),
+				pixels: make([]byte, clip.ClipBytes()),
 			}
 			targets[view] = t
 			pair.Clips[view], pair.Tau[view] = t.clip(clip), t.Tau
@@ -63,7 +63,7 @@ func DrawPairs(ctx context.Context, instances []Instance, o PairOptions) iter.Se
 		pair.Problem = files.augment(pair.instance.Item, clip, o.Pipeline, targets)
 	}
 	return func(yield func(*Pair, error) bool) {
-		files := newDecoder(instances, o.CacheBytes)
+		files := newDecoder(instances, neededSide(o.Settings), o.CacheBytes)
 		defer files.close()
 		inOrder(ctx, jobs, workers, 2*workers, func(pair *Pair) { load(files, pair) })(yield)
 	}

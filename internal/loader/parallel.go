@@ -7,13 +7,39 @@ import (
 	"iter"
 	"runtime"
 	"sync"
+
+	"cate/internal/dataset"
+	"cate/internal/engine"
 )
 
-func workerCount(asked int) int {
-	if asked > 0 {
-		return asked
+const (
+	threadBytes   = 16 << 20 // a worker's stack, and its decoder apart from the pictures
+	picturesHeld  = 8        // by a decoder, as a rule
+	workersMemory = 4        // the workers together take at most one part in so many
+)
+
+// workerCount is the number asked for, or one for each core, but no more than there is memory for. Each has a decoder,
+// and buffers of so many bytes. No result depends on their number.
+func workerCount(asked int, items iter.Seq[dataset.Item], buffers int) int {
+	if asked <= 0 {
+		asked = runtime.GOMAXPROCS(0)
 	}
-	return runtime.GOMAXPROCS(0)
+	largest := 0.0
+	for it := range items {
+		largest = max(largest, pictureBytes(it.Info))
+	}
+	each := threadBytes + int64(picturesHeld*largest) + int64(buffers)
+	return max(1, min(asked, int(engine.HostMemory()/workersMemory/each)))
+}
+
+func itemsOf(instances []Instance) iter.Seq[dataset.Item] {
+	return func(yield func(dataset.Item) bool) {
+		for _, in := range instances {
+			if !yield(*in.Item) {
+				return
+			}
+		}
+	}
 }
 
 // inOrder works on jobs in parallel and yields them, finished, in their order. Job k+ahead is not asked for until

@@ -1,13 +1,15 @@
-// Windows: the undistorted views that evaluation, embedding and search see.
+// Windows: the views, with no augmentation, that evaluation, embedding and search see.
 
 package loader
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"image"
 	"iter"
+	"math"
 	"reflect"
 	"slices"
 
@@ -20,9 +22,11 @@ import (
 // WindowOptions say which windows to take.
 type WindowOptions struct {
 	Clip       config.Clip
+	Reading    Reading
 	Starts     Starts // nil is Evenly(DefaultWindows); called once an item, in order, on the caller's goroutine
 	FirstFrame bool   // treat each video as its first frame, repeated, for early classification
 	Workers    int    // 0 is one for each core
+	Most       int    // windows of one video that the caller has memory for; 0 is no limit
 	// OnProblem hears of a damaged item, or of one that fails (Skipped). Some of an item's windows may be yielded
 	// before it fails, but none after. If OnProblem is nil, Windows returns the failure as its error.
 	OnProblem func(item int, p dataset.Problem)
@@ -52,9 +56,9 @@ type pass struct {
 // Windows yields the items' windows by item and then by start, decoding ahead in parallel.
 // It stops at yield's first error, and returns it.
 func Windows(ctx context.Context, items []dataset.Item, o WindowOptions, yield func(Window) error) error {
-	workers := workerCount(o.Workers)
+	workers := workerCount(o.Workers, slices.Values(items), 2*max(passBytes, o.Clip.ClipBytes()))
 	ahead := 2*workers + 1
-	var files decoder
+	files := decoder{literal: o.Reading.Literal}
 	work := func(p *pass) {
 		if p.problem == nil {
 			p.problem = files.decode(&items[p.item], o.Clip, p.targets)
@@ -90,13 +94,13 @@ func Windows(ctx context.Context, items []dataset.Item, o WindowOptions, yield f
 // passes lists the work. The passes take their pixels' memory in turn from a ring of the given number of buffers.
 func (o WindowOptions) passes(items []dataset.Item, buffers int) iter.Seq[*pass] {
 	return func(yield func(*pass) bool) {
-		size := clipBytes(o.Clip)
+		size := o.Clip.ClipBytes()
 		ring := make([][]byte, buffers)
 		next := 0
 		for i, item := range items {
-			source, windows, err := o.plan(i, item.Info)
+			source, windows, err := o.plan(i, item)
 			if err != nil {
-				problem := &dataset.Problem{Path: item.Path, Reason: err.Error(), Skipped: true}
+				problem := &dataset.Problem{Path: item.Path, Reason: dataset.Reason(err), Skipped: true}
 				if !yield(&pass{item: i, problem: problem}) {
 					return
 				}
@@ -119,42 +123,69 @@ func (o WindowOptions) passes(items []dataset.Item, buffers int) iter.Seq[*pass]
 }
 
 // plan lists a video's distinct windows in order, without pixels.
-func (o WindowOptions) plan(item int, info video.Info) (augment.Source, []Window, error) {
-	source := whole(info, o.Clip)
+func (o WindowOptions) plan(index int, item dataset.Item) (augment.Source, []Window, error) {
+	c, err := o.clock(item)
+	if err != nil {
+		return augment.Source{}, nil, err
+	}
+	source := c.whole()
 	if o.FirstFrame {
-		source = firstFrame(info)
+		source = firstFrame(item.Info)
 	}
 	choose := o.Starts
 	if choose == nil {
 		choose = Evenly(DefaultWindows)
 	}
 	t := Timeline{
-		Item:      item,
+		Item:      index,
 		LastStart: augment.LastStart(source.Ticks, o.Clip.Frames, o.Clip.Stride),
 		Ticks:     source.Ticks,
 		ClipTicks: clipTicks(o.Clip),
-		PerSecond: ticksPerSecond(o.Clip),
+		clock:     c, setPerSecond: ticksPerSecond(o.Clip), most: cmp.Or(o.Most, math.MaxInt),
 	}
-	var windows []Window
-	for _, start := range slices.Sorted(slices.Values(choose(t))) {
+	windows, err := t.windows(choose(t))
+	return source, windows, err
+}
+
+// clock gives true times. It opens only a video whose ticks are uneven in time.
+func (o WindowOptions) clock(item dataset.Item) (clock, error) {
+	c := clockOf(item.Info, o.Clip, o.Reading.Literal)
+	if c.isSteady() {
+		return c, nil
+	}
+	r, err := item.Open()
+	if err != nil {
+		return c, err
+	}
+	defer r.Close()
+	c.follow(r.Times())
+	return c, nil
+}
+
+// windows gives one for each distinct start, in order.
+func (t Timeline) windows(starts []int) (windows []Window, err error) {
+	if len(starts) == 0 {
+		return nil, fmt.Errorf("the time asked for is not within its %.2f seconds", t.clock.secondsAfter(t.Ticks-1))
+	}
+	for _, start := range slices.Sorted(slices.Values(starts)) {
 		if start < 0 || start > t.LastStart {
-			return source, nil, fmt.Errorf("a window cannot start at tick %d, only from 0 to %d", start, t.LastStart)
+			return nil, fmt.Errorf("a window cannot start at tick %d, only from 0 to %d", start, t.LastStart)
 		}
 		if len(windows) == 0 || windows[len(windows)-1].Start != start {
-			from, to := float64(start)/t.PerSecond, float64(min(start+t.ClipTicks, t.Ticks))/t.PerSecond
-			windows = append(windows, Window{Item: item, Start: start, From: from, To: to})
+			from, to := t.clock.secondsAt(start), t.clock.secondsAfter(min(start+t.ClipTicks, t.Ticks)-1)
+			windows = append(windows, Window{Item: t.Item, Start: start, From: from, To: to})
 		}
 		windows[len(windows)-1].Weight++
 	}
-	if len(windows) == 0 {
-		seconds := float64(t.Ticks) / t.PerSecond
-		return source, nil, fmt.Errorf("the time asked for is not within its %.2f seconds", seconds)
+	if len(windows) > t.most {
+		const advice = "ask for fewer, or a longer hop"
+		return nil, fmt.Errorf("it has more than the %d windows whose features fit in memory: %s", t.most, advice)
 	}
-	return source, windows, nil
+	return windows, nil
 }
 
 func (o WindowOptions) testView(source augment.Source, w Window) target {
-	box := augment.TestBox(o.Clip.Aspect, source.Width, source.Height)
+	box := o.Reading.box(o.Clip, source)
 	return target{augment.View{Source: source, Start: w.Start, Stride: o.Clip.Stride, Box: box}, w.Pixels}
 }
 
@@ -185,11 +216,12 @@ func FrameWindows(frames []image.Image, o WindowOptions, yield func(Window) erro
 	if err != nil {
 		return err
 	}
-	source, windows, err := o.plan(0, video.Info{Frames: len(frames), Width: size.X, Height: size.Y})
+	info := video.Info{Frames: len(frames), Width: size.X, Height: size.Y}
+	source, windows, err := o.plan(0, dataset.Item{Info: info})
 	if err != nil {
 		return err
 	}
-	pixels := make([]byte, clipBytes(o.Clip))
+	pixels := make([]byte, o.Clip.ClipBytes())
 	for _, w := range windows {
 		w.Pixels = pixels
 		t := o.testView(source, w)

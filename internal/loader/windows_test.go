@@ -11,6 +11,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/dataset"
+	"cate/internal/video"
 )
 
 func keep(windows *[]Window) func(Window) error {
@@ -28,8 +29,9 @@ func windowsOf(t *testing.T, items []dataset.Item, o WindowOptions) (windows []W
 }
 
 func TestStarts(t *testing.T) {
-	long := Timeline{LastStart: 90, Ticks: 100, ClipTicks: 10, PerSecond: 10}
-	short := Timeline{Ticks: 4, ClipTicks: 10, PerSecond: 10}
+	long := Timeline{LastStart: 90, Ticks: 100, ClipTicks: 10, clock: clock{perSecond: 10}, most: 100}
+	short := long
+	short.LastStart, short.Ticks = 0, 4
 	require.Equal(t, []int{0, 12, 25, 38, 51, 64, 77, 90}, Evenly(8)(long))
 	require.Equal(t, []int{45}, Evenly(1)(long))
 	require.Equal(t, []int{0, 40, 80, 90}, Sliding(4)(long))
@@ -46,19 +48,24 @@ func TestStarts(t *testing.T) {
 func TestWindowsShowTheTestViewInOrder(t *testing.T) {
 	clip := settings().Clip
 	items := []dataset.Item{tellingVideo(t, 0, 35, 30), tellingVideo(t, 1, 8, 30), tellingVideo(t, 2, 3, 30)}
-	for aspect, box := range map[config.Aspect][]float64{
-		config.AspectFrame:  {0.0625, 0.0625, 0.875, 0.875},
-		config.AspectPixels: {20.0 / 96, 0.0625, 0.875, 56.0 / 96},
+	whole, square := []float64{0.0625, 0.0625, 0.875, 0.875}, []float64{20.0 / 96, 0.0625, 0.875, 56.0 / 96}
+	for _, c := range []struct {
+		aspect  config.Aspect
+		central bool
+		box     []float64
+	}{
+		{config.AspectFrame, false, whole}, {config.AspectFrame, true, whole},
+		{config.AspectPixels, false, whole}, {config.AspectPixels, true, square},
 	} {
-		clip.Aspect = aspect
+		clip.Aspect = c.aspect
 		var got [][3]int
-		for _, w := range windowsOf(t, items, WindowOptions{Clip: clip, Workers: 1}) {
+		for _, w := range windowsOf(t, items, WindowOptions{Clip: clip, Reading: Reading{Central: c.central}}) {
 			got = append(got, [3]int{w.Item, w.Start, w.Weight})
 			frames := items[w.Item].Info.Frames
 			for i, frame := range framesShown(w.Pixels, clip) {
 				require.Equal(t, (w.Start+2*i)%frames, frame)
 			}
-			require.InDeltaSlice(t, box, boxShown(w.Pixels, clip.Size), 0.02)
+			require.InDeltaSlice(t, c.box, boxShown(w.Pixels, clip.Size), 0.02)
 			ticks := []float64{float64(w.Start), float64(min(w.Start+7, frames))}
 			require.InDeltaSlice(t, ticks, []float64{30 * w.From, 30 * w.To}, 1e-9)
 		}
@@ -115,4 +122,12 @@ func TestFramesInMemoryGiveTheWindowsOfTheirFolder(t *testing.T) {
 	require.NoError(t, FrameWindows(frames, o, keep(&windows)))
 	require.Equal(t, windowsOf(t, []dataset.Item{tellingFolder(t, 0, 10)}, o), windows)
 	require.ErrorContains(t, FrameWindows(nil, o, keep(&windows)), "at least one frame")
+}
+
+func TestMoreWindowsThanFitAreRefusedBeforeTheyAreListed(t *testing.T) {
+	day := dataset.Item{Path: "day.mp4", Info: video.Info{Frames: 86400 * 30, FPS: 30, Seconds: 86400}}
+	o := WindowOptions{Clip: settings().Clip, Starts: Sliding(1e-9), Most: 1000}
+	o.Clip.FPS = 100_000
+	err := Windows(t.Context(), []dataset.Item{day}, o, nil)
+	require.ErrorContains(t, err, "day.mp4: it has more than the 1000 windows")
 }

@@ -19,6 +19,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/engine"
+	"cate/internal/loader"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
@@ -45,6 +46,9 @@ type Facts struct {
 
 	// Parent names the evaluation that made the classifier, and the ID of the model that it started from.
 	Parent string `json:"parent,omitempty"`
+
+	// Reading makes the windows that the classifier takes. The encoder's own features never use it.
+	Reading loader.Reading `json:"reading,omitzero"`
 
 	// Seen has the videos that the encoder was trained on, in this run or an earlier one.
 	Seen dataset.Seen `json:"seen,omitempty"`
@@ -81,11 +85,17 @@ func Load(path string) (*File, error) {
 			return nil, fmt.Errorf("%s has no %s: finish its run, or name one of its checkpoints", dir, FileName)
 		}
 	}
+	if info, err := os.Stat(path); err == nil {
+		if err := engine.CheckMemory(path, weightCopies*info.Size(), engine.HostMemory()/2); err != nil {
+			return nil, err
+		}
+	}
 	weights, metadata, err := safetensors.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	switch version, err := strconv.Atoi(metadata["cate"]); {
+	version, err := strconv.Atoi(metadata["cate"])
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s is not a cate model: `cate import` converts weights from elsewhere", path)
 	case version > fileVersion:
@@ -99,6 +109,9 @@ func Load(path string) (*File, error) {
 	}
 	if err := errors.Join(json.Unmarshal([]byte(metadata["facts"]), &f.Facts), f.check()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if version < 3 && len(f.Classes) > 0 {
+		f.Reading = loader.FirstReading
 	}
 	return f, nil
 }

@@ -18,7 +18,7 @@ const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
 func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) {
 	s = config.Fast()
 	clip := s.Clip
-	clip.FPS = loader.MedianFPS(items)
+	clip.FPS = loader.DefaultFPS(items)
 	instances := loader.Instances(items, clip)
 	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
 	n, ticks := len(instances), instances[len(instances)/2].Ticks

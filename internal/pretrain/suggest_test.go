@@ -8,6 +8,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/dataset"
+	"cate/internal/loader"
 	"cate/internal/video"
 )
 
@@ -39,5 +40,18 @@ func TestOnlyTheFastPresetDepartsFromThePapersMethod(t *testing.T) {
 		s, err := config.Preset(name)
 		require.NoError(t, err)
 		require.Equal(t, name != "fast", s.Views == 2 && s.Motion == 0, name)
+	}
+}
+
+func TestTheDefaultClipIsAsLongAtAnyRateAboveThirty(t *testing.T) {
+	seconds := func(fps float64) float64 {
+		items := []dataset.Item{{Info: video.Info{Frames: int(2 * fps), FPS: fps, Seconds: 2}}}
+		s, _ := Suggest(items, false)
+		s, err := config.Resolve(config.Request{Default: s, FPS: loader.DefaultFPS(items)})
+		require.NoError(t, err)
+		return loader.ClipSeconds(s.Clip)
+	}
+	for _, fps := range []float64{50, 60, 240, 1000} {
+		require.Equal(t, seconds(30), seconds(fps))
 	}
 }

@@ -26,7 +26,7 @@ type Options struct {
 // Request starts a request for the settings of a run on items.
 func (o Options) Request(items []dataset.Item, w work.Options) config.Request {
 	return config.Request{
-		Configure: o.Configure, MicroBatch: o.MicroBatch, Ranks: w.Ranks(), FPS: loader.MedianFPS(items),
+		Configure: o.Configure, MicroBatch: o.MicroBatch, Ranks: w.Ranks(), FPS: loader.DefaultFPS(items),
 	}
 }
 
@@ -42,6 +42,8 @@ type Plan struct {
 
 	FirstFrames bool // show each video's first frame alone
 	DoubleClip  bool // the finished model takes clips of twice the frames that it was trained on
+
+	fullSize bool // as in loader.Options
 }
 
 // Job is a plan on a device, with its videos.
@@ -56,8 +58,8 @@ type Job struct {
 
 // NewJob checks a plan. It involves no other process. The job must be settled before it runs.
 func NewJob(d *engine.Device, p Plan, items []dataset.Item, w work.Options) (*Job, error) {
-	if min(p.Options.CheckpointEvery, p.Options.Keep, w.Workers) < 0 {
-		return nil, work.Usage(errors.New("checkpoint-every, keep and workers cannot be negative"))
+	if min(p.Options.CheckpointEvery, p.Options.Keep) < 0 {
+		return nil, work.Usage(errors.New("checkpoint-every and keep cannot be negative"))
 	}
 	if _, err := model.ArchitectureOf(p.Settings.Encoder); err != nil {
 		return nil, work.Usage(err)

@@ -12,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/engine"
+	"cate/internal/loader"
 	"cate/internal/model"
 	"cate/internal/rundir"
 	"cate/internal/work"
@@ -60,10 +61,26 @@ func (r *Run) Close() {
 	}
 }
 
+// Request starts a request for the run's settings. A run that has begun keeps its clock.
+func (r *Run) Request(o Options) config.Request {
+	request := o.Request(r.Items, r.work)
+	if r.Begun != nil {
+		request.FPS = r.Begun.FPS
+	}
+	return request
+}
+
+// isOld reports whether the run was begun in a folder of version 1 or 2. It then reads videos as it did at first.
+func (r *Run) isOld() bool { return r.Begun != nil && r.folder.Stored.Version < 3 }
+
 // Train carries out a plan, or what is left of it. When ctx ends on any process, all of them stop at the same step,
 // with a checkpoint.
 func (r *Run) Train(ctx context.Context, p Plan) (*Result, error) {
 	p.Classes = len(r.Set.Classes)
+	if r.Labelled { // a classifier that learns from square crops must be shown one
+		p.Facts.Reading = loader.Reading{Central: p.Settings.Aspect == config.AspectPixels, Literal: r.isOld()}
+	}
+	p.fullSize = r.isOld()
 	job, err := NewJob(r.device, p, r.Items, r.work)
 	if err := engine.Together(r.device.World, err); err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 func (x *index) setClock(ticks []int64, tick, claimed float64) {
 	x.times, x.info.FPS = clock(ticks, tick, claimed)
 	x.info.Seconds = x.times[len(x.times)-1] + 1/x.info.FPS
+	x.info.Pace = paceOf(x.times, x.info.FPS)
 }
 
 // clock returns when each frame appears, counted from the first, and the nominal rate, which is that of the median
