@@ -108,7 +108,7 @@ func (p *pretrainer) run(ctx context.Context, dir string, items []dataset.Item) 
 
 // request gathers what decides the run's settings, and says where they start from if the user has not.
 func (p *pretrainer) request(run *train.Run, items []dataset.Item) config.Request {
-	r := p.Train.Request(run.Items, p.work)
+	r := run.Request(p.Train)
 	r.Preset, r.Begun = p.Preset, run.Begun
 	if parent := p.plan.Init; parent != nil {
 		r.Init, r.InitHasHead = &parent.Settings, len(model.Part("head", parent.Weights)) > 0

@@ -37,6 +37,8 @@ type enrolled struct {
 	FPS     float64 `json:"fps"`
 	Seconds float64 `json:"seconds"`
 	Digest  string  `json:"digest,omitempty"` // of its bytes
+
+	Pace video.Pace `json:"pace,omitzero"`
 }
 
 // Roster is the videos to train on, and the set that they are part of.
@@ -52,7 +54,7 @@ func nameOf(it dataset.Item) string { return strings.ToValidUTF8(it.Key(), "\uff
 func (r Roster) enrol(it dataset.Item) enrolled {
 	e := enrolled{
 		Name: nameOf(it), Frames: it.Info.Frames, Width: it.Info.Width, Height: it.Info.Height,
-		FPS: it.Info.FPS, Seconds: it.Info.Seconds, Digest: it.Digest(),
+		FPS: it.Info.FPS, Seconds: it.Info.Seconds, Digest: it.Digest(), Pace: it.Info.Pace,
 	}
 	if r.Labelled {
 		e.Class = r.Set.ClassOf(it)
@@ -94,7 +96,9 @@ func (e enrolled) placeholder(classes []string) dataset.Item {
 	return dataset.Item{
 		Name:  e.Name,
 		Label: slices.Index(classes, e.Class), // which is NoLabel for no class
-		Info:  video.Info{Frames: e.Frames, Width: e.Width, Height: e.Height, FPS: e.FPS, Seconds: e.Seconds},
+		Info: video.Info{
+			Frames: e.Frames, Width: e.Width, Height: e.Height, FPS: e.FPS, Seconds: e.Seconds, Pace: e.Pace,
+		},
 	}
 }
 
@@ -109,7 +113,7 @@ func (f *Folder) Reconcile(now Roster, notify func(string)) ([]dataset.Item, err
 	}
 	// Each file that goes can move one other across a drawn holdout, in either direction.
 	switch n := len(items); {
-	case len(c.lost) > max(1, n/lostOneIn) || len(c.lost) > n-f.Stored.Settings.Batch:
+	case len(c.lost) > max(1, n/lostOneIn) || len(c.lost) > max(0, n-f.Stored.Settings.Batch):
 		return nil, f.refuse(fmt.Sprintf("data (%s: gone, of %d)", some(c.lost), n))
 	case len(c.heldOut) > max(1, n/lostOneIn):
 		return nil, f.refuse(fmt.Sprintf("data (%s: no longer for training)", some(c.heldOut)))
@@ -157,7 +161,11 @@ func (f *Folder) match(now Roster) (items []dataset.Item, c changes, err error) 
 			if e.Digest != "" && e.Digest != it.Digest() {
 				c.rewritten = append(c.rewritten, e.Name)
 			}
-			e.Digest = it.Digest() // so that the rest can be compared
+			e.Digest = it.Digest()        // so that the rest can be compared
+			if e.Pace == (video.Pace{}) { // a run of version 1 or 2 counts every pause as time, and must go on so
+				it = new(*it)
+				it.Info.Pace = e.Pace
+			}
 		}
 		switch _, trains := matched[e.Name]; {
 		case it == nil:
