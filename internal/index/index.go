@@ -35,6 +35,9 @@ type Header struct {
 	Model   string  `json:"model"` // the model file's ID
 	Width   int     `json:"width"` // of the features
 	Hop     float64 `json:"hop"`   // seconds between the starts of windows
+
+	// WholeFrames says that windows are read in the usual way. Without it, they are the paper's central crop.
+	WholeFrames bool `json:"whole_frames,omitempty"`
 }
 
 func (h Header) rowBytes() int { return timesBytes + 4*h.Width }
@@ -55,6 +58,7 @@ type file struct {
 	First, Rows int
 	Stamp       stamp
 	CRC         uint32 // of the contents
+	Paced       bool   // its windows allow for pauses and time-lapse, and have true times
 }
 
 // index is what readers and the writer share.

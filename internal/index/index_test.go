@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/encoder"
 )
@@ -40,7 +41,7 @@ func plan(t *testing.T, dir, source string) (*Writer, Plan) {
 	for _, path := range paths {
 		items = append(items, dataset.Item{Path: path, Name: filepath.Base(path)})
 	}
-	p, err := w.Plan(t.Context(), source, items, nil)
+	p, err := w.Plan(t.Context(), source, items, config.Clip{}, nil)
 	require.NoError(t, err)
 	return w, p
 }

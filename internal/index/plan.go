@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"cate/internal/config"
 	"cate/internal/dataset"
+	"cate/internal/loader"
 )
 
 // A Pending video is new or has changed, and waits for [Writer.Add].
@@ -28,8 +30,9 @@ type Plan struct {
 
 // Plan compares the index with items, the videos that the collection at source now has. It drops those that have
 // changed or left, and lists those to embed. A video that several collections name is held once, by the last of them.
+// clip is the model's.
 func (w *Writer) Plan(
-	ctx context.Context, source string, items []dataset.Item, progress func(done, total int),
+	ctx context.Context, source string, items []dataset.Item, clip config.Clip, progress func(done, total int),
 ) (p Plan, err error) {
 	wanted, err := w.enter(source, items)
 	if err != nil {
@@ -44,7 +47,8 @@ func (w *Writer) Plan(
 		f := &wanted.videos[i].file
 		f.Stamp, _ = stampOf(w.path(*f)) // a file that has just gone is reported later, when embedding it fails
 		if k, ok := held[w.path(*f)]; ok {
-			same[i] = w.Files[k].matches(w.path(*f), f.Stamp)
+			mistimed := !w.Files[k].Paced && loader.IsOffClock(wanted.videos[i].Item.Info, clip)
+			same[i] = !mistimed && w.Files[k].matches(w.path(*f), f.Stamp)
 		}
 		return nil
 	})
@@ -99,7 +103,7 @@ func (w *Writer) enter(source string, items []dataset.Item) (l listing, err erro
 	}
 	l.paths = make(map[string]bool, len(items))
 	for _, it := range items {
-		f := file{Collection: l.collection}
+		f := file{Collection: l.collection, Paced: true}
 		if f.Path, err = within(source, c.Absolute, it); err != nil {
 			return l, err
 		}

@@ -65,7 +65,7 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 	if q.From > 0 || q.To > 0 {
 		starts = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), loader.ClipSeconds(m.Settings.Clip)/2)
 	}
-	query, unread := m.EmbedFile(ctx, path, starts)
+	query, unread := r.reader(m).EmbedFile(ctx, path, starts)
 	if err := r.CheckModel(dir, id()); err != nil {
 		return nil, err
 	}

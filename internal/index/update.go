@@ -49,7 +49,8 @@ func Update(ctx context.Context, m *encoder.Model, set *dataset.Set, dir string,
 	}
 	stored, _ := ReadHeader(dir) // OpenWriter says what is wrong with it
 	half := max(0.01, math.Round(loader.ClipSeconds(m.Settings.Clip)*50)/100)
-	w, err := OpenWriter(dir, Header{Model: m.ID(), Width: m.Width(), Hop: cmp.Or(o.Hop, stored.Hop, half)})
+	header := Header{Model: m.ID(), Width: m.Width(), Hop: cmp.Or(o.Hop, stored.Hop, half), WholeFrames: true}
+	w, err := OpenWriter(dir, header)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +64,7 @@ func Update(ctx context.Context, m *encoder.Model, set *dataset.Set, dir string,
 }
 
 func (w *Writer) embedChanges(ctx context.Context, m *encoder.Model, set *dataset.Set, prune bool) (*Counts, error) {
-	plan, err := w.Plan(ctx, set.Source(), set.Items, m.Work.Stage("comparing"))
+	plan, err := w.Plan(ctx, set.Source(), set.Items, m.Settings.Clip, m.Work.Stage("comparing"))
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func (w *Writer) embedChanges(ctx context.Context, m *encoder.Model, set *datase
 	for i, p := range plan.Pending {
 		items[i] = p.Item
 	}
-	windows := m.Windows(loader.Sliding(w.Hop))
+	windows := w.reader(m).Windows(loader.Covering(w.Hop))
 	failed, err := m.Each(ctx, "indexing", items, windows, func(_ dataset.Item, v encoder.Video) error {
 		p := plan.Pending[v.Item]
 		if p.Replaces {
