@@ -14,7 +14,8 @@ func EvalTasks() []string { return evaluate.Names() }
 // EvalOptions say how to evaluate. The zero value is right for every task.
 type EvalOptions struct {
 	// Protocol is "cached" (the default) or "paper" for linear, few-shot and early. For finetune, "paper" takes the
-	// paper's clips and recipe whatever the model and the size of the set.
+	// paper's clips and recipe whatever the model and the size of the set. It alone, also in retrieval and time-shift,
+	// scores a model whose Aspect is "pixels" on the central square and not on the whole frame.
 	Protocol string
 	Windows  int    // evenly spaced in each video; 0 is eight
 	Shots    int    // few-shot's training videos for each class; 0 is five, or what Something-Else was opened with

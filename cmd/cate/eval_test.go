@@ -51,10 +51,10 @@ func TestEvalTakesSomethingElsesOwnShots(t *testing.T) {
 func TestEvalRefusesWrongUsageBeforeOpeningAnything(t *testing.T) {
 	for want, args := range map[string][]string{
 		"choose from linear, finetune, few-shot, early, retrieval, time-shift": {"liner"},
-		"unknown protocol":                {"linear", "--protocol", "best"},
-		"retrieval has no paper protocol": {"retrieval", "--protocol", "paper"},
-		"--epochs applies only":           {"linear", "--epochs", "3"},
-		"early saves no model":            {"early", "-o", "out"},
+		"unknown protocol":      {"linear", "--protocol", "best"},
+		"has no paper protocol": {"equivariance", "--protocol", "paper"},
+		"--epochs applies only": {"linear", "--epochs", "3"},
+		"early saves no model":  {"early", "-o", "out"},
 	} {
 		o := runCate(t, append([]string{"eval", args[0], "absent", "absent"}, args[1:]...)...)
 		require.Equal(t, 2, o.status, o.stderr)

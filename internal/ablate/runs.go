@@ -49,14 +49,14 @@ func (r *runner) runName(s config.Settings) string {
 	return name
 }
 
-// wouldTrain reports whether the weights come from the very videos and norm group that a new run would have.
+// wouldTrain reports whether the weights come from the very videos, clock and norm group that a new run would have.
 func (r *runner) wouldTrain(weights string, s config.Settings) bool {
 	f, err := model.Load(weights)
 	if err != nil || !bytes.Equal(f.Seen, dataset.Seen{}.With(r.items)) {
 		return false
 	}
 	settled, err := r.settle(s) // if that fails, so will the new run, which says why
-	return err == nil && settled.NormGroup == f.Settings.NormGroup
+	return err == nil && settled.NormGroup == f.Settings.NormGroup && settled.FPS == f.Settings.FPS
 }
 
 // settle gives the settings as a new run would store them.

@@ -93,7 +93,11 @@ func (r *runner) scoredSets(ctx context.Context) (sets []*dataset.Set, err error
 
 // score evaluates a finished run, unless the same has been done on the same videos.
 func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*evaluate.Result, error) {
-	kept := filepath.Join(run, scoresDir, disk.Digest(t.Task, t.protocol, t.setKey, r.precision))
+	key := disk.Digest(t.Task, t.protocol, t.setKey, r.precision)
+	if r.study.BeyondPaper {
+		key = disk.Digest(key, "whole frames")
+	}
+	kept := filepath.Join(run, scoresDir, key)
 	done, err := evaluate.Read(kept)
 	if err != nil {
 		return nil, err
@@ -106,7 +110,7 @@ func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*e
 		return nil, err
 	}
 	defer m.Close()
-	o := evaluate.Options{Protocol: t.protocol, Seed: seed, Train: r.Train}
+	o := evaluate.Options{Protocol: t.protocol, Seed: seed, Train: r.Train, PaperCrop: !r.study.BeyondPaper}
 	o.Train.MicroBatch = 0 // which is for pretraining
 	result, err := evaluate.New(m, t.set).Run(ctx, t.Task, o)
 	if err != nil {

@@ -9,6 +9,8 @@ type Study struct {
 	Tasks   []string // of cate eval
 	Rows    []Row
 	Figures []Figures
+
+	BeyondPaper bool // so it is scored on whole frames, not on the paper's central crop
 }
 
 // Row is one variant.
@@ -132,5 +134,5 @@ var Studies = []Study{{
 	},
 }, {
 	Name: "encoding", About: "Encoding time, on and off (not in the paper)", Tasks: []string{"linear", "time-shift"},
-	Rows: []Row{{Name: "none", Set: noEncoding}, {Name: "time", Set: timeOnly}},
+	Rows: []Row{{Name: "none", Set: noEncoding}, {Name: "time", Set: timeOnly}}, BeyondPaper: true,
 }}

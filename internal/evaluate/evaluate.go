@@ -26,6 +26,7 @@ type Evaluator struct {
 type view struct {
 	windows    int
 	firstFrame bool
+	reading    loader.Reading
 }
 
 // A Job is one task under way.
@@ -109,7 +110,7 @@ func (e *Evaluator) Table() *encoder.Table { return e.table(view{windows: loader
 
 func (e *Evaluator) table(v view) *encoder.Table {
 	if e.tables[v] == nil {
-		o := e.Model.Windows(loader.Evenly(v.windows))
+		o := e.Model.With(v.reading).Windows(loader.Evenly(v.windows))
 		o.FirstFrame = v.firstFrame
 		e.tables[v] = e.Model.NewTable(o)
 	}
@@ -127,7 +128,9 @@ func (j *Job) Embed(ctx context.Context, trials ...Trial) (table *encoder.Table,
 	return table, err
 }
 
-func (j *Job) view() view { return view{j.Windows, j.Task.FirstFrame} }
+func (j *Job) view() view {
+	return view{j.Windows, j.Task.FirstFrame, loader.Reading{Central: j.PaperCrop || j.Protocol == Paper}}
+}
 
 // Notef says something that the figures should not be read without.
 func (j *Job) Notef(format string, args ...any) {

@@ -33,6 +33,7 @@ type Options struct {
 
 	Train train.Options // used only where the task trains
 
+	PaperCrop  bool                // show the encoder the paper's central crop, whatever the protocol
 	OneSplit   bool                // score one official split or target, though the task could average them all
 	Compared   []model.Facts       // of all the models that must be scored on the same videos, this one among them
 	MostVideos int                 // on each side of a trial; 0 is all
@@ -44,7 +45,7 @@ func (t Task) Check(o Options) error {
 	switch {
 	case o.Protocol != "" && o.Protocol != Cached && o.Protocol != Paper:
 		return work.Usagef("unknown protocol %q: choose cached or paper", o.Protocol)
-	case o.Protocol == Paper && t.Trained == nil, o.Protocol == Cached && t.Cached == nil:
+	case o.Protocol == Paper && t.Trained == nil && !t.CachedInPaper, o.Protocol == Cached && t.Cached == nil:
 		return work.Usagef("%s has no %s protocol", t.Name, o.Protocol)
 	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > mostRepeats:
 		return work.Usagef("windows, shots and draws cannot be negative, nor windows and draws above %d", mostRepeats)

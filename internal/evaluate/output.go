@@ -21,7 +21,10 @@ func (j *Job) facts(classes []string) model.Facts {
 	if j.Protocol == Paper {
 		how += " (paper)"
 	}
-	return model.Facts{Step: m.Step, Classes: classes, Origin: m.Origin, Seen: m.Seen, Parent: how + " of " + m.ID()}
+	return model.Facts{
+		Step: m.Step, Classes: classes, Origin: m.Origin, Seen: m.Seen, Parent: how + " of " + m.ID(),
+		Reading: j.view().reading,
+	}
 }
 
 // outputFolder is Output, unless that names a file.

@@ -15,6 +15,7 @@ const Retrieval = "retrieval"
 func init() {
 	Register(Task{
 		Name: Retrieval, About: "how often a video's nearest neighbours share its class", Place: 50, Cached: retrieve,
+		CachedInPaper: true,
 	})
 }
 

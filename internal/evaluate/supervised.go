@@ -77,7 +77,7 @@ func (v supervised) folder(j *Job, t Trial, trials int) (string, error) {
 	case dir != "":
 		return dir, nil
 	}
-	s, err := v.settings(j, t, t.Train)
+	s, err := v.settings(j, t, j.Train.Request(t.Train, j.Model.Work), j.Model.Settings.Aspect)
 	if err != nil {
 		return "", err
 	}
@@ -106,7 +106,7 @@ func (v supervised) train(ctx context.Context, j *Job, t Trial, dir string) (*tr
 	if v.tunes && t.Set.OfficialSplits > 1 { // the encoder will know this split's training videos
 		plan.Facts.Origin.Layout, plan.Facts.Origin.Split = t.Set.Layout, t.Set.Options().Split
 	}
-	plan.Settings, err = v.settings(j, t, run.Items)
+	plan.Settings, err = v.settings(j, t, run.Request(j.Train), j.aspect(run))
 	if err == nil && !dataset.HasTwoClasses(t.Train) {
 		err = work.Usage(errors.New("a classifier needs training examples of at least two classes"))
 	}
@@ -116,9 +116,22 @@ func (v supervised) train(ctx context.Context, j *Job, t Trial, dir string) (*tr
 	return run.Train(ctx, plan)
 }
 
-// settings keep the model's own crop. As in SimCLR, colour and blur are for pretraining alone.
-func (v supervised) settings(j *Job, t Trial, items []dataset.Item) (config.Settings, error) {
+// aspect is that of the training crops. Outside the paper's protocol it is the frame's, so that the classifier can be
+// shown whole frames.
+func (j *Job) aspect(run *train.Run) config.Aspect {
+	switch {
+	case run.Begun != nil:
+		return run.Begun.Aspect
+	case j.view().reading.Central:
+		return j.Model.Settings.Aspect
+	}
+	return config.AspectFrame
+}
+
+// settings keep the area of the model's own crop. As in SimCLR, colour and blur are for pretraining alone.
+func (v supervised) settings(j *Job, t Trial, request config.Request, aspect config.Aspect) (config.Settings, error) {
 	s := j.Model.Settings
+	s.Aspect = aspect
 	s.Encode, s.Jitter, s.Blur = nil, 0, 0
 	s.Training = config.Training{
 		Objective: s.Objective, Optimiser: config.Auto, Temperature: s.Temperature,
@@ -131,7 +144,6 @@ func (v supervised) settings(j *Job, t Trial, items []dataset.Item) (config.Sett
 	}
 	s.LR = v.rate / math.Sqrt(float64(s.Batch))
 
-	request := j.Train.Request(items, j.Model.Work)
 	request.Default, request.Init = s, &s // so that the encoder cannot be changed
 	resolved, err := config.Resolve(request)
 	return resolved, work.Usage(err)
@@ -144,7 +156,9 @@ func (j *Job) scoreTrained(ctx context.Context, t Trial, trained *train.Result) 
 		return Result{}, err
 	}
 	defer m.Close()
-	table := New(m, t.Set).table(j.view())
+	view := j.view()
+	view.reading = m.Reading
+	table := New(m, t.Set).table(view)
 	failed, err := table.Add(ctx, t.Test)
 	if err != nil {
 		return Result{}, err

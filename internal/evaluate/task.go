@@ -25,6 +25,8 @@ type Task struct {
 	Saves      bool // it can save a classifier
 	FirstFrame bool // it shows the encoder each video's first frame alone
 
+	CachedInPaper bool // it has no Trained; its paper's protocol is Cached, on the paper's central crop
+
 	// Prepare, if set, may refuse the model or add a note, before any work is done.
 	Prepare func(j *Job) error
 	// Draw, if set, replaces the trial by ones with a few training videos of each class. The task then takes the
@@ -69,4 +71,6 @@ func Names() (names []string) {
 }
 
 // Trains reports whether the task runs the training loop under a protocol.
-func (t Task) Trains(protocol string) bool { return t.Cached == nil || protocol == Paper }
+func (t Task) Trains(protocol string) bool {
+	return t.Cached == nil || protocol == Paper && t.Trained != nil
+}

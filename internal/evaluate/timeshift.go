@@ -18,7 +18,7 @@ func init() {
 	Register(Task{
 		Name: "time-shift", Place: 60,
 		About:  "how well two clips' features tell the time between them; needs no labels",
-		Cached: timeShift, Unlabelled: true,
+		Cached: timeShift, Unlabelled: true, CachedInPaper: true,
 	})
 }
 
@@ -57,7 +57,7 @@ type shifts struct {
 func (j *Job) shiftPairs(ctx context.Context, items []dataset.Item, each int) (x shifts, err error) {
 	chosen, starts, count := j.drawStarts(items, each)
 	x.Matrix = measure.EmptyMatrix(count, 2*j.Model.Width())
-	o := j.Model.Windows(func(t loader.Timeline) []int { return starts[t.Item] })
+	o := j.Model.With(j.view().reading).Windows(func(t loader.Timeline) []int { return starts[t.Item] })
 	x.failed, err = j.Model.Each(ctx, "embedding", chosen, o, func(_ dataset.Item, v encoder.Video) error {
 		at := map[int][]float32{}
 		for _, w := range v.Windows {

@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/compute/dtypes"
 	"github.com/gomlx/gomlx/core/graph"
 
+	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/onnx"
@@ -30,6 +31,9 @@ func WriteONNX(w io.Writer, f *model.File) error {
 	if len(f.Classes) > 0 {
 		network.Outputs = append(network.Outputs, "probabilities")
 		more["classes"] = f.Classes
+	}
+	if f.Reading.Central && s.Aspect == config.AspectPixels {
+		more["central"] = true
 	}
 	metadata, err := describe(f, more)
 	if err != nil {
