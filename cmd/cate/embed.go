@@ -43,6 +43,9 @@ func (o *embedOptions) addFlags(cmd *cobra.Command) {
 }
 
 func runEmbed(ctx context.Context, a *app, o embedOptions, args []string) error {
+	if err := o.Check(); err != nil {
+		return err
+	}
 	model, data := args[0], args[1]
 	out, err := output.NewEmbeddings(o.file, data, o.Hop > 0, o.work)
 	if err != nil {

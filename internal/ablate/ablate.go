@@ -16,7 +16,7 @@ import (
 	"cate/internal/work"
 )
 
-const defaultSeeds = 3
+const defaultSeeds, mostSeeds = 3, 1000
 
 // Options say how to run a study. The settings that it varies override the preset and the caller's changes.
 type Options struct {
@@ -50,6 +50,9 @@ func Run(ctx context.Context, name string, set *dataset.Set, dir string, o Optio
 	}
 	if o.Seeds < 0 || w.Ranks() > 1 {
 		return nil, work.Usagef("a study needs at least one seed, and runs as one process")
+	}
+	if o.Seeds > mostSeeds {
+		return nil, work.Usagef("seeds must be at most %d, not %d", mostSeeds, o.Seeds)
 	}
 	r := &runner{Options: o, work: w, study: study, dir: dir, set: set, items: set.Pretraining(false)}
 	if err := r.listTests(ctx); err != nil {
