@@ -19,7 +19,7 @@ func (j *Job) facts(classes []string) model.Facts {
 		how += " (paper)"
 	}
 	facts := m.Facts
-	facts.Classes, facts.Parent = classes, how+" of "+m.ID()
+	facts.Classes, facts.Parent, facts.Reading = classes, how+" of "+m.ID(), j.view().reading
 	return facts
 }
 

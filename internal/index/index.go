@@ -33,6 +33,9 @@ type Header struct {
 	Model   string  `json:"model"` // the model file's ID
 	Width   int     `json:"width"` // of the features
 	Hop     float64 `json:"hop"`   // seconds between the starts of windows
+
+	// WholeFrames says that windows are read in the usual way. Without it, they are the paper's central crop.
+	WholeFrames bool `json:"whole_frames,omitempty"`
 }
 
 func (h Header) isSound() bool { return h.Width >= 1 && h.Width <= 1<<24 && h.Hop > 0 }
@@ -59,6 +62,7 @@ type file struct {
 	First, Rows int
 	Stamp       stamp
 	CRC         uint32 // of the contents
+	Paced       bool   // its windows allow for pauses and time-lapse, and have true times
 }
 
 // isLost reports whether the video's rows were found damaged. It stays listed until it is embedded again, so that no

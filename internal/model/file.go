@@ -20,6 +20,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/engine"
+	"cate/internal/loader"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
@@ -46,6 +47,9 @@ type Facts struct {
 
 	// Parent names the evaluation that made the classifier, and the ID of the model that it started from.
 	Parent string `json:"parent,omitempty"`
+
+	// Reading makes the windows that the classifier takes. The encoder's own features never use it.
+	Reading loader.Reading `json:"reading,omitzero"`
 
 	// Seen has the videos that the encoder was trained on, in this run or an earlier one.
 	Seen dataset.Seen `json:"seen,omitempty"`
@@ -87,6 +91,11 @@ func Load(path string) (*File, error) {
 			return nil, fmt.Errorf("%s has no %s: finish its run, or name one of its checkpoints", dir, FileName)
 		}
 	}
+	if info, err := os.Stat(path); err == nil {
+		if err := engine.CheckMemory(path, weightCopies*info.Size(), engine.HostMemory()/2); err != nil {
+			return nil, err
+		}
+	}
 	weights, metadata, err := safetensors.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -109,6 +118,9 @@ func Load(path string) (*File, error) {
 	}
 	if version < 3 && strings.HasPrefix(f.Parent, "finetune") { // these do not say which videos had labels
 		f.Taught = f.Seen
+	}
+	if version < 3 && len(f.Classes) > 0 {
+		f.Reading = loader.FirstReading
 	}
 	return f, nil
 }
