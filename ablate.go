@@ -15,6 +15,7 @@ type AblateOptions struct {
 	Seeds    int     // runs of each row, counting up from the settings' seed; 0 is three
 	Eval     []*Data // the sets to score on; by default, the one that is pretrained on
 	Protocol string  // of linear and early evaluation, as in [EvalOptions]
+	KeepSeen bool    // as in [EvalOptions]
 }
 
 // Ablate runs a study (docs/reproduce.md) on data, and leaves its runs and its table in dir.
@@ -23,7 +24,9 @@ func Ablate(ctx context.Context, name string, data *Data, dir string, o AblateOp
 	if err := data.check(); err != nil {
 		return nil, err
 	}
-	options := ablate.Options{Train: o.TrainOptions.internal(), Preset: o.Preset, Seeds: o.Seeds, Protocol: o.Protocol}
+	options := ablate.Options{
+		Train: o.TrainOptions.internal(), Preset: o.Preset, Seeds: o.Seeds, Protocol: o.Protocol, KeepSeen: o.KeepSeen,
+	}
 	for _, other := range o.Eval {
 		if err := other.check(); err != nil {
 			return nil, err

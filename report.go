@@ -18,13 +18,14 @@ type ReportOptions struct {
 	DataOptions
 	Classes   []string // for t-SNE; by default, the five with the most videos to score
 	MaxVideos int      // embedded from each of the training and the scored split; 0 is 10,000
+	KeepSeen  bool     // as in [EvalOptions]
 }
 
 // WriteReport writes one HTML file that describes a run, or sets several side by side. Classes' gains and losses
 // are measured from the first. A run need not be finished.
 func WriteReport(ctx context.Context, runs []string, file string, o ReportOptions) error {
 	return report.Write(ctx, runs, file, report.Options{
-		Title: o.Title, Summary: o.Summary, Classes: o.Classes, MaxVideos: o.MaxVideos,
+		Title: o.Title, Summary: o.Summary, Classes: o.Classes, MaxVideos: o.MaxVideos, KeepSeen: o.KeepSeen,
 		Data: o.Data, Load: mirror.As[dataset.LoadOptions](o.DataOptions),
 	}, o.internal())
 }

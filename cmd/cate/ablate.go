@@ -52,6 +52,7 @@ func (o *ablateOptions) addFlags(cmd *cobra.Command) {
 	f.StringVar(&o.Protocol, "protocol", "",
 		"of linear and early evaluation: cached or paper, as in cate eval (default: cached)")
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)
+	addKeepSeenFlag(cmd, &o.KeepSeen)
 	addPresetFlag(cmd, &o.Preset, "what suits the data and the device")
 	addTrainFlags(cmd, &o.Train)
 	addDataFlags(cmd, &o.data.Options)

@@ -50,6 +50,12 @@ func runInspect(ctx context.Context, a *app, o inspectOptions, args []string) er
 	if !o.files {
 		s.Files = nil
 	}
+	for i, f := range s.Files {
+		s.Files[i].Path, s.Files[i].Group = dataset.Legible(f.Path), dataset.Legible(f.Group)
+	}
+	for i, p := range s.Problems {
+		s.Problems[i].Path = dataset.Legible(p.Path)
+	}
 	return a.print(s, summaryText(s))
 }
 

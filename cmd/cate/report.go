@@ -42,6 +42,7 @@ func (o *reportOptions) addFlags(cmd *cobra.Command) {
 		"the classes in t-SNE, with commas between their `names` (default: the five largest)")
 	f.IntVar(&o.MaxVideos, "max-videos", 10000, "`videos` to embed from each of the training and the scored split")
 	f.StringVar(&o.Title, "title", "", "the page's heading (default: the runs' names)")
+	addKeepSeenFlag(cmd, &o.KeepSeen)
 	addDataFlags(cmd, &o.Load.Options)
 	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)

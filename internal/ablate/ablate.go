@@ -25,6 +25,7 @@ type Options struct {
 	Seeds    int            // runs of each row, counting up from the settings' seed; 0 is three
 	Eval     []*dataset.Set // the sets to score on; by default, the one that is pretrained on
 	Protocol string         // for the tasks that have a choice
+	KeepSeen bool           // score videos that the runs are pretrained on, too
 }
 
 // runner is one call of Run.

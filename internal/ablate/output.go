@@ -12,10 +12,15 @@ import (
 )
 
 func tableFiles(study, dir string, w work.Options) (asJSON, asText disk.Output) {
-	file := func(name string) disk.Output {
-		return disk.Output{Path: filepath.Join(dir, study, name), Kind: "ablate", Force: w.Force}
+	asJSON = disk.Output{Path: filepath.Join(dir, study, "table.json"), Kind: "ablate", Force: w.Force}
+	asText = disk.Output{Path: filepath.Join(dir, study, "table.txt"), Kind: "ablate", Force: w.Force}
+	agree := func(string) bool { // each vouches for the other
+		var t Table
+		return disk.ReadVersioned(asJSON.Path, tableVersion, &t) == nil &&
+			disk.Holds(asJSON.Path, t.encode) && disk.Holds(asText.Path, disk.Bytes([]byte(t.String())))
 	}
-	return file("table.json"), file("table.txt")
+	asJSON.Intact, asText.Intact = agree, agree
+	return asJSON, asText
 }
 
 // CheckTables makes sure that Run could leave the study's table in dir.
@@ -26,10 +31,11 @@ func CheckTables(study, dir string, w work.Options) error {
 // save replaces both files or neither.
 func (t *Table) save(dir string, w work.Options) error {
 	asJSON, asText := tableFiles(t.Study, dir, w)
-	encode := func(out io.Writer) error {
-		e := json.NewEncoder(out)
-		e.SetIndent("", "  ")
-		return e.Encode(t)
-	}
-	return disk.WriteTogether(asJSON.With(encode), asText.With(disk.Bytes([]byte(t.String()))))
+	return disk.WriteTogether(asJSON.With(t.encode), asText.With(disk.Bytes([]byte(t.String()))))
+}
+
+func (t *Table) encode(out io.Writer) error {
+	e := json.NewEncoder(out)
+	e.SetIndent("", "  ")
+	return e.Encode(t)
 }

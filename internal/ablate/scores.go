@@ -4,6 +4,7 @@ package ablate
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -57,7 +58,14 @@ func (r *runner) addTest(name string, set *dataset.Set, setKey string) error {
 	if _, err := set.Evaluation(); err != nil && !task.Unlabelled {
 		return err
 	}
+	if set == r.set && len(r.items) == len(set.Items) && !r.KeepSeen { // better said before the training than after
+		return fmt.Errorf("%w: %s has no split, so the runs would be pretrained on all of it. Put some videos in train/ "+
+			"and some in val/, or give --keep-seen, which may flatter the runs", evaluate.ErrSeen, set.Source())
+	}
 	t := test{set: set, setKey: setKey}
+	if r.KeepSeen {
+		t.setKey += " with seen videos"
+	}
 	t.Test = Test{Data: set.Source(), Layout: set.Layout, Target: set.Asked.Target, Task: name}
 	if r.Protocol == evaluate.Paper && task.Trained != nil {
 		t.protocol = evaluate.Paper
@@ -110,7 +118,9 @@ func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*e
 		return nil, err
 	}
 	defer m.Close()
-	o := evaluate.Options{Protocol: t.protocol, Seed: seed, Train: r.Train, PaperCrop: !r.study.BeyondPaper}
+	o := evaluate.Options{
+		Protocol: t.protocol, Seed: seed, KeepSeen: r.KeepSeen, Train: r.Train, PaperCrop: !r.study.BeyondPaper,
+	}
 	o.Train.MicroBatch = 0 // which is for pretraining
 	result, err := evaluate.New(m, t.set).Run(ctx, t.Task, o)
 	if err != nil {

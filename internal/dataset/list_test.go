@@ -154,7 +154,7 @@ func TestAnyNameGoesIntoAListAndBack(t *testing.T) {
 	folder := mustOpen(t, dir, Options{})
 	require.Subset(t, folder.Classes, []string{"café", "thé"})
 	var contents strings.Builder
-	require.NoError(t, folder.writeList(&contents, func(it Item) string { return it.Name }))
+	require.NoError(t, folder.list(func(it Item) string { return it.Name })(&contents))
 	require.True(t, utf8.ValidString(contents.String()))
 	require.Contains(t, contents.String(), "\ncaf<0xE9>/<0xE9>t<0xE9>.mp4,café,")
 

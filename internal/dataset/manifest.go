@@ -62,15 +62,27 @@ func (s *Set) Variants() ([]*Set, error) {
 // Source is the path that the set was opened from.
 func (s *Set) Source() string { return s.source }
 
-// listOutput is the list of the i-th variant, in which the user may have corrected labels.
-func listOutput(dir string, i int, force bool) disk.Output {
-	return disk.Output{Path: filepath.Join(dir, fmt.Sprintf("list%d.csv", i+1)), Kind: "prepare", Force: force}
+// listOutput is the set's list as the i-th variant, in which the user may have corrected labels. One with no receipt
+// is unchanged if it says what the set does, with the holdout drawn by recordings or by names alone.
+func (s *Set) listOutput(dir string, i int, rename func(Item) string, force bool) disk.Output {
+	intact := func(path string) bool {
+		ungrouped := *s
+		ungrouped.Items = slices.Clone(s.Items)
+		for n, it := range s.Items {
+			if it.Regrouped() {
+				ungrouped.Items[n].Split = map[Split]Split{Train: Val, Val: Train}[it.Split]
+			}
+		}
+		return disk.Holds(path, s.list(rename)) || disk.Holds(path, ungrouped.list(rename))
+	}
+	path := filepath.Join(dir, fmt.Sprintf("list%d.csv", i+1))
+	return disk.Output{Path: path, Kind: "prepare", Force: force, Intact: intact}
 }
 
 // CheckLists makes sure that Describe could write the lists of the variants.
-func CheckLists(dir string, variants []*Set, force bool) error {
-	for i := range variants {
-		if err := listOutput(dir, i, force).Check(); err != nil {
+func CheckLists(dir string, variants []*Set, rename func(Item) string, force bool) error {
+	for i, s := range variants {
+		if err := s.listOutput(dir, i, rename, force).Check(); err != nil {
 			return err
 		}
 	}
@@ -83,8 +95,8 @@ func Describe(dir string, variants []*Set, rename func(Item) string, force bool)
 	m := manifest{Version: manifestVersion}
 	var lists []disk.Contents
 	for i, s := range variants {
-		list := listOutput(dir, i, force)
-		lists = append(lists, list.With(func(w io.Writer) error { return s.writeList(w, rename) }))
+		list := s.listOutput(dir, i, rename, force)
+		lists = append(lists, list.With(s.list(rename)))
 		v := variant{Options: s.options, Layout: s.Layout, List: filepath.Base(list.Path), Classes: s.Classes}
 		m.Variants = append(m.Variants, v)
 	}
@@ -94,14 +106,15 @@ func Describe(dir string, variants []*Set, rename func(Item) string, force bool)
 	return disk.WriteJSON(filepath.Join(dir, manifestName), m)
 }
 
-func (s *Set) writeList(w io.Writer, rename func(Item) string) error {
+// list gives the function that writes the set as a list.
+func (s *Set) list(rename func(Item) string) func(io.Writer) error {
 	records := [][]string{{"path", "label", "split", "group"}}
 	for _, it := range s.Items {
 		if name := rename(it); name != "" {
 			records = append(records, []string{Cell(name), Cell(s.ClassOf(it)), string(it.Split), Cell(it.Group)})
 		}
 	}
-	return csv.NewWriter(w).WriteAll(records)
+	return func(w io.Writer) error { return csv.NewWriter(w).WriteAll(records) }
 }
 
 func (s *Set) readPrepared() error {

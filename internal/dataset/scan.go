@@ -58,9 +58,6 @@ func (s *Set) Scan(ctx context.Context, o ScanOptions) error {
 	return nil
 }
 
-// Each is work.Each.
-var Each = work.Each
-
 // examine returns what the cache knows of an item if its file is unchanged, and probes the file otherwise.
 // Failures are not cached, since their cause may pass.
 func examine(it Item, cache *cache, verify bool) (fact, error) {

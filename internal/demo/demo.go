@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 
 	"cate/internal/augment"
-	"cate/internal/dataset"
 	"cate/internal/video"
+	"cate/internal/work"
 )
 
 const (
@@ -43,7 +43,7 @@ var actions = []action{
 
 // Write makes perClass videos of each class under dir/train, and as many under dir/val. They are the same every time.
 func Write(ctx context.Context, dir string, perClass int, progress func(done, total int)) error {
-	return dataset.Each(ctx, 2*perClass*len(actions), progress, func(i int) error {
+	return work.Each(ctx, 2*perClass*len(actions), progress, func(i int) error {
 		class := i % len(actions)
 		split := []string{"train", "val"}[i/len(actions)/perClass]
 		path := filepath.Join(dir, split, actions[class].name, fmt.Sprintf("%04d.mp4", i))

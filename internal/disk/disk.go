@@ -18,16 +18,6 @@ import (
 // It makes the folder if need be.
 func Write(path string, fill func(io.Writer) error) error { return explain(path, write(path, fill)) }
 
-// CheckWritable returns the error that Write would meet before writing anything, so that long work can fail at its
-// start. It leaves any file at path as it is.
-func CheckWritable(path string) error {
-	file, err := begin(path)
-	if err == nil {
-		err = file.Cleanup()
-	}
-	return explain(path, err)
-}
-
 func explain(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok && filepath.Dir(cause.Path) == filepath.Dir(path) {
 		err = cause.Err // the temporary file's name means nothing to the user

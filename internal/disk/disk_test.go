@@ -21,9 +21,9 @@ func TestFailedWriteKeepsTheOldFile(t *testing.T) {
 	})
 	require.EqualError(t, err, "cannot write "+path+": no space left on device")
 
-	require.NoError(t, CheckWritable(path))
-	require.ErrorContains(t, CheckWritable(filepath.Dir(path)), "it is a folder")
-	require.ErrorContains(t, CheckWritable(filepath.Join(path, "below")), "not a directory")
+	require.NoError(t, Output{Path: path, Force: true}.Check())
+	require.ErrorContains(t, Output{Path: filepath.Dir(path)}.Check(), "it is a folder")
+	require.ErrorContains(t, Output{Path: filepath.Join(path, "below")}.Check(), "not a directory")
 
 	kept, err := os.ReadFile(path)
 	require.NoError(t, err)
@@ -38,13 +38,13 @@ func TestAnyNameThatFitsCanBeWritten(t *testing.T) {
 	names := []string{strings.Repeat("x", MaxName), strings.Repeat("日", MaxName/3), strings.Repeat("\xa9", MaxName)}
 	for _, name := range names {
 		path := filepath.Join(dir, name)
-		require.NoError(t, CheckWritable(path))
+		require.NoError(t, Output{Path: path, Force: true}.Check())
 		require.NoError(t, WriteBytes(path, []byte(name)))
 		written, err := os.ReadFile(path)
 		require.NoError(t, err)
 		require.Equal(t, name, string(written))
 	}
-	require.ErrorIs(t, CheckWritable(filepath.Join(dir, names[0]+"x")), syscall.ENAMETOOLONG)
+	require.ErrorIs(t, Output{Path: filepath.Join(dir, names[0]+"x")}.Check(), syscall.ENAMETOOLONG)
 	left, err := os.ReadDir(dir)
 	require.NoError(t, err)
 	require.Len(t, left, len(names))

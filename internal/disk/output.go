@@ -3,6 +3,7 @@
 package disk
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ type Output struct {
 	Kind  string // the command, such as "embed". It is part of each receipt, so it must not change between releases
 	Maker string // how a refusal names the kind; by default, as that command
 	Force bool   // replace any file
+
+	// Intact, if set, tells from its contents that a file with no receipt is such an output, and unchanged.
+	Intact func(path string) bool
 }
 
 // Suits reports whether the path ends in one of a format's extensions, or is a stream, which needs none.
@@ -52,6 +56,13 @@ type Contents struct {
 
 // With pairs the output with what fill writes.
 func (o Output) With(fill func(io.Writer) error) Contents { return Contents{o, fill} }
+
+// Holds reports whether the file at path has just the bytes that fill writes.
+func Holds(path string, fill func(io.Writer) error) bool {
+	var want bytes.Buffer
+	held, err := os.ReadFile(path)
+	return err == nil && fill(&want) == nil && bytes.Equal(held, want.Bytes())
+}
 
 // Bytes gives the fill function of contents that are already in memory.
 func Bytes(data []byte) func(io.Writer) error {
@@ -88,7 +99,7 @@ func (o Output) mayReplace(to destination) error {
 		return nil
 	case err != nil:
 		return explain(to.path, err)
-	case !r.isKept(to.path):
+	case !r.isKept(to.path) && (o.Intact == nil || !o.Intact(to.path)):
 		return refusal{o.Path, "is not the unchanged output of an earlier " + cmp.Or(o.Maker, "`cate "+o.Kind+"`")}
 	}
 	return nil

@@ -5,6 +5,7 @@ package evaluate
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"cate/internal/disk"
 	"cate/internal/engine"
@@ -70,10 +71,15 @@ func (j *Job) outsideRuns(do func(disk.Output) error) error {
 
 // output is of the same kind only as those of the same evaluation, model and classes: another may have taken hours.
 func (j *Job) output() disk.Output {
+	parent := j.facts(nil).Parent
 	return disk.Output{
 		Path:  j.outputFile(),
-		Kind:  fmt.Sprintf("eval %s for %q", j.facts(nil).Parent, j.Set.Classes),
+		Kind:  fmt.Sprintf("eval %s for %q", parent, j.Set.Classes),
 		Maker: fmt.Sprintf("`cate eval %s` of this model on these classes", j.Task.Name),
 		Force: j.Model.Work.Force,
+		Intact: func(path string) bool { // a model has a checksum of its own
+			old, err := model.Load(path)
+			return err == nil && old.Parent == parent && slices.Equal(old.Classes, j.Set.Classes)
+		},
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/loader"
+	"cate/internal/work"
 )
 
 // A Pending video is new or has changed, and waits for [Writer.Add].
@@ -43,7 +44,7 @@ func (w *Writer) Plan(
 		held[w.path(f)] = i
 	}
 	same := make([]bool, len(wanted.videos))
-	err = dataset.Each(ctx, len(same), progress, func(i int) error {
+	err = work.Each(ctx, len(same), progress, func(i int) error {
 		f := &wanted.videos[i].file
 		f.Stamp, _ = stampOf(w.path(*f)) // a file that has just gone is reported later, when embedding it fails
 		if k, ok := held[w.path(*f)]; ok {

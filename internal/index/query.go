@@ -108,7 +108,7 @@ func writeMoments(ctx context.Context, m *encoder.Model, file disk.Output, query
 		search.Hits[i] = page.Hit{Moment: page.Moment{File: f.Path, Start: f.From, End: f.To}, Score: float64(f.Score)}
 		shown = append(shown, &search.Hits[i].Moment)
 	}
-	err := dataset.Each(ctx, len(shown), m.Work.Stage("drawing"), func(i int) error {
+	err := work.Each(ctx, len(shown), m.Work.Stage("drawing"), func(i int) error {
 		moment := shown[i]
 		item := dataset.Item{Path: moment.File, Info: video.Info{FPS: m.Settings.FPS}}
 		if clip, err := page.Thumbnail(item, moment.Start, moment.End); err != nil {

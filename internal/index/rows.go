@@ -10,9 +10,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"gonum.org/v1/gonum/blas/blas32"
+	"cate/internal/work"
 
-	"cate/internal/dataset"
+	"gonum.org/v1/gonum/blas/blas32"
 )
 
 // blockRows is how many rows a core takes at a time.
@@ -32,7 +32,7 @@ func (h Header) row(rows []byte, i int) row { return rows[i*h.rowBytes():][:h.ro
 // eachRow visits the rows on all cores.
 func (h Header) eachRow(ctx context.Context, rows []byte, visit func(i int, r row)) error {
 	n := len(rows) / h.rowBytes()
-	return dataset.Each(ctx, (n+blockRows-1)/blockRows, nil, func(block int) error {
+	return work.Each(ctx, (n+blockRows-1)/blockRows, nil, func(block int) error {
 		for i := block * blockRows; i < min((block+1)*blockRows, n); i++ {
 			visit(i, h.row(rows, i))
 		}

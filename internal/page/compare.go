@@ -42,6 +42,9 @@ func compareResults(runs []Run) (table comparison) {
 			if result.Spread > 0 {
 				text += fmt.Sprintf(" ± %.1f", result.Spread)
 			}
+			if result.Interval != nil {
+				text += fmt.Sprintf(" (%.0f to %.0f)", result.Interval[0], result.Interval[1])
+			}
 			table.set(result.Name, i, len(runs), cell{Text: text, value: math.Round(10 * result.Percent)})
 		}
 	}

@@ -36,9 +36,10 @@ type Field struct{ Name, Value string }
 
 // Result is a percentage where higher is better. Results of one name share a row across runs.
 type Result struct {
-	Name    string
-	Percent float64
-	Spread  float64 // over repeats; 0 is not shown
+	Name     string
+	Percent  float64
+	Spread   float64     // over repeats; 0 is not shown
+	Interval *[2]float64 // of 95% confidence; optional
 }
 
 // Table is any further table. Its first column names the rows.

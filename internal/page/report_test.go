@@ -52,11 +52,11 @@ func TestDifferencesAndBestResultsAreMarked(t *testing.T) {
 	html := render(t, Report{Runs: []Run{
 		{
 			Settings: []Field{{"seed", "0"}, {"encode", "none"}},
-			Results:  []Result{{"top-1", 51.9, 0}, {"recall", 40, 0}},
+			Results:  []Result{{Name: "top-1", Percent: 51.9, Spread: 0}, {Name: "recall", Percent: 40, Spread: 0}},
 		},
 		{
 			Settings: []Field{{"encode", "time"}, {"seed", "0"}},
-			Results:  []Result{{"top-1", 57.5, 1.26}},
+			Results:  []Result{{Name: "top-1", Percent: 57.5, Spread: 1.26}},
 		},
 	}})
 	require.Contains(t, html, "<th>encode</th><td>none</td><td><mark>time</mark></td>")

@@ -54,9 +54,9 @@ func sampleRun(encode string, skill float64, classes, steps int) Run {
 			{"data", "/" + strings.Repeat("videos_", 12)},
 		},
 		Results: []Result{
-			{"Linear top-1", 100 * skill, 0},
-			{"5-shot top-1", 60 * skill, 1.4},
-			{"Recall at 1", 50 - 20*skill, 0},
+			{Name: "Linear top-1", Percent: 100 * skill, Spread: 0},
+			{Name: "5-shot top-1", Percent: 60 * skill, Spread: 1.4},
+			{Name: "Recall at 1", Percent: 50 - 20*skill, Spread: 0},
 		},
 		Curves:     map[Measure][]Point{},
 		ChanceLoss: 9.69,

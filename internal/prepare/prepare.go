@@ -14,6 +14,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/video"
+	"cate/internal/work"
 )
 
 // Options control Run.
@@ -52,7 +53,12 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 		return Result{}, err
 	}
 	defer log.close()
-	if err := dataset.CheckLists(dir, variants, o.Force); err != nil {
+	outputs := map[string]string{}
+	for _, j := range jobs {
+		outputs[j.source] = j.output
+	}
+	rename := func(it dataset.Item) string { return outputs[it.Path] }
+	if err := dataset.CheckLists(dir, variants, rename, o.Force); err != nil {
 		return Result{}, err
 	}
 	if err := dataset.Describe(dir, nil, nil, o.Force); err != nil { // until the end, dir reads as unfinished
@@ -63,30 +69,28 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 		how.FPS = 12 // the rate at which its frames were extracted
 	}
 	moved := findLeftovers(dir, log.earlier, jobs)
-	err = dataset.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log, moved) })
+	err = work.Each(ctx, len(jobs), o.Progress, func(i int) error { return jobs[i].run(ctx, dir, how, log, moved) })
 	if err != nil {
 		return Result{}, err
 	}
 
 	var result Result
-	outputs := map[string]string{}
 	for _, j := range jobs {
 		switch {
 		case j.unreadable != nil:
 			problem := dataset.Problem{Path: j.source, Reason: dataset.Reason(j.unreadable), Skipped: true}
 			result.Problems = append(result.Problems, problem)
-			continue
+			delete(outputs, j.source)
 		case j.reused:
 			result.Reused++
 		default:
 			result.Written++
 		}
-		outputs[j.source] = j.output
 	}
-	if !slices.ContainsFunc(set.Items, func(it dataset.Item) bool { return outputs[it.Path] != "" }) {
+	if !slices.ContainsFunc(set.Items, func(it dataset.Item) bool { return rename(it) != "" }) {
 		return result, fmt.Errorf("no file of %s can be read", set.Source())
 	}
-	return result, dataset.Describe(dir, variants, func(it dataset.Item) string { return outputs[it.Path] }, o.Force)
+	return result, dataset.Describe(dir, variants, rename, o.Force)
 }
 
 // job is one file to prepare, and afterwards what became of it.

@@ -27,6 +27,7 @@ type Options struct {
 	Load      dataset.LoadOptions
 	Classes   []string // for t-SNE; by default, the five with the most videos to score
 	MaxVideos int      // embedded from each of the training and the scored split; 0 is 10,000
+	KeepSeen  bool     // score videos that a run was trained on, too
 }
 
 const defaultMaxVideos = 10_000

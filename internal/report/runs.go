@@ -154,7 +154,11 @@ func (run run) addResults(name string, e evaluate.Result) {
 		}
 	}
 	add("top-1", e.Top1, e.Spread)
+	if e.Top1 != nil {
+		run.Results[len(run.Results)-1].Interval = e.Interval
+	}
 	add("top-5", e.Top5, nil)
+	add("mean over classes", e.MeanClass, nil)
 	add("always guessing the commonest", e.Commonest, nil)
 	for _, found := range e.Equivariance {
 		add(found.Name+", variance explained", new(100*found.R2), nil)

@@ -4,6 +4,7 @@ package report
 
 import (
 	"context"
+	"errors"
 
 	"cate/internal/dataset"
 	"cate/internal/encoder"
@@ -40,7 +41,7 @@ func (r *reporter) addVideos(ctx context.Context) error {
 
 // compareRuns has all the runs scored on the same videos.
 func (r *reporter) compareRuns() error {
-	r.scoring = evaluate.Options{OneSplit: true, MostVideos: r.MaxVideos}
+	r.scoring = evaluate.Options{OneSplit: true, MostVideos: r.MaxVideos, KeepSeen: r.KeepSeen}
 	for _, run := range r.runs {
 		if run.weights == "" || len(r.runs) == 1 {
 			continue
@@ -66,12 +67,13 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 		}
 	}
 	e := evaluate.New(m, r.set)
-	trial, labelled, err := r.trial(ctx, e)
+	trial, unscored, err := r.trial(ctx, e)
 	if err != nil {
 		return err
 	}
+	labelled := unscored == ""
 	if first {
-		r.describe(trial, labelled)
+		r.describe(trial, unscored)
 		if err := r.chooseClasses(trial, labelled); err != nil {
 			return err
 		}
@@ -101,14 +103,18 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 	return err
 }
 
-// trial gives the videos to picture: those that retrieval scores, or without labels, a few queries and the rest.
-func (r *reporter) trial(ctx context.Context, e *evaluate.Evaluator) (t evaluate.Trial, labelled bool, err error) {
+// trial gives the videos to picture: those that retrieval scores, or else a few queries and the rest, with the reason
+// why nothing can be scored.
+func (r *reporter) trial(ctx context.Context, e *evaluate.Evaluator) (t evaluate.Trial, unscored string, err error) {
+	unscored = "has no labelled videos to score on"
 	if _, err := r.set.Evaluation(); err == nil {
 		trials, err := e.Trials(ctx, evaluate.Retrieval, r.scoring)
-		if err != nil {
-			return t, true, err
+		if err == nil {
+			return trials[0], "", nil
+		} else if !errors.Is(err, evaluate.ErrSeen) {
+			return t, "", err
 		}
-		return trials[0], true, nil
+		unscored = "has too few videos to score that were not trained on (--keep-seen scores those too)"
 	}
 	every := max(2, len(r.set.Items)/queriesShown)
 	for i, it := range r.set.Items {
@@ -119,20 +125,20 @@ func (r *reporter) trial(ctx context.Context, e *evaluate.Evaluator) (t evaluate
 		}
 	}
 	t.Thin(r.MaxVideos)
-	return t, false, nil
+	return t, unscored, nil
 }
 
 // describe says which videos the page is about.
-func (r *reporter) describe(t evaluate.Trial, labelled bool) {
+func (r *reporter) describe(t evaluate.Trial, unscored string) {
 	name := ownName(r.set.Source())
 	if t.Name != "" {
 		name += " (" + t.Name + ")"
 	}
-	if labelled {
+	if unscored == "" {
 		r.notef("The pictures, and results that name no set, are from %s: %d videos of its %s split, "+
 			"scored against %d training videos.", name, len(t.Test), t.Split, len(t.Train))
 	} else {
-		r.remarkf("%s has no labelled videos to score on, so accuracies and t-SNE are left out.", name)
+		r.remarkf("%s %s, so accuracies and t-SNE are left out.", name, unscored)
 	}
 	if used := len(t.Train) + len(t.Test); t.Omitted > 0 {
 		r.remarkf("To bound the work, %d of %d videos are used, the same share of each class. "+
