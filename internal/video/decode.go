@@ -158,7 +158,8 @@ func (m *movie) receive(wanted []int) (n int, more bool, err error) {
 				m.faulty = true
 			}
 			if kind := m.ahead.frame.pict_type; n == m.start && n > 0 {
-				m.astray = kind == C.AV_PICTURE_TYPE_P || kind == C.AV_PICTURE_TYPE_B
+				// A corrupt start may lack parameter sets that only an earlier packet has.
+				m.astray = kind == C.AV_PICTURE_TYPE_P || kind == C.AV_PICTURE_TYPE_B || corrupt
 			}
 			return n, true, nil
 		}
@@ -184,6 +185,11 @@ func (m *movie) send(wanted []int) error {
 	}
 	p := m.demuxer.packet
 	p.pts, p.dts = C.int64_t(n), noTime
+	if n == m.start {
+		if err := m.headerAt(n).attach(p); err != nil {
+			return err
+		}
+	}
 	if C.avcodec_send_packet(m.codec, p) < 0 && !m.leads(n) && m.codec.skip_frame == C.AVDISCARD_DEFAULT {
 		m.faulty = true
 		return checkSize(m.codec.width, m.codec.height)

@@ -27,15 +27,17 @@ var errTooLong = fmt.Errorf("%w: it has more than %d frames", ErrLimit, maxFrame
 
 // index is all that opening a video file learns. It never changes once built, so Readers share it.
 type index struct {
-	info       Info
-	turn       orientation
-	frameBytes int64
-	delay      int       // how many frames the decoder must hold back to put them in order
-	packets    []packet  // in decoding order
-	keys       []int32   // the packets at which decoding may start; the first is 0
-	frames     []int32   // the packet of each frame, in display order
-	times      []float64 // of each frame, in seconds from the first
-	landmarks  []packet  // Matroska's seek points; a file with no cues reveals them only when it is read through
+	info        Info
+	turn        orientation
+	frameBytes  int64
+	delay       int       // how many frames the decoder must hold back to put them in order
+	packets     []packet  // in decoding order
+	keys        []int32   // the packets at which decoding may start; the first is 0
+	frames      []int32   // the packet of each frame, in display order
+	times       []float64 // of each frame, in seconds from the first
+	landmarks   []packet  // Matroska's seek points; a file with no cues reveals them only when it is read through
+	headers     []header  // each change of the codec's header
+	carriesSets bool      // some packet holds parameter sets
 }
 
 type packet struct {
@@ -90,6 +92,7 @@ func (x *index) scan(d *demuxer) ([]stamp, error) {
 		if s.key || len(stamps) == 0 {
 			x.keys = append(x.keys, int32(len(stamps)))
 		}
+		x.noteHeader(d)
 		stamps = append(stamps, s)
 		x.packets = append(x.packets, packet{
 			position: int64(p.pos),
@@ -204,5 +207,9 @@ func (x *index) keyFor(frame int) int {
 // bytes is roughly the memory that the index takes.
 func (x *index) bytes() int {
 	packets := (cap(x.packets) + cap(x.landmarks)) * int(unsafe.Sizeof(packet{}))
-	return packets + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
+	headers := cap(x.headers) * int(unsafe.Sizeof(header{}))
+	for _, h := range x.headers {
+		headers += len(h.announced) + len(h.carried)
+	}
+	return packets + headers + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
 }
