@@ -34,7 +34,7 @@ func planarRGB(width, height int) layout {
 func (c *cutter) cut(p picture, cut Cut) error {
 	if !p.croppable() {
 		plain := planarRGB(p.width, p.height)
-		if p.isYUV() {
+		if p.isYUV() && !p.isHDR() {
 			plain = p.layout
 			plain.format = C.AV_PIX_FMT_YUV422P
 		}
@@ -73,7 +73,7 @@ func (c *cutter) cut(p picture, cut Cut) error {
 
 func (c *cutter) scalerFor(from, to layout) *scaler {
 	for i := range c.boxes {
-		if s := &c.boxes[i]; s.from == from && s.to == to {
+		if s := &c.boxes[i]; s.makes(from, to) {
 			return s
 		}
 	}

@@ -61,6 +61,10 @@ func (m *movie) picture(wanted []int) (picture, error) {
 	if err != nil {
 		return picture{}, err
 	}
+	if frame.color_trc == C.AVCOL_TRC_UNSPECIFIED { // a decoder may forget what only the container says
+		parameters := m.demuxer.stream.codecpar
+		frame.color_trc, frame.color_primaries = parameters.color_trc, parameters.color_primaries
+	}
 	return framePicture(frame, m.turn), checkSize(frame.width, frame.height)
 }
 

@@ -60,7 +60,7 @@ func (k *kept) add(p picture) error {
 	return nil
 }
 
-// KeepSize returns the bytes that Keep would hold if all frames are the size of the first.
+// KeepSize returns the most bytes that Keep would hold if all frames are the size of the first.
 func (r *Reader) KeepSize() int64 { return int64(r.info.Frames) * r.frameBytes }
 
 // Keep decodes every frame into memory, until Close, and lets go of the file and the decoder.

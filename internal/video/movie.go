@@ -18,17 +18,17 @@ func openMovie(path string, status fs.FileInfo) (*Reader, error) {
 		return nil, err
 	}
 	m := &movie{
-		index:   indexes.get(path, status),
 		demuxer: d,
 		shown:   decoded{C.av_frame_alloc(), hidden},
 		ahead:   decoded{C.av_frame_alloc(), hidden},
 	}
 	if m.shown.frame == nil || m.ahead.frame == nil {
 		err = errMemory
-	} else if m.index == nil {
-		if err = m.survey(); err == nil {
-			indexes.put(path, status, m.index)
-		}
+	} else {
+		m.index, err = indexes.recall(path, status, func() (*index, error) {
+			err := m.survey()
+			return m.index, err
+		})
 	}
 	if err != nil {
 		m.close()

@@ -17,6 +17,7 @@ type layout struct {
 	width, height int
 	matrix        uint32 // an AVColorSpace
 	fullRange     bool
+	hdr           hdr
 	phase         image.Point // of a crop: how many pixels into a chroma sample it starts
 }
 
@@ -35,12 +36,16 @@ func framePicture(frame *C.AVFrame, turn orientation) picture {
 			width:  int(frame.width),
 			height: int(frame.height),
 			matrix: frame.colorspace,
+			hdr:    hdrOf(frame),
 		},
 		planes:  [4]*C.uint8_t(frame.data[:4]),
 		strides: [4]C.int(frame.linesize[:4]),
 		turn:    turn,
 	}
 	p.fullRange = frame.color_range == C.AVCOL_RANGE_JPEG || frame.color_range != C.AVCOL_RANGE_MPEG && !p.isYUV()
+	if p.isHDR() && p.matrix == C.AVCOL_SPC_UNSPECIFIED {
+		p.matrix = C.AVCOL_SPC_BT2020_NCL
+	}
 	if plain, ok := jpegFormats[p.format]; ok {
 		p.format, p.fullRange = plain, true
 	}

@@ -1,4 +1,4 @@
-// This file remembers the indexes of recently opened files, because training opens each one again and again.
+// This file remembers what is costly to learn of a file, because training opens each one again and again.
 
 package video
 
@@ -10,39 +10,50 @@ import (
 )
 
 // indexes holds about 60 hours of video at 30 frames a second.
-var indexes = indexCache{budget: 256 << 20}
+var indexes = fileCache[*index]{budget: 256 << 20}
 
-// indexCache keeps the most recently used indexes that fit in its budget of bytes.
-type indexCache struct {
+// fileCache keeps the most recently used facts about files that fit in its budget of bytes.
+type fileCache[T interface{ bytes() int }] struct {
 	mutex        sync.Mutex
 	budget, used int
 	byPath       map[string]*list.Element
 	recent       list.List // of remembered, newest first
 }
 
-type remembered struct {
+type remembered[T any] struct {
 	path   string
 	status fs.FileInfo
-	index  *index
+	fact   T
 }
 
-// get returns the index of path, or nil if there is none or the file has changed.
-func (c *indexCache) get(path string, now fs.FileInfo) *index {
+// recall returns the fact about path, and learns it first if there is none or the file has changed.
+func (c *fileCache[T]) recall(path string, status fs.FileInfo, learn func() (T, error)) (T, error) {
+	if fact, known := c.get(path, status); known {
+		return fact, nil
+	}
+	fact, err := learn()
+	if err == nil {
+		c.put(path, status, fact)
+	}
+	return fact, err
+}
+
+func (c *fileCache[T]) get(path string, now fs.FileInfo) (fact T, known bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	element := c.byPath[path]
 	if element == nil {
-		return nil
+		return fact, false
 	}
-	old := element.Value.(remembered)
+	old := element.Value.(remembered[T])
 	if !os.SameFile(old.status, now) || old.status.Size() != now.Size() || !old.status.ModTime().Equal(now.ModTime()) {
-		return nil
+		return fact, false
 	}
 	c.recent.MoveToFront(element)
-	return old.index
+	return old.fact, true
 }
 
-func (c *indexCache) put(path string, status fs.FileInfo, x *index) {
+func (c *fileCache[T]) put(path string, status fs.FileInfo, fact T) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.byPath == nil {
@@ -51,15 +62,15 @@ func (c *indexCache) put(path string, status fs.FileInfo, x *index) {
 	if old := c.byPath[path]; old != nil {
 		c.drop(old)
 	}
-	c.byPath[path] = c.recent.PushFront(remembered{path, status, x})
-	c.used += x.bytes()
+	c.byPath[path] = c.recent.PushFront(remembered[T]{path, status, fact})
+	c.used += fact.bytes()
 	for c.used > c.budget && c.recent.Len() > 1 {
 		c.drop(c.recent.Back())
 	}
 }
 
-func (c *indexCache) drop(element *list.Element) {
-	old := c.recent.Remove(element).(remembered)
+func (c *fileCache[T]) drop(element *list.Element) {
+	old := c.recent.Remove(element).(remembered[T])
 	delete(c.byPath, old.path)
-	c.used -= old.index.bytes()
+	c.used -= old.fact.bytes()
 }

@@ -15,14 +15,38 @@ type scaler struct {
 	from, to layout
 	context  *C.struct_SwsContext
 	frame    *C.AVFrame
+	mapper   *toneMapper // nil until an HDR picture comes
 }
 
 // scale returns p in the given layout, in a frame that is valid until the next call.
-// The kernel widens as the picture shrinks, so nothing aliases.
+// The kernel widens as the picture shrinks, so nothing aliases. An HDR picture comes out in the standard range.
 func (s *scaler) scale(p picture, to layout, kernel int) (*C.AVFrame, error) {
+	if !p.isHDR() {
+		return s.convert(p, to, kernel)
+	}
+	if s.mapper == nil {
+		s.mapper = &toneMapper{}
+	}
+	mapped, err := s.mapper.scale(p, to.width, to.height, kernel)
+	if err != nil || to == s.mapper.mapped.layout {
+		return mapped, err
+	}
+	return s.convert(framePicture(mapped, p.turn), to, kernel)
+}
+
+// makes reports whether the scaler is set up for a pair of layouts.
+func (s *scaler) makes(from, to layout) bool {
+	if from.isHDR() {
+		return s.mapper != nil && s.mapper.signal.from == from && s.mapper.mapped.layout == to
+	}
+	return s.from == from && s.to == to
+}
+
+// convert is scale with no regard to what the values mean as light.
+func (s *scaler) convert(p picture, to layout, kernel int) (*C.AVFrame, error) {
 	if s.context == nil || s.from != p.layout || s.to != to {
 		if err := s.prepare(p.layout, to, kernel); err != nil {
-			s.close()
+			s.reset()
 			return nil, fmt.Errorf("cannot convert its pixels: %w", err)
 		}
 	}
@@ -35,8 +59,8 @@ func (s *scaler) scale(p picture, to layout, kernel int) (*C.AVFrame, error) {
 }
 
 func (s *scaler) prepare(from, to layout, kernel int) error {
-	s.close()
-	*s = scaler{from: from, to: to, context: C.sws_alloc_context(), frame: C.av_frame_alloc()}
+	s.reset()
+	s.from, s.to, s.context, s.frame = from, to, C.sws_alloc_context(), C.av_frame_alloc()
 	if s.context == nil || s.frame == nil {
 		return errMemory
 	}
@@ -63,10 +87,7 @@ func (s *scaler) prepare(from, to layout, kernel int) error {
 	// Older versions return an error from YUV to YUV, though they have done what was asked.
 	C.sws_setColorspaceDetails(s.context, C.sws_getCoefficients(C.int(from.matrix)), C.int(from.rangeFlag()),
 		C.sws_getCoefficients(C.int(to.matrix)), C.int(to.rangeFlag()), 0, 1<<16, 1<<16)
-	s.frame.format = C.int(to.format)
-	s.frame.width, s.frame.height = C.int(to.width), C.int(to.height)
-	s.frame.colorspace, s.frame.color_range = to.matrix, to.colorRange()
-	return check(C.av_frame_get_buffer(s.frame, 0))
+	return to.allocate(s.frame)
 }
 
 // chromaPosition is where a crop's first chroma sample lies along one axis, in 256ths of a pixel,
@@ -74,6 +95,13 @@ func (s *scaler) prepare(from, to layout, kernel int) error {
 func chromaPosition(phase, span int) int { return 128*(span-1) - 256*phase }
 
 func (s *scaler) close() {
+	s.reset()
+	if s.mapper != nil {
+		s.mapper.close()
+	}
+}
+
+func (s *scaler) reset() {
 	if s.context != nil || s.frame != nil {
 		C.sws_freeContext(s.context)
 		s.context = nil

@@ -7,6 +7,7 @@ package video
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,10 +37,12 @@ type source interface {
 // Reader gives access to the frames of one video. Until Keep, it is for one goroutine at a time.
 type Reader struct {
 	path       string
+	status     fs.FileInfo // of path, when it was opened
 	info       Info
 	times      []float64 // when each frame appears, in seconds from the first; nil with no clock
 	frameBytes int64
 	source     source
+	narrower   narrower
 }
 
 var (
@@ -58,19 +61,20 @@ func IsImage(name string) bool { return slices.Contains(imageExtensions, extensi
 
 // Open opens a video file, a still image or a folder of frames. Its errors are of type *Error.
 func Open(path string) (*Reader, error) {
-	r, err := open(path)
+	status, err := os.Stat(path)
 	if err != nil {
 		return nil, blame(path, err)
 	}
-	r.path = path
+	r, err := open(path, status)
+	if err != nil {
+		return nil, blame(path, err)
+	}
+	r.path, r.status = path, status
 	return r, nil
 }
 
-func open(path string) (*Reader, error) {
-	status, err := os.Stat(path)
+func open(path string, status fs.FileInfo) (*Reader, error) {
 	switch {
-	case err != nil:
-		return nil, err
 	case status.IsDir():
 		return openFolder(path)
 	case !status.Mode().IsRegular(): // opening a pipe would wait for ever
@@ -135,7 +139,7 @@ func (r *Reader) read(cuts []Cut) error {
 	var tool cutter
 	defer tool.close()
 	for i, cut := range cuts {
-		p, err := r.source.picture(wanted[i:])
+		p, err := r.picture(wanted[i:])
 		if err != nil {
 			return err
 		}
@@ -173,7 +177,7 @@ func (r *Reader) each(visit func(picture) error) error {
 		return blame(r.path, errClosed)
 	}
 	for frame := range r.info.Frames {
-		p, err := r.source.picture([]int{frame})
+		p, err := r.picture([]int{frame})
 		if err != nil {
 			return blame(r.path, err)
 		}
@@ -190,5 +194,6 @@ func (r *Reader) Close() {
 		r.info = r.Info()
 		r.source.close()
 		r.source = nil
+		r.narrower.canvas.close()
 	}
 }

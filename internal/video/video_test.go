@@ -202,13 +202,17 @@ func TestIndexCacheIsBoundedAndFresh(t *testing.T) {
 	status, err := os.Stat(path)
 	require.NoError(t, err)
 	x := &index{}
-	cache := indexCache{budget: 2 * x.bytes()}
+	cache := fileCache[*index]{budget: 2 * x.bytes()}
 	cache.put("a", status, x)
 	cache.put("b", status, x)
-	require.NotNil(t, cache.get("a", status))
+	holds := func(path string) bool {
+		_, known := cache.get(path, status)
+		return known
+	}
+	require.True(t, holds("a"))
 	cache.put("c", status, x)
-	require.Nil(t, cache.get("b", status))
-	require.NotNil(t, cache.get("a", status))
+	require.False(t, holds("b"))
+	require.True(t, holds("a"))
 }
 
 func TestNames(t *testing.T) {
