@@ -50,7 +50,7 @@ func Transcode(ctx context.Context, src, dst string, o TranscodeOptions) error {
 		return err
 	}
 	defer r.Close()
-	first, err := r.source.picture([]int{0})
+	first, err := r.picture([]int{0})
 	if err != nil {
 		return blame(src, err)
 	}
@@ -86,6 +86,10 @@ func (r *Reader) encodingLike(first picture, o TranscodeOptions) encoding {
 	}
 	if m, ok := r.source.(*movie); ok {
 		how.primaries, how.transfer = m.codec.color_primaries, m.codec.color_trc
+	}
+	if first.isHDR() { // the encoder's scaler maps it to the standard range
+		how.layout = layout{matrix: C.AVCOL_SPC_BT709}
+		how.primaries, how.transfer = C.AVCOL_PRI_BT709, C.AVCOL_TRC_BT709
 	}
 	if !first.isYUV() {
 		how.matrix, how.fullRange = C.AVCOL_SPC_SMPTE170M, false
