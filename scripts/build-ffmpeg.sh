@@ -6,11 +6,12 @@ set -euo pipefail
 prefix=$(realpath -m "$1")
 
 # The containers are those that internal/video allows.
-demuxers=asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,image_jpeg_pipe,mov,mpegps,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe
+demuxers=apng,asf,avi,dhav,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,image_jpeg_pipe,mov
+demuxers+=,mpegps,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe
 parsers=av1,gif,h263,h264,hevc,mjpeg,mpeg4video,mpegvideo,vc1,vp3,vp8,vp9,dnxhd,png,aac,ac3,mpegaudio
 decoders=h264,hevc,libdav1d,vp8,vp9,theora,mpeg1video,mpeg2video,mpeg4,msmpeg4v1,msmpeg4v2,msmpeg4v3,h263,flv,vp6f
 decoders+=,wmv1,wmv2,wmv3,vc1,prores,dnxhd,dvvideo,ffv1,huffyuv,ffvhuff,utvideo,qtrle,cinepak,msvideo1,rawvideo,v210
-decoders+=,mjpeg,png,bmp,gif,tiff,pgm,ppm,webp
+decoders+=,mjpeg,png,apng,bmp,gif,tiff,pgm,ppm,webp
 
 # fetch_source leaves the source package in $prefix/source, and the system's own package lists as they are.
 fetch_source() {

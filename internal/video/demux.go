@@ -14,7 +14,7 @@ import (
 )
 
 // demuxers are the containers that may be read. Each holds its own data: none is a list of other files.
-const demuxers = "asf,avi,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,jpeg_pipe,mov," +
+const demuxers = "apng,asf,avi,dhav,dv,flv,gif,h264,hevc,ivf,m4v,matroska,mjpeg,jpeg_pipe,mov," +
 	"mpeg,mpegts,mpegvideo,mxf,nut,ogg,yuv4mpegpipe"
 
 // demuxer reads the packets of a file's main video stream.
@@ -58,7 +58,7 @@ func (d *demuxer) rewind() error {
 		return ErrUnreadable
 	}
 	d.format = format
-	d.kind, _, _ = strings.Cut(C.GoString(format.iformat.name), ",")
+	d.kind = containerName(format.iformat)
 	if d.toldByHeader() {
 		format.flags |= C.AVFMT_FLAG_NOPARSE | C.AVFMT_FLAG_NOFILLIN
 	} else {
@@ -72,6 +72,12 @@ func (d *demuxer) rewind() error {
 		}
 	}
 	return d.chooseStream()
+}
+
+// containerName is the first of a demuxer's names.
+func containerName(format *C.AVInputFormat) string {
+	name, _, _ := strings.Cut(C.GoString(format.name), ",")
+	return name
 }
 
 // bare reports whether the file is little more than a codec's own stream, with no index and no times.
@@ -159,7 +165,7 @@ func (d *demuxer) seek(x *index, n int) bool {
 			C.av_add_index_entry(d.stream, C.int64_t(mark.position), C.int64_t(mark.time), 0, 0, C.AVINDEX_KEYFRAME)
 		}
 	}
-	if target == noTime || C.av_seek_frame(d.format, d.stream.index, C.int64_t(target), C.int(flags)) < 0 {
+	if target == noTime || !d.jump(target, C.int(flags)) {
 		return false
 	}
 	for d.next() == nil && int64(d.packet.pos) <= want.position {
@@ -170,6 +176,14 @@ func (d *demuxer) seek(x *index, n int) bool {
 		}
 	}
 	return false
+}
+
+// jump moves to a time, or with AVSEEK_FLAG_BYTE to a position.
+func (d *demuxer) jump(target int64, flags C.int) bool {
+	if d.kind == "dhav" { // it refuses to seek by bytes, though each of its packets can be read alone
+		return C.avformat_flush(d.format) >= 0 && C.avio_seek(d.io.io, C.int64_t(target), io.SeekStart) >= 0
+	}
+	return C.av_seek_frame(d.format, d.stream.index, C.int64_t(target), flags) >= 0
 }
 
 func (d *demuxer) closeFormat() {

@@ -17,6 +17,7 @@ var (
 	ErrNoFrames    = errors.New("the folder holds no images")
 	ErrCodec       = errors.New("this FFmpeg has no decoder for the video's codec")
 	ErrUndecodable = errors.New("no frame can be decoded")
+	ErrUnsupported = errors.New("cannot be read whole")
 	ErrLimit       = errors.New("over a limit")
 )
 

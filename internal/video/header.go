@@ -22,8 +22,6 @@ type header struct {
 	carried   []byte // parameter sets, framed as the stream's packets frame them
 }
 
-func packetBytes(p *C.AVPacket) []byte { return unsafe.Slice((*byte)(p.data), p.size) }
-
 // headerAt returns the header that is in force at packet n: an empty one if that is the file's first.
 func (x *index) headerAt(n int) header {
 	later := sort.Search(len(x.headers), func(i int) bool { return x.headers[i].packet > n })

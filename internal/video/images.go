@@ -15,10 +15,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unsafe"
 )
 
 const maxImageBytes = 1 << 30
+
+var errImageTooLarge = fmt.Errorf("%w: an image may take %d MiB", ErrLimit, maxImageBytes>>20)
 
 // imageCodecs maps a file's first two bytes to its codec. The extension is not used: many a .jpg is something else.
 var imageCodecs = map[string]uint32{
@@ -51,11 +52,11 @@ func openFolder(dir string) (*Reader, error) {
 		return nil, ErrNoFrames
 	}
 	slices.SortStableFunc(files, func(a, b named) int { return strings.Compare(a.key, b.key) })
-	paths := make([]string, len(files))
+	paths := make(imageFiles, len(files))
 	for i, file := range files {
 		paths[i] = file.path
 	}
-	return openImages(paths)
+	return openImages(paths, "")
 }
 
 var number = regexp.MustCompile(`[0-9]+`)
@@ -68,16 +69,27 @@ func numericKey(name string) string {
 	})
 }
 
-// images is the source for a list of image files.
+// album is a numbered series of images, each of which decodes alone.
+type album interface {
+	count() int
+	name(n int) string
+	// load decodes image n into a frame, and reports whether none of it was corrupt.
+	load(n int, into *C.AVFrame) (whole bool, err error)
+	close()
+}
+
+// images is the source for an album.
 type images struct {
-	paths []string
+	album
 	shown decoded
 	fault string
 }
 
-func openImages(paths []string) (*Reader, error) {
-	s := &images{paths: paths, shown: decoded{C.av_frame_alloc(), hidden}}
+// openImages takes over an album, given any damage that is already known.
+func openImages(a album, damage string) (*Reader, error) {
+	s := &images{album: a, shown: decoded{C.av_frame_alloc(), hidden}, fault: damage}
 	if s.shown.frame == nil {
+		s.close()
 		return nil, errMemory
 	}
 	p, err := s.picture([]int{0})
@@ -86,7 +98,7 @@ func openImages(paths []string) (*Reader, error) {
 		return nil, err
 	}
 	width, height := p.displayed(1)
-	info := Info{Frames: len(paths), Width: width, Height: height}
+	info := Info{Frames: a.count(), Width: width, Height: height}
 	return &Reader{info: info, frameBytes: p.keptBytes(), source: s}, nil
 }
 
@@ -95,7 +107,7 @@ func (s *images) picture(wanted []int) (picture, error) {
 	target := wanted[0]
 	var first error
 	for tried := 0; s.shown.number != target; tried++ {
-		if tried == len(s.paths) {
+		if tried == s.count() {
 			return picture{}, first
 		}
 		n := target - tried
@@ -103,12 +115,16 @@ func (s *images) picture(wanted []int) (picture, error) {
 			n = tried
 		}
 		s.shown.number = hidden
-		switch err := s.load(s.paths[n]); {
+		switch whole, err := s.load(n, s.shown.frame); {
 		case err == nil:
 			s.shown.number = target
-		case errors.Is(err, ErrEmpty), errors.Is(err, ErrUnreadable), errors.Is(err, ErrUndecodable):
+			if !whole {
+				s.fault = cmp.Or(s.fault, s.name(n)+" is partly corrupt")
+			}
+		case errors.Is(err, ErrEmpty), errors.Is(err, ErrUnreadable), errors.Is(err, ErrUndecodable),
+			errors.Is(err, ErrUnsupported) && target > 0: // if the first is of an unknown kind, so are the rest
 			first = cmp.Or(first, err)
-			s.fault = cmp.Or(s.fault, filepath.Base(s.paths[n])+": "+err.Error())
+			s.fault = cmp.Or(s.fault, s.name(n)+": "+err.Error())
 		default:
 			return picture{}, err
 		}
@@ -116,70 +132,80 @@ func (s *images) picture(wanted []int) (picture, error) {
 	return framePicture(s.shown.frame, frameOrientation(s.shown.frame, nil)), nil
 }
 
-// load decodes one file into s.shown.
-func (s *images) load(path string) error {
-	packet := C.av_packet_alloc()
-	if packet == nil {
-		return errMemory
+func (s *images) damage() string { return s.fault }
+
+func (s *images) close() {
+	freeFrame(&s.shown.frame)
+	s.album.close()
+}
+
+// imageFiles is an album of files, by their paths.
+type imageFiles []string
+
+func (f imageFiles) count() int { return len(f) }
+
+func (f imageFiles) name(n int) string { return filepath.Base(f[n]) }
+
+func (f imageFiles) close() {}
+
+func (f imageFiles) load(n int, into *C.AVFrame) (whole bool, err error) {
+	status, err := os.Stat(f[n])
+	switch {
+	case err != nil:
+		return false, err
+	case !status.Mode().IsRegular():
+		return false, ErrUnreadable
+	case status.Size() == 0:
+		return false, ErrEmpty
+	case status.Size() > maxImageBytes:
+		return false, errImageTooLarge
+	}
+	file, err := os.Open(f[n])
+	if err != nil {
+		return false, err
+	}
+	defer func() { _ = file.Close() }()
+	packet, err := newPacket(int(status.Size()))
+	if err != nil {
+		return false, err
 	}
 	defer freePacket(&packet)
-	data, err := readPacket(path, packet)
-	if err != nil {
-		return err
+	data := packetBytes(packet)
+	if _, err := io.ReadFull(file, data); err != nil {
+		return false, err
+	}
+	if c := contentOf(file, data); c != stillContent && c != unknownContent {
+		return false, fmt.Errorf("%w: %s has several frames, so it cannot be a frame itself", ErrUnsupported, f.name(n))
+	}
+	if isTIFF(data) {
+		if page, ok := onlyPage(file); ok {
+			return page.decode(0, into)
+		}
 	}
 	id, known := imageCodecs[string(data[:min(2, len(data))])]
 	if !known {
-		return ErrUnreadable
+		return false, ErrUnreadable
 	}
+	return decodeImage(id, packet, into)
+}
+
+// decodeImage decodes the bytes of an image file into a frame, and reports whether none of them was corrupt.
+func decodeImage(id uint32, packet *C.AVPacket, into *C.AVFrame) (whole bool, err error) {
 	codec, err := newDecoder(id, nil, 0)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer freeCodec(&codec)
 	decode := func() bool {
-		return C.avcodec_send_packet(codec, packet) >= 0 && C.avcodec_receive_frame(codec, s.shown.frame) >= 0
+		return C.avcodec_send_packet(codec, packet) >= 0 && C.avcodec_receive_frame(codec, into) >= 0
 	}
 	codec.err_recognition = C.AV_EF_EXPLODE // by default the decoder hides damage, and reports none
 	if decode() {
-		return nil
+		return true, nil
 	}
 	codec.err_recognition = 0
 	if decode() {
-		s.fault = cmp.Or(s.fault, filepath.Base(path)+" is partly corrupt")
-		return nil
+		return false, nil
 	}
-	if err := checkSize(codec.width, codec.height); err != nil {
-		return err
-	}
-	return ErrUndecodable
+	return false, cmp.Or(checkSize(codec.width, codec.height), ErrUndecodable)
 }
-
-// readPacket fills packet with a whole file, and returns its bytes.
-func readPacket(path string, packet *C.AVPacket) ([]byte, error) {
-	status, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !status.Mode().IsRegular():
-		return nil, ErrUnreadable
-	case status.Size() == 0:
-		return nil, ErrEmpty
-	case status.Size() > maxImageBytes:
-		return nil, fmt.Errorf("%w: an image may take %d MiB", ErrLimit, maxImageBytes>>20)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	if err := check(C.av_new_packet(packet, C.int(status.Size()))); err != nil {
-		return nil, err
-	}
-	data := unsafe.Slice((*byte)(packet.data), packet.size)
-	_, err = io.ReadFull(file, data)
-	return data, err
-}
-
-func (s *images) damage() string { return s.fault }
-
-func (s *images) close() { freeFrame(&s.shown.frame) }

@@ -86,7 +86,7 @@ func (x *index) scan(d *demuxer) ([]stamp, error) {
 			pts:      int64(p.pts),
 			dts:      int64(p.dts),
 			duration: int64(p.duration),
-			key:      p.flags&C.AV_PKT_FLAG_KEY != 0,
+			key:      d.isKey(),
 			shown:    d.shows(),
 		}
 		if s.key || len(stamps) == 0 {
@@ -115,6 +115,16 @@ func (s stamp) decodeTime() int64 {
 		return s.pts
 	}
 	return s.dts
+}
+
+// isKey reports whether decoding may start at the current packet. A frame of an animated PNG that is undone once it
+// has been shown is no place to start, since the next is drawn on what came before.
+func (d *demuxer) isKey() bool {
+	const disposal, restorePrevious = 32, 2 // a byte of the chunk that opens the packet, and its value
+	if d.kind == "apng" && d.packet.size > disposal && packetBytes(d.packet)[disposal] == restorePrevious {
+		return d.at == 0
+	}
+	return d.packet.flags&C.AV_PKT_FLAG_KEY != 0
 }
 
 // shows reports whether the current packet is meant for the screen. An edit list hides packets, and

@@ -65,6 +65,18 @@ func release[T any](field **T, free func(**T)) {
 
 func freeFrame(field **C.AVFrame) { release(field, func(p **C.AVFrame) { C.av_frame_free(p) }) }
 
+// newPacket returns a packet with room for size bytes.
+func newPacket(size int) (*C.AVPacket, error) {
+	packet := C.av_packet_alloc()
+	if packet == nil || C.av_new_packet(packet, C.int(size)) < 0 {
+		freePacket(&packet)
+		return nil, errMemory
+	}
+	return packet, nil
+}
+
+func packetBytes(p *C.AVPacket) []byte { return unsafe.Slice((*byte)(p.data), p.size) }
+
 func freePacket(field **C.AVPacket) { release(field, func(p **C.AVPacket) { C.av_packet_free(p) }) }
 
 func freeCodec(field **C.AVCodecContext) {

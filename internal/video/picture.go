@@ -124,6 +124,17 @@ func frameOrientation(frame *C.AVFrame, container *C.int32_t) orientation {
 	return orientationOf(container)
 }
 
+// mark makes o the orientation of a frame that has none.
+func (o orientation) mark(frame *C.AVFrame) error {
+	matrix := o.matrix()
+	side := C.av_frame_new_side_data(frame, C.AV_FRAME_DATA_DISPLAYMATRIX, C.size_t(unsafe.Sizeof(matrix)))
+	if side == nil {
+		return errMemory
+	}
+	*(*[9]C.int32_t)(unsafe.Pointer(side.data)) = matrix
+	return nil
+}
+
 // matrix is the inverse of orientationOf.
 func (o orientation) matrix() [9]C.int32_t {
 	x, y := C.int32_t(1<<16), C.int32_t(1<<16)

@@ -47,7 +47,7 @@ type Reader struct {
 
 var (
 	videoExtensions = strings.Fields(`.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
-		.m2ts .m2v .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
+		.m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
 	imageExtensions = strings.Fields(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp")
 )
 
@@ -59,7 +59,7 @@ func IsVideo(name string) bool { return slices.Contains(videoExtensions, extensi
 // IsImage reports whether name has the extension of a still image, in any case.
 func IsImage(name string) bool { return slices.Contains(imageExtensions, extension(name)) }
 
-// Open opens a video file, a still image or a folder of frames. Its errors are of type *Error.
+// Open opens a video file, a stack, a still image or a folder of frames. Its errors are of type *Error.
 func Open(path string) (*Reader, error) {
 	status, err := os.Stat(path)
 	if err != nil {
@@ -81,8 +81,16 @@ func open(path string, status fs.FileInfo) (*Reader, error) {
 		return nil, ErrUnreadable
 	case status.Size() == 0:
 		return nil, ErrEmpty
-	case IsImage(path):
-		return openImages([]string{path})
+	case IsVideo(path):
+		return openMovie(path, status)
+	}
+	switch c := inspect(path, contentOf); {
+	case c == animatedWebP:
+		return nil, errAnimatedWebP
+	case c == stackContent:
+		return openStack(path, status)
+	case c == stillContent, IsStill(path):
+		return openImages(imageFiles{path}, "")
 	}
 	return openMovie(path, status)
 }
