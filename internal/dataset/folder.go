@@ -3,6 +3,9 @@
 package dataset
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -11,7 +14,7 @@ import (
 
 func (s *Set) readFolder() error {
 	s.Layout = "folder"
-	names := s.instances(s.walk(s.source))
+	names, others := s.instances(s.walk(s.source))
 	slices.Sort(names)
 
 	dirs := make([][]string, len(names))
@@ -35,24 +38,60 @@ func (s *Set) readFolder() error {
 	if i := slices.IndexFunc(files, isCSV); i >= 0 {
 		list := filepath.Join(s.source, files[i])
 		s.note("%s is not read; if it lists the videos, give it as DATA instead, to every command", list)
+		at := slices.Index(others, files[i]) // it has a note of its own
+		others = slices.Delete(others, max(at, 0), at+1)
+	}
+	if len(others) > 0 {
+		s.note("passing over what is not a video: %s", tally(others))
 	}
 	return nil
 }
 
+// tally counts files by their extensions, the commonest first, as in "3 files (2 .txt, 1 .jpg)".
+func tally(names []string) string {
+	const mostKinds = 5
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[cmp.Or(extension(name), "with no extension")]++
+	}
+	kinds := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], strings.Compare(a, b))
+	})
+	var parts []string
+	rest := len(names)
+	for _, kind := range kinds[:min(len(kinds), mostKinds)] {
+		parts = append(parts, fmt.Sprint(counts[kind], " ", kind))
+		rest -= counts[kind]
+	}
+	if rest > 0 {
+		parts = append(parts, fmt.Sprint(rest, " more"))
+	}
+	if len(names) == 1 {
+		return fmt.Sprintf("1 file (%s)", kinds[0])
+	}
+	return fmt.Sprintf("%d files (%s)", len(names), strings.Join(parts, ", "))
+}
+
 // instances names the items of a tree: its videos, and its albums either as one video each or image by image.
-func (s *Set) instances(t tree) []string {
-	names := t.videos
+// It also returns the base names of the files that are left out.
+func (s *Set) instances(t tree) (names, others []string) {
+	names, others = t.videos, t.others
 	if len(t.albums) == 0 {
-		return names
+		return names, others
+	}
+	images := 0
+	for _, a := range t.albums {
+		images += len(a.images)
 	}
 	frames := areFrames(t.albums)
 	switch {
 	case frames:
 		s.note("taking each folder of numbered images as one video; to take them as stills, name the images in a list")
-	case len(names) > 0:
-		example := filepath.Join(s.source, t.albums[0].dir)
-		s.note("leaving out the still images in %s and any like it, since the set has videos", example)
-		return names
+	case areThumbnails(images, names):
+		for _, a := range t.albums {
+			others = append(others, a.images...)
+		}
+		return names, others
 	default:
 		s.note("taking each image as a still; to take folders of frames as videos, name the folders in a list")
 	}
@@ -63,9 +102,11 @@ func (s *Set) instances(t tree) []string {
 			}
 		} else if len(a.images) > 1 || a.dir != "." { // a lone picture at the top is no video
 			names = append(names, a.dir)
+		} else {
+			others = append(others, a.images...)
 		}
 	}
-	return names
+	return names, others
 }
 
 // areFrames decides for a whole set, by majority, whether its albums are videos.

@@ -62,7 +62,7 @@ func (s *Set) read() error {
 	switch {
 	case info.IsDir():
 		return s.readDirectory()
-	case isMedia(s.source):
+	case isMedia(s.source) || video.HoldsVideo(s.source):
 		s.Layout = "folder"
 		s.add(Item{Path: s.source, Name: filepath.Base(s.source), Split: Train}, "")
 		return nil

@@ -11,17 +11,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"cate/internal/video"
 )
 
 // tree is the media under a root, named relative to it.
 type tree struct {
 	videos []string
 	albums []album
+	others []string // the base names of files that are neither videos nor in an album
 }
 
-// album is a folder that holds images and no videos.
+// album is a folder whose images are not the thumbnails of its videos.
 type album struct {
 	dir    string
 	images []string
@@ -68,19 +67,16 @@ func (s *Set) walk(root string) tree {
 			s.skip(full, "cannot list the folder: "+cause(err).Error())
 			return
 		}
-		before := len(t.videos)
-		var images []string
-		for _, name := range files {
-			switch {
-			case video.IsVideo(name):
-				t.videos = append(t.videos, path.Join(dir, name))
-			case video.IsImage(name):
-				images = append(images, name)
-			}
+		videos, images, others := sortFiles(full, files)
+		for _, name := range videos {
+			t.videos = append(t.videos, path.Join(dir, name))
 		}
-		if len(images) > 0 && len(t.videos) == before {
+		if areThumbnails(len(images), videos) {
+			others = append(others, images...)
+		} else if len(images) > 0 {
 			t.albums = append(t.albums, album{dir, images})
 		}
+		t.others = append(t.others, others...)
 		for _, name := range folders {
 			visit(path.Join(dir, name), append(inside, info))
 		}
@@ -91,22 +87,31 @@ func (s *Set) walk(root string) tree {
 
 var numbered = regexp.MustCompile(`^(.*?)(\d+)(\D*)$`)
 
-// looksLikeFrames judges by names alone whether an album, depth folders below its set or split, is one video.
-func (a album) looksLikeFrames(depth int) bool {
-	first := numbered.FindStringSubmatch(strings.TrimSuffix(a.images[0], path.Ext(a.images[0])))
-	if first == nil || len(a.images) < 2 {
-		return false
+// numbering reports whether names differ only in a number. It returns the first one's match of numbered, and the
+// highest number.
+func numbering(names []string) (first []string, highest int, ok bool) {
+	first = numbered.FindStringSubmatch(strings.TrimSuffix(names[0], path.Ext(names[0])))
+	if first == nil {
+		return nil, 0, false
 	}
-	prefix := first[1]
-	highest := 0
-	for _, name := range a.images {
-		rest, shared := strings.CutPrefix(strings.TrimSuffix(name, path.Ext(name)), prefix)
+	for _, name := range names {
+		rest, shared := strings.CutPrefix(strings.TrimSuffix(name, path.Ext(name)), first[1])
 		n, err := strconv.Atoi(strings.TrimSuffix(rest, first[3]))
 		if !shared || err != nil {
-			return false
+			return nil, 0, false
 		}
 		highest = max(highest, n)
 	}
+	return first, highest, true
+}
+
+// looksLikeFrames judges by names alone whether an album, depth folders below its set or split, is one video.
+func (a album) looksLikeFrames(depth int) bool {
+	first, highest, ok := numbering(a.images)
+	if !ok || len(a.images) < 2 {
+		return false
+	}
+	prefix := first[1]
 	if depth >= 2 || strings.Contains(strings.ToLower(prefix), "frame") {
 		return true
 	}
