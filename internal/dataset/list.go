@@ -97,7 +97,10 @@ func (s *Set) readLists(lists []listFile) error {
 
 func (s *Set) addList(file text, split Split) error {
 	dir := filepath.Dir(file.path)
-	t, err := parseTable(file, func(cell string) bool { return cell != "" && holdsImages(resolve(dir, cell)) })
+	t, err := parseTable(file, func(cell string) bool {
+		path := resolve(dir, cell)
+		return cell != "" && (video.HoldsVideo(path) || holdsImages(path))
+	})
 	if err != nil || len(t.rows) == 0 {
 		return err
 	}

@@ -36,13 +36,14 @@ type table struct {
 	notes                     []string
 }
 
-// parseTable reads a list. isFrames tells whether a cell names a folder of frames, which the text alone cannot show.
-func parseTable(t text, isFrames func(string) bool) (*table, error) {
+// parseTable reads a list. namesVideo tells whether a cell with no known extension names a video or a folder of
+// frames, which the text alone cannot show.
+func parseTable(t text, namesVideo func(string) bool) (*table, error) {
 	pathColumn := func(cells []string) int {
 		if column := slices.IndexFunc(cells, isMedia); column >= 0 {
 			return column
 		}
-		return slices.IndexFunc(cells, isFrames)
+		return slices.IndexFunc(cells, namesVideo)
 	}
 	rows, err := t.rows(pathColumn)
 	if err != nil {
@@ -87,7 +88,9 @@ func parseTable(t text, isFrames func(string) bool) (*table, error) {
 func (t text) rows(pathColumn func([]string) int) ([]row, error) {
 	top := t.lines[:min(len(t.lines), sniffLines)]
 	evidence := []func([]string) bool{surelyHeader, func(cells []string) bool { return pathColumn(cells) >= 0 }}
-	looksSpaced := func(line string) bool { return isMedia(spacedCells(line)[0]) || endsInNumber.MatchString(line) }
+	looksSpaced := func(line string) bool {
+		return isMedia(spacedCells(line, isMedia)[0]) || endsInNumber.MatchString(line)
+	}
 	if !slices.ContainsFunc(top, looksSpaced) {
 		evidence = append(evidence, maybeHeader, func([]string) bool { return true })
 	}
@@ -104,7 +107,11 @@ func (t text) rows(pathColumn func([]string) int) ([]row, error) {
 	}
 	var rows []row
 	for i, line := range t.filled() {
-		rows = append(rows, row{i, spacedCells(line)})
+		cells := spacedCells(line, isMedia)
+		if len(cells) == 1 && pathColumn(cells) < 0 { // only the files can tell where such a path ends
+			cells = spacedCells(line, func(path string) bool { return pathColumn([]string{path}) == 0 })
+		}
+		rows = append(rows, row{i, cells})
 	}
 	return rows, nil
 }
@@ -115,11 +122,11 @@ var (
 )
 
 // spacedCells reads a line of PySlowFast or MMAction2: "path", "path label" or "folder frames label".
-// Paths may hold spaces, so a file's path is taken to end at its extension.
-func spacedCells(line string) []string {
+// Paths may hold spaces, so a file's path is taken to end as soon as isFile accepts it.
+func spacedCells(line string, isFile func(string) bool) []string {
 	unquoted := func(cell string) string { return readCell(strings.Trim(strings.TrimSpace(cell), `"`)) }
 	for end, r := range line + " " {
-		if !unicode.IsSpace(r) || !isMedia(unquoted(line[:end])) {
+		if !unicode.IsSpace(r) || !isFile(unquoted(line[:end])) {
 			continue
 		}
 		labels := strings.Fields(line[end:])
