@@ -28,6 +28,9 @@ func plan(variants []*dataset.Set) []job {
 				continue
 			}
 			stem, extension := outputName(it.Name)
+			if video.IsImage(it.Path) && !video.IsStill(it.Path) { // a stack or an animation
+				extension = ".mp4"
+			}
 			output := stem + extension
 			for n := 2; taken[strings.ToLower(output)]; n++ { // some file systems ignore case
 				output = fmt.Sprintf("%s~%d%s", stem, n, extension)

@@ -108,7 +108,7 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 		j.reused = true
 		return nil
 	}
-	if video.IsImage(j.source) {
+	if video.IsStill(j.source) {
 		err = copyFile(j.source, output)
 	} else {
 		err = video.Transcode(ctx, j.source, output, how)
