@@ -44,16 +44,6 @@ func (l layout) allocate(frame *C.AVFrame) error {
 	return check(C.av_frame_get_buffer(frame, 0))
 }
 
-// planar returns a layout of the same size and colours, in one of two formats.
-func (l layout) planar(grey, rgb int32) layout {
-	to := planarRGB(l.width, l.height)
-	to.format = rgb
-	if l.colours() == 1 {
-		to.format = grey
-	}
-	return to
-}
-
 // planeOf returns the plane that holds grey or red (0), green (1) or blue (2).
 func (l layout) planeOf(colour int) int { return int(l.descriptor().comp[colour].plane) }
 

@@ -42,7 +42,7 @@ func contentOf(file *os.File, start []byte) content {
 	const webPFlags, webPAnimation = 20, 2
 	has := func(at int, text string) bool { return bytes.HasPrefix(start[min(at, len(start)):], []byte(text)) }
 	switch {
-	case has(0, pngSignature) && isAnimatedPNG(file), has(0, "GIF8") && hasSecondPacket(file.Name()):
+	case has(0, pngSignature) && framesOfPNG(file) > 1, has(0, "GIF8") && hasSecondPacket(file.Name()):
 		return animationContent
 	case has(0, "RIFF") && has(8, "WEBPVP8X") && len(start) > webPFlags && start[webPFlags]&webPAnimation != 0:
 		return animatedWebP
@@ -54,8 +54,8 @@ func contentOf(file *os.File, start []byte) content {
 	return unknownContent
 }
 
-// isAnimatedPNG looks for the chunk that counts the frames, which must come before any pixels.
-func isAnimatedPNG(file *os.File) bool {
+// framesOfPNG returns how many frames a PNG file promises, which it must do before any pixels.
+func framesOfPNG(file *os.File) int {
 	const framing, mostChunks = 12, 1000 // a chunk's length, name and checksum
 	var chunk [12]byte                   // its length, its name and its first number
 	at := int64(len(pngSignature))
@@ -64,11 +64,11 @@ func isAnimatedPNG(file *os.File) bool {
 			break
 		}
 		if string(chunk[4:8]) == "acTL" {
-			return binary.BigEndian.Uint32(chunk[8:]) > 1
+			return int(binary.BigEndian.Uint32(chunk[8:]))
 		}
 		at += framing + int64(binary.BigEndian.Uint32(chunk[:]))
 	}
-	return false
+	return 1
 }
 
 func hasSecondPacket(path string) bool {

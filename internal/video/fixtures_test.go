@@ -80,6 +80,20 @@ func mustOpen(t testing.TB, path string) *Reader {
 	return r
 }
 
+// small is every frame of a video, [frames, 16, 24, 3].
+func small(t testing.TB, path string) []byte {
+	t.Helper()
+	return read(t, mustOpen(t, path), whole, 24, 16)
+}
+
+// prepared transcodes a video, and returns the result's path.
+func prepared(t testing.TB, path string) string {
+	t.Helper()
+	out := filepath.Join(t.TempDir(), "prepared.mp4")
+	require.NoError(t, Transcode(t.Context(), path, out, TranscodeOptions{}))
+	return out
+}
+
 // read returns a box of some frames, or of all if none is named, [frames, height, width, 3].
 func read(t testing.TB, r *Reader, box Box, width, height int, frames ...int) []byte {
 	t.Helper()

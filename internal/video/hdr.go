@@ -1,7 +1,7 @@
 // This file maps high dynamic range (PQ and HLG, as in ITU-R BT.2100) to the standard range of BT.709.
 //
-// Light is counted in units of HDR's reference white, which becomes the white of standard video. The mapping depends
-// on the tags alone, so it is the same for every frame.
+// Light is counted in units of HDR's reference white, which becomes the white of standard video if nothing in the
+// video is brighter. Otherwise the upper tones are squeezed to make room for the video's peak.
 
 package video
 
@@ -10,6 +10,7 @@ import "C"
 
 import (
 	"math"
+	"slices"
 	"sync"
 )
 
@@ -17,20 +18,20 @@ import (
 type hdr struct {
 	transfer  uint32 // an AVColorTransferCharacteristic
 	primaries uint32 // an AVColorPrimaries
+	peak      peak
 }
 
 func hdrOf(frame *C.AVFrame) hdr {
 	if frame.color_trc != C.AVCOL_TRC_SMPTE2084 && frame.color_trc != C.AVCOL_TRC_ARIB_STD_B67 {
 		return hdr{}
 	}
-	return hdr{frame.color_trc, frame.color_primaries}
+	return hdr{transfer: frame.color_trc, primaries: frame.color_primaries}
 }
 
 func (l layout) isHDR() bool { return l.hdr != hdr{} }
 
 const (
 	referenceWhite = 203  // cd/m², from ITU-R BT.2408
-	knee           = 0.8  // of white: less light is shown as it is, and all the rest is squeezed in above it
 	displayGamma   = 2.4  // of standard video, from ITU-R BT.1886
 	signalLevels   = 4096 // of the RGB that is mapped
 )
@@ -42,11 +43,23 @@ func signalRGB(width, height int) layout {
 	return l
 }
 
+// The constants of PQ.
+const (
+	pqM1, pqM2       = 2610. / 16384, 2523. / 32
+	pqC1, pqC2, pqC3 = 3424. / 4096, 2413. / 128, 2392. / 128
+	pqMost           = 10000. / referenceWhite
+)
+
 // pqLight is the light for a PQ signal between 0 and 1.
 func pqLight(signal float64) float64 {
-	const m1, m2, c1, c2, c3 = 2610. / 16384, 2523. / 32, 3424. / 4096, 2413. / 128, 2392. / 128
-	e := math.Pow(signal, 1/m2)
-	return 10000. / referenceWhite * math.Pow(max(e-c1, 0)/(c2-c3*e), 1/m1)
+	e := math.Pow(signal, 1/pqM2)
+	return pqMost * math.Pow(max(e-pqC1, 0)/(pqC2-pqC3*e), 1/pqM1)
+}
+
+// pqSignal is the inverse of pqLight.
+func pqSignal(light float64) float64 {
+	y := math.Pow(light/pqMost, pqM1)
+	return math.Pow((pqC1+pqC2*y)/(1+pqC3*y), pqM2)
 }
 
 // hlgLight is the light for an HLG signal between 0 and 1, on a display of 1,000 cd/m². The system gamma is applied
@@ -60,35 +73,86 @@ func hlgLight(signal float64) float64 {
 	return 1000. / referenceWhite * math.Pow(scene, systemGamma)
 }
 
-// standardLevel is the level that shows some light. Above the knee it nears white, so highlights keep their order.
-func standardLevel(light float64) uint8 {
-	if light > knee {
-		over := (light - knee) / (1 - knee)
-		light = knee + (1-knee)*over/(1+over)
-	}
-	return uint8(math.Round(255 * math.Pow(light, 1/displayGamma)))
+// lightTable gives the light for each value of signalRGB.
+type lightTable [signalLevels]float32
+
+func tabulateLight(light func(signal float64) float64) func() *lightTable {
+	return sync.OnceValue(func() *lightTable {
+		var t lightTable
+		for i := range t {
+			// swscale widens 8-bit white by shifting it, so white is a little short of the last value.
+			t[i] = float32(light(min(1, float64(i)/(255*signalLevels/256))))
+		}
+		return &t
+	})
 }
 
-type hdrTables struct {
-	pq, hlg [signalLevels]float32
-	levels  [1 << 16]uint8 // by the leading bits of a float32, which are as fine near black as near white
+// lightTables are by transfer characteristic.
+var lightTables = map[uint32]func() *lightTable{
+	C.AVCOL_TRC_SMPTE2084:    tabulateLight(pqLight),
+	C.AVCOL_TRC_ARIB_STD_B67: tabulateLight(hlgLight),
 }
 
-// level is standardLevel, and 0 for the negative light of a colour that BT.709 cannot show.
-func (t *hdrTables) level(light float32) uint8 { return t.levels[math.Float32bits(light)>>16] }
+// peak is the brightest light of a video, in steps above white.
+type peak uint8
 
-var lightTables = sync.OnceValue(func() *hdrTables {
-	t := &hdrTables{}
-	for i := range signalLevels {
-		// swscale widens 8-bit white by shifting it, so white is a little short of the last level.
-		signal := min(1, float64(i)/(255*signalLevels/256))
-		t.pq[i], t.hlg[i] = float32(pqLight(signal)), float32(hlgLight(signal))
+const stepsPerDoubling, highestPeak = 4, 23 // which is just over pqMost
+
+// peakOf returns the peak of one picture, leaving out glints. thumb is any scaler.
+func peakOf(p picture, thumb *scaler) (peak, error) {
+	const side, glints = 64, 20
+	frame, err := thumb.convert(p, signalRGB(side, side), C.SWS_BILINEAR)
+	if err != nil {
+		return 0, err
 	}
-	for i := range math.Float32bits(math.MaxFloat32) >> 16 {
-		t.levels[i] = standardLevel(float64(math.Float32frombits(i<<16 | 1<<15)))
+	var brightest []uint16
+	for y := range side {
+		g, b, r := rowOf[uint16](frame, 0, y), rowOf[uint16](frame, 1, y), rowOf[uint16](frame, 2, y)
+		for x := range side {
+			brightest = append(brightest, max(r[x], g[x], b[x]))
+		}
 	}
-	return t
-})
+	slices.Sort(brightest)
+	light := lightTables[p.hdr.transfer]()[brightest[len(brightest)-1-glints]%signalLevels]
+	return peak(math.Round(stepsPerDoubling * math.Log2(max(1, float64(light))))), nil
+}
+
+// squeeze takes light up to the peak to light up to white. On the scale of PQ, where equal steps look equal, it is
+// straight up to a knee, and then a parabola that levels out at the peak.
+func (p peak) squeeze(light float64) float64 {
+	top, white := pqSignal(math.Exp2(float64(p)/stepsPerDoubling)), pqSignal(1)
+	signal, knee := pqSignal(light), 2*white-top
+	switch {
+	case signal >= top:
+		return 1
+	case signal <= knee:
+		return light
+	}
+	left := (top - signal) / (top - knee)
+	return pqLight(white - (white-knee)*left*left)
+}
+
+// levelTable gives standard video's level for some light, by the leading bits of a float32, which are as fine near
+// black as near white. It gives 0 for the negative light of a colour that BT.709 cannot show.
+type levelTable [1 << 16]uint8
+
+func (t *levelTable) at(light float32) uint8 { return t[math.Float32bits(light)>>16] }
+
+// levelTables are by peak.
+var levelTables = func() (tables [highestPeak + 1]func() *levelTable) {
+	for p := range peak(len(tables)) {
+		tables[p] = sync.OnceValue(func() *levelTable {
+			const darkest, brightest = 1e-7, 4 * pqMost // level 0, and more than any primaries can give
+			var t levelTable
+			for i := math.Float32bits(darkest) >> 16; i <= math.Float32bits(brightest)>>16; i++ {
+				light := float64(math.Float32frombits(i<<16 | 1<<15))
+				t[i] = uint8(math.Round(255 * math.Pow(p.squeeze(light), 1/displayGamma)))
+			}
+			return &t
+		})
+	}
+	return tables
+}()
 
 // toBT709 returns the matrix that takes red, green and blue light to the primaries of BT.709.
 func (h hdr) toBT709() [3][3]float32 {
@@ -103,41 +167,39 @@ func (h hdr) toBT709() [3][3]float32 {
 
 // toneMap fills a frame of planarRGB from one of signalRGB.
 func (h hdr) toneMap(from, to *C.AVFrame) {
-	t, m := lightTables(), h.toBT709()
-	light := &t.pq
-	if h.transfer == C.AVCOL_TRC_ARIB_STD_B67 {
-		light = &t.hlg
-	}
+	light, level, m := lightTables[h.transfer](), levelTables[h.peak](), h.toBT709()
 	for y := range int(from.height) {
 		inG, inB, inR := rowOf[uint16](from, 0, y), rowOf[uint16](from, 1, y), rowOf[uint16](from, 2, y)
 		outG, outB, outR := rowOf[uint8](to, 0, y), rowOf[uint8](to, 1, y), rowOf[uint8](to, 2, y)
 		for x := range inG {
 			r, g, b := light[inR[x]%signalLevels], light[inG[x]%signalLevels], light[inB[x]%signalLevels]
-			outR[x] = t.level(m[0][0]*r + m[0][1]*g + m[0][2]*b)
-			outG[x] = t.level(m[1][0]*r + m[1][1]*g + m[1][2]*b)
-			outB[x] = t.level(m[2][0]*r + m[2][1]*g + m[2][2]*b)
+			outR[x] = level.at(m[0][0]*r + m[0][1]*g + m[0][2]*b)
+			outG[x] = level.at(m[1][0]*r + m[1][1]*g + m[1][2]*b)
+			outB[x] = level.at(m[2][0]*r + m[2][1]*g + m[2][2]*b)
 		}
 	}
 }
 
-// toneMapper scales HDR pictures and maps them to the standard range. Its zero value is ready.
+// toneMapper maps HDR pictures to the standard range. Its zero value is ready.
 type toneMapper struct {
 	signal scaler
 	mapped canvas
 }
 
-// scale returns p in planarRGB, in a frame that is valid until the next call. It maps after scaling, when there are
-// usually far fewer pixels.
-func (t *toneMapper) scale(p picture, width, height, kernel int) (*C.AVFrame, error) {
+// apply returns p in the standard range, valid until the next call, on its way to the size of to.
+// A large picture is shrunk first, for speed, but not so far that mixing its pixels would darken the edges in it.
+func (t *toneMapper) apply(p picture, to layout, kernel int) (picture, error) {
+	const leastSide = 256
+	width, height := min(p.width, max(to.width, leastSide)), min(p.height, max(to.height, leastSide))
 	signal, err := t.signal.convert(p, signalRGB(width, height), kernel)
 	if err != nil {
-		return nil, err
+		return picture{}, err
 	}
 	if err := t.mapped.fit(planarRGB(width, height)); err != nil {
-		return nil, err
+		return picture{}, err
 	}
 	p.hdr.toneMap(signal, t.mapped.frame)
-	return t.mapped.frame, nil
+	return framePicture(t.mapped.frame, p.turn), nil
 }
 
 func (t *toneMapper) close() {

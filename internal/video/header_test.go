@@ -40,7 +40,7 @@ func TestAHeaderThatChangesMidway(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "part"+extension)
 			ffmpeg(t, "%s %s %s", testPattern, o, path)
 			files = append(files, load(t, path))
-			frames = append(frames, read(t, mustOpen(t, path), whole, 24, 16)...)
+			frames = append(frames, small(t, path)...)
 		}
 		return files, frames
 	}

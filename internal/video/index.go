@@ -137,9 +137,12 @@ func (d *demuxer) shows() bool {
 	return d.packet.flags&C.AV_PKT_FLAG_DISCARD == 0
 }
 
-// endedEarly reports whether an AVI file has fewer frames than its header promises. The count alone does not tell,
+// endedEarly reports whether a file has fewer frames than its header promises. In AVI the count alone does not tell,
 // because the last frames of a whole file may be empty.
 func (d *demuxer) endedEarly(stamps []stamp) bool {
+	if d.kind == "apng" {
+		return len(stamps) < framesOfPNG(d.file)
+	}
 	return d.kind == "avi" && len(stamps) > 0 && stamps[len(stamps)-1].dts+1 < int64(d.stream.nb_frames) &&
 		d.stream.duration < d.stream.nb_frames // the demuxer scales the duration down when bytes are missing
 }

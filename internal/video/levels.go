@@ -1,7 +1,6 @@
 // This file brings grey and RGB pictures of more than 8 bits down to 8, by the range that their values really have.
 //
-// Instruments put 12 bits in a type of 16, or use a sliver of it, as a thermal camera does. The range is measured
-// once, on frames that depend on the video alone, so a frame has the same bytes however it is reached.
+// Instruments put 12 bits in a type of 16, or use a sliver of it, as a thermal camera does.
 
 package video
 
@@ -9,6 +8,7 @@ package video
 import "C"
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"unsafe"
@@ -18,11 +18,6 @@ import (
 type levels struct{ black, white float64 }
 
 func (l levels) span() float64 { return l.white - l.black }
-
-func (levels) bytes() int { return 512 } // with its entry in the cache
-
-// measured holds the levels of about 60,000 videos.
-var measured = fileCache[levels]{budget: 32 << 20}
 
 // isWide reports whether a picture's range must come from its values. YUV and HDR have theirs from a standard.
 func (l layout) isWide() bool {
@@ -61,42 +56,26 @@ func (p picture) values(colour, y int, row []float32) {
 	}
 }
 
-// narrower makes 8-bit pictures of one video's wide ones. Its zero value is ready.
-type narrower struct {
-	levels levels // zero until measured
-	canvas canvas
-}
-
-// picture is the source's picture, at 8 bits if it is wide and does not fill its type.
-func (r *Reader) picture(wanted []int) (picture, error) {
-	p, err := r.source.picture(wanted)
-	if _, settled := r.source.(*kept); err != nil || settled || !p.isWide() {
-		return p, err
-	}
-	if r.narrower.levels != (levels{}) {
-		return r.narrower.narrow(p)
-	}
-	r.narrower.levels, err = measured.recall(r.path, r.status, func() (levels, error) { return r.measure(p.layout) })
-	if err != nil {
-		return picture{}, err
-	}
-	return r.picture(wanted) // measuring has moved the source on
-}
-
-func (n *narrower) narrow(p picture) (picture, error) {
-	if n.levels == p.nominal() && !p.isFloat() {
+// narrow draws a wide picture on a canvas at 8 bits. It returns p itself where the scaler would give the same.
+func (l levels) narrow(p picture, onto *canvas) (picture, error) {
+	l = cmp.Or(l, p.nominal())
+	if l == p.nominal() && !p.isFloat() {
 		return p, nil
 	}
-	if err := n.canvas.fit(p.planar(C.AV_PIX_FMT_GRAY8, C.AV_PIX_FMT_GBRP)); err != nil {
+	to := planarRGB(p.width, p.height)
+	if p.colours() == 1 {
+		to.format = C.AV_PIX_FMT_GRAY8
+	}
+	if err := onto.fit(to); err != nil {
 		return picture{}, err
 	}
-	black, gain := float32(n.levels.black), float32(255/n.levels.span())
+	black, gain := float32(l.black), float32(255/l.span())
 	row := make([]float32, p.width)
 	for colour := range p.colours() {
-		plane := n.canvas.planeOf(colour)
+		plane := onto.planeOf(colour)
 		for y := range p.height {
 			p.values(colour, y, row)
-			out := rowOf[uint8](n.canvas.frame, plane, y)
+			out := rowOf[uint8](onto.frame, plane, y)
 			for x, value := range row {
 				switch level := (value-black)*gain + 0.5; {
 				case level >= 255:
@@ -109,28 +88,7 @@ func (n *narrower) narrow(p picture) (picture, error) {
 			}
 		}
 	}
-	return framePicture(n.canvas.frame, p.turn), nil
-}
-
-// measure finds the video's levels from evenly spaced frames, the first and the last among them.
-func (r *Reader) measure(wide layout) (levels, error) {
-	const pixels, fewest = 4 << 20, 8
-	count := min(r.info.Frames, max(fewest, pixels/(r.info.Width*r.info.Height)))
-	wanted := make([]int, count)
-	for i := range wanted {
-		wanted[i] = i * (r.info.Frames - 1) / max(1, count-1)
-	}
-	seen := extent{least: float32(math.Inf(1)), most: float32(math.Inf(-1))}
-	for i := range wanted {
-		p, err := r.source.picture(wanted[i:])
-		if err != nil {
-			return levels{}, err
-		}
-		if p.isWide() {
-			seen.add(p)
-		}
-	}
-	return seen.levels(wide.nominal()), nil
+	return framePicture(onto.frame, p.turn), nil
 }
 
 // extent is the range of the values in some pictures, leaving out zeros and faulty pixels.
@@ -141,6 +99,8 @@ type extent struct {
 	least, most float32
 	hasZero     bool
 }
+
+func emptyExtent() extent { return extent{least: float32(math.Inf(1)), most: float32(math.Inf(-1))} }
 
 func (e *extent) include(value float32) {
 	switch {

@@ -27,17 +27,17 @@ func (s *scaler) scale(p picture, to layout, kernel int) (*C.AVFrame, error) {
 	if s.mapper == nil {
 		s.mapper = &toneMapper{}
 	}
-	mapped, err := s.mapper.scale(p, to.width, to.height, kernel)
-	if err != nil || to == s.mapper.mapped.layout {
-		return mapped, err
+	mapped, err := s.mapper.apply(p, to, kernel)
+	if err != nil {
+		return nil, err
 	}
-	return s.convert(framePicture(mapped, p.turn), to, kernel)
+	return s.convert(mapped, to, kernel)
 }
 
 // makes reports whether the scaler is set up for a pair of layouts.
 func (s *scaler) makes(from, to layout) bool {
 	if from.isHDR() {
-		return s.mapper != nil && s.mapper.signal.from == from && s.mapper.mapped.layout == to
+		return s.mapper != nil && s.mapper.signal.from == from && s.to == to
 	}
 	return s.from == from && s.to == to
 }

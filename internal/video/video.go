@@ -42,7 +42,8 @@ type Reader struct {
 	times      []float64 // when each frame appears, in seconds from the first; nil with no clock
 	frameBytes int64
 	source     source
-	narrower   narrower
+	grade      *grade // nil until a picture needs it
+	narrowed   canvas
 }
 
 var (
@@ -202,6 +203,6 @@ func (r *Reader) Close() {
 		r.info = r.Info()
 		r.source.close()
 		r.source = nil
-		r.narrower.canvas.close()
+		r.narrowed.close()
 	}
 }

@@ -67,7 +67,9 @@ func TestMatchesFFmpeg(t *testing.T) {
 	}
 	t.Run("torchcodec", func(t *testing.T) {
 		for _, path := range shared(t, "torchcodec/*.*") {
-			compare(t, path)
+			if !strings.Contains(path, "hdr") { // the ffmpeg command does not tone-map
+				compare(t, path)
+			}
 		}
 	})
 }

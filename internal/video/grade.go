@@ -1,0 +1,97 @@
+// This file gives a picture the range of its whole video, where the file's type and tags do not settle that.
+//
+// The range is measured when the first such picture is wanted, on frames that depend on the video alone. A frame
+// therefore has the same bytes however it is reached.
+
+package video
+
+// grade is what has been measured of a video.
+type grade struct {
+	levels levels // of its wide pictures; zero if it has none
+	peak   peak   // of its HDR pictures
+}
+
+func (*grade) bytes() int { return 512 } // with its entry in the cache
+
+// grades holds those of about 60,000 videos.
+var grades = fileCache[*grade]{budget: 32 << 20}
+
+// picture is the source's picture, graded.
+func (r *Reader) picture(wanted []int) (picture, error) {
+	p, err := r.source.picture(wanted)
+	if _, graded := r.source.(*kept); err != nil || graded || !p.isWide() && !p.isHDR() {
+		return p, err
+	}
+	if r.grade == nil {
+		g, err := grades.recall(r.path, r.status, func() (*grade, error) { return r.measure() })
+		if err != nil {
+			return picture{}, err
+		}
+		r.grade = g
+		return r.picture(wanted) // measuring has moved the source on
+	}
+	if p.isHDR() {
+		p.hdr.peak = r.grade.peak
+		return p, nil
+	}
+	return r.grade.levels.narrow(p, &r.narrowed)
+}
+
+func (r *Reader) measure() (*grade, error) {
+	var (
+		g       grade
+		nominal levels
+		values  = emptyExtent()
+		thumb   scaler
+	)
+	defer thumb.close()
+	wanted, err := r.samples()
+	if err != nil {
+		return nil, err
+	}
+	for i := range wanted {
+		p, err := r.source.picture(wanted[i:])
+		switch {
+		case err != nil:
+			return nil, err
+		case p.isWide():
+			nominal = p.nominal()
+			values.add(p)
+		case p.isHDR():
+			brightest, err := peakOf(p, &thumb)
+			if err != nil {
+				return nil, err
+			}
+			g.peak = max(g.peak, brightest)
+		}
+	}
+	g.levels = values.levels(nominal)
+	return &g, nil
+}
+
+// samples returns the frames to measure, evenly spaced from the first to the last. HDR is slow to decode, so it may
+// have fewer, and those are moved back to key frames where they are near one.
+func (r *Reader) samples() ([]int, error) {
+	const pixels, fewest, fewestOfHDR, framesEach, mostOfHDR = 4 << 20, 8, 4, 300, 16
+	first, err := r.source.picture([]int{0})
+	if err != nil {
+		return nil, err
+	}
+	frames := r.info.Frames
+	count := fewest
+	m, isMovie := r.source.(*movie)
+	if first.isHDR() {
+		count = min(max(fewestOfHDR, frames/framesEach), mostOfHDR)
+	}
+	count = min(max(count, pixels/(first.width*first.height)), frames)
+	wanted := make([]int, count)
+	for i := 1; i < count; i++ {
+		wanted[i] = i * (frames - 1) / (count - 1)
+		if isMovie && first.isHDR() {
+			if key := int(m.packets[m.keys[m.keyFor(wanted[i])]].frame); key > wanted[i-1] {
+				wanted[i] = key
+			}
+		}
+	}
+	return wanted, nil
+}
