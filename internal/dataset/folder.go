@@ -96,13 +96,14 @@ func (s *Set) instances(t tree) (names, others []string) {
 		s.note("taking each image as a still; to take folders of frames as videos, name the folders in a list")
 	}
 	for _, a := range t.albums {
-		if !frames {
+		switch {
+		case !frames:
 			for _, image := range a.images {
 				names = append(names, path.Join(a.dir, image))
 			}
-		} else if len(a.images) > 1 || a.dir != "." { // a lone picture at the top is no video
+		case len(a.images) > 1 || a.dir != ".":
 			names = append(names, a.dir)
-		} else {
+		default: // a lone picture at the top is no video
 			others = append(others, a.images...)
 		}
 	}

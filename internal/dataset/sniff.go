@@ -12,9 +12,9 @@ import (
 )
 
 var (
-	// companions may hold video, but only a copy or a part of another file's: cameras' previews, subtitles,
-	// unfinished downloads and backups.
-	companions = strings.Fields(".lrv .lrf .thm .sub .part .partial .crdownload .download .tmp .bak")
+	// companions can pass for videos, but are a copy or a part of another file: cameras' previews and raw
+	// photographs, subtitles, unfinished downloads and backups.
+	companions = strings.Fields(".lrv .lrf .thm .cr2 .sub .part .partial .crdownload .download .tmp .bak")
 	// records are the extensions that labels and measurements have, of which there may be one for every frame.
 	records = strings.Fields(".txt .json .xml .csv .tsv .yaml .yml .npy .npz .pkl .pt .mat .flo .srt .vtt")
 )

@@ -34,7 +34,8 @@ func series(pattern string, n int, contents string) (files []string) {
 func TestVideosAreFoundByContent(t *testing.T) {
 	tape, animation := encoded(t, "vob"), encoded(t, "apng")
 	dir := folderWith(t,
-		"run/a.MOD="+tape, "run/a.MOI=V6\x00\x00", "run/a.THM=\xff\xd8\xff\x00", "run/.b.dav="+tape, "run/b.png="+animation,
+		"run/a.MOD="+tape, "run/a.MOI=V6\x00\x00", "run/a.THM=\xff\xd8\xff\x00", "run/.b.dav="+tape,
+		"run/b.png="+animation,
 		"walk/c="+tape, "walk/c.jpg", "walk/d.dav="+tape, "walk/d.LRV="+tape, "walk/e.mp4.part="+tape,
 		"walk/all.m3u8=#EXTM3U\nd.dav\n", "go.mod=module a", "notes.txt=a", "more.txt=b", "thumbs/a.jpg")
 	s := mustOpen(t, dir, Options{})

@@ -82,14 +82,14 @@ func hasSecondPacket(path string) bool {
 
 func isTIFF(start []byte) bool { return tiffHeaders[string(start[:min(4, len(start))])].order != nil }
 
-// isStack reports whether a TIFF file has, or once had, more than one frame.
+// isStack reports whether a TIFF file has more than one frame.
 func isStack(file *os.File) bool {
 	t, err := readTIFF(file)
 	if err != nil {
 		return false
 	}
 	l, err := t.pages(2)
-	return err != nil || l.frames > 1 || l.frames == 1 && l.damage != ""
+	return err != nil || l.frames > 1
 }
 
 // inspect calls judge on a regular file and its first bytes. Anything else is judged to be T's zero value, unopened:
@@ -147,7 +147,8 @@ func isText(start []byte) bool {
 // isPhotograph is true of JPEG, and of the photographs that borrow MP4's container: HEIF, AVIF and Canon's raw files.
 func isPhotograph(start []byte) bool {
 	brands := []string{"ftypheic", "ftypheix", "ftypmif1", "ftypavif", "ftypcrx "}
-	return bytes.HasPrefix(start, []byte("\xff\xd8")) || len(start) >= 12 && slices.Contains(brands, string(start[4:12]))
+	isJPEG := bytes.HasPrefix(start, []byte("\xff\xd8"))
+	return isJPEG || len(start) >= 12 && slices.Contains(brands, string(start[4:12]))
 }
 
 // containerOf returns the name of the allowed container that FFmpeg is sure of, or nothing.

@@ -106,7 +106,8 @@ func TestADahuaRecording(t *testing.T) {
 		}
 		length := little.AppendUint32(nil, uint32(p.size)+framing)
 		date := uint32(24<<26 | 1<<22 | 1<<17 | n/20) // the year from 2000, month, day and second
-		file = slices.Concat(file, []byte{'D', 'H', 'A', 'V', kind, 0, 0, 0}, little.AppendUint32(nil, uint32(n)), length,
+		file = slices.Concat(file, []byte{'D', 'H', 'A', 'V', kind, 0, 0, 0},
+			little.AppendUint32(nil, uint32(n)), length,
 			little.AppendUint32(nil, date), little.AppendUint16(nil, uint16(50*n)),
 			[]byte{8, 0, 0x80, 0, 96 / 8, 64 / 8, 0x81, 0, 2, 20}, // 8 more bytes: the size, H.264 and the rate
 			stream[p.position:][:p.size], []byte("dhav"), length)

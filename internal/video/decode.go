@@ -162,8 +162,7 @@ func (m *movie) receive(wanted []int) (n int, more bool, err error) {
 				m.faulty = true
 			}
 			if kind := m.ahead.frame.pict_type; n == m.start && n > 0 {
-				// A corrupt start may lack parameter sets that only an earlier packet has.
-				m.astray = kind == C.AV_PICTURE_TYPE_P || kind == C.AV_PICTURE_TYPE_B || corrupt
+				m.astray = kind == C.AV_PICTURE_TYPE_P || kind == C.AV_PICTURE_TYPE_B
 			}
 			return n, true, nil
 		}

@@ -179,7 +179,8 @@ func (f imageFiles) load(n int, into *C.AVFrame) (whole bool, err error) {
 	}
 	if isTIFF(data) {
 		if page, ok := onlyPage(file); ok {
-			return page.decode(0, into)
+			whole, err := page.decode(0, into)
+			return whole && page.holds(page.next, 1), err // a stack that is cut short may have one page left
 		}
 	}
 	id, known := imageCodecs[string(data[:min(2, len(data))])]

@@ -46,8 +46,9 @@ func (l layout) nominal() levels {
 // values fills row [width] with one colour of row y.
 func (p picture) values(colour, y int, row []float32) {
 	planes, strides := p.planes, p.strides
+	from := &planes[0]
 	const valueBytes = 4
-	C.av_read_image_line2(unsafe.Pointer(&row[0]), &planes[0], &strides[0], p.descriptor(),
+	C.av_read_image_line2(unsafe.Pointer(&row[0]), from, &strides[0], p.descriptor(),
 		0, C.int(y), C.int(colour), C.int(p.width), 0, valueBytes)
 	if !p.isFloat() {
 		for x, bits := range row {

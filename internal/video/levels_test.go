@@ -135,7 +135,8 @@ func TestFaultyPixelsDoNotSetTheRange(t *testing.T) {
 
 func TestFootageKeepsItsNominalRange(t *testing.T) {
 	for format, filter := range map[string]string{
-		"yuv420p10le": "lutyuv=y=16+val/16", "yuv444p12le": "lutyuv=y=16+val/16", "gbrp10le": "null", "gray16le": "null",
+		"yuv420p10le": "lutyuv=y=16+val/16", "yuv444p12le": "lutyuv=y=16+val/16",
+		"gbrp10le": "null", "gray16le": "null",
 	} {
 		path := filepath.Join(t.TempDir(), "a.mkv")
 		ffmpeg(t, "%s -frames:v 3 -vf %s -pix_fmt %s -c:v ffv1 %s", testPattern, filter, format, path)

@@ -155,24 +155,23 @@ func TestAStackIsAVideo(t *testing.T) {
 			row[i] -= row[i-1]
 		}
 	}
-	preview := tiffPage{map[uint16]any{tagImageWidth: 4, tagImageLength: 4, tagBitsPerSample: 8}, [][]byte{make([]byte, 16)}}
+	preview := tagged(bytePages(t), tagImageWidth, 4)[0]
+	longs := scenePages(t, bigEndianTIFF, unsignedSamples, long)
 	mask := tagged(bytePages(t), tagNewSubfileType, 4)[0]
 	const imageJ = "ImageJ=1.54f\nimages=12\nslices=12\n"
 	for name, c := range map[string]struct {
 		file   []byte
 		within float64
 	}{
-		"bytes":        {writeTIFF(littleTIFF, bytePages(t)...), 0.1},
-		"BigTIFF":      {writeTIFF(bigTIFF, bytePages(t)...), 0.1},
-		"12 bits":      {writeTIFF(bigEndianBigTIFF, scenePages(t, bigEndianTIFF, unsignedSamples, twelveBits)...), 1},
-		"signed":       {writeTIFF(littleTIFF, scenePages(t, littleTIFF, signedSamples, signed)...), stretchError},
-		"floats":       {writeTIFF(bigEndianTIFF, floatPages(t, bigEndianTIFF)...), 1},
-		"doubles":      {writeTIFF(littleTIFF, scenePages(t, littleTIFF, floatSamples, kelvin)...), stretchError},
-		"deflated":     {writeTIFF(littleTIFF, deflated(t, bytePages(t), 1, func([]byte) {})...), 0.1},
-		"float deltas": {writeTIFF(littleTIFF, deflated(t, floatPages(t, littleTIFF), 3, byByte)...), 1},
-		"long deltas": {
-			writeTIFF(bigEndianTIFF, deflated(t, scenePages(t, bigEndianTIFF, unsignedSamples, long), 2, bySample)...), 1,
-		},
+		"bytes":         {writeTIFF(littleTIFF, bytePages(t)...), 0.1},
+		"BigTIFF":       {writeTIFF(bigTIFF, bytePages(t)...), 0.1},
+		"12 bits":       {writeTIFF(bigEndianBigTIFF, scenePages(t, bigEndianTIFF, unsignedSamples, twelveBits)...), 1},
+		"signed":        {writeTIFF(littleTIFF, scenePages(t, littleTIFF, signedSamples, signed)...), stretchError},
+		"floats":        {writeTIFF(bigEndianTIFF, floatPages(t, bigEndianTIFF)...), 1},
+		"doubles":       {writeTIFF(littleTIFF, scenePages(t, littleTIFF, floatSamples, kelvin)...), stretchError},
+		"deflated":      {writeTIFF(littleTIFF, deflated(t, bytePages(t), 1, func([]byte) {})...), 0.1},
+		"float deltas":  {writeTIFF(littleTIFF, deflated(t, floatPages(t, littleTIFF), 3, byByte)...), 1},
+		"long deltas":   {writeTIFF(bigEndianTIFF, deflated(t, longs, 2, bySample)...), 1},
 		"with previews": {writeTIFF(littleTIFF, slices.Insert(bytePages(t), 1, preview, mask)...), 0.1},
 		"ImageJ":        {writeTIFF(littleTIFF, tagged(bytePages(t), tagImageDescription, imageJ)...), 0.1},
 		"large ImageJ":  {unlisted(tagged(bytePages(t), tagImageDescription, imageJ)), 0.1},
@@ -183,7 +182,8 @@ func TestAStackIsAVideo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := save(t, t.TempDir(), "a.tif", c.file)
-			require.Equal(t, Info{Frames: sceneFrames, Width: sceneWidth, Height: sceneHeight}, mustOpen(t, path).Info())
+			info := mustOpen(t, path).Info()
+			require.Equal(t, Info{Frames: sceneFrames, Width: sceneWidth, Height: sceneHeight}, info)
 			require.True(t, HoldsVideo(path))
 			require.False(t, IsStill(path))
 			got := small(t, path)
@@ -217,7 +217,8 @@ func TestFloatsInColour(t *testing.T) {
 		require.NoError(t, err)
 		return data
 	}
-	for planar, strips := range map[int][][]byte{1: {strip(red, green, blue)}, 2: {strip(red), strip(green), strip(blue)}} {
+	layouts := map[int][][]byte{1: {strip(red, green, blue)}, 2: {strip(red), strip(green), strip(blue)}}
+	for planar, strips := range layouts {
 		path := save(t, t.TempDir(), "a.tif", writeTIFF(littleTIFF, tiffPage{map[uint16]any{
 			tagImageWidth: 6, tagImageLength: 6, tagBitsPerSample: 32, tagSampleFormat: floatSamples,
 			tagPhotometric: 2, tagSamplesPerPixel: 3, tagPlanarConfiguration: planar,
@@ -227,7 +228,8 @@ func TestFloatsInColour(t *testing.T) {
 }
 
 func TestTIFFOrientation(t *testing.T) {
-	for tag, want := range map[int]string{1: "1234", 2: "2143", 3: "4321", 4: "3412", 5: "1324", 6: "3142", 7: "4231", 8: "2413"} {
+	shown := map[int]string{1: "1234", 2: "2143", 3: "4321", 4: "3412", 5: "1324", 6: "3142", 7: "4231", 8: "2413"}
+	for tag, want := range shown {
 		path := save(t, t.TempDir(), "a.tif", writeTIFF(littleTIFF, tiffPage{map[uint16]any{
 			tagImageWidth: 2, tagImageLength: 2, tagBitsPerSample: 8, tagPhotometric: 1, tagOrientation: tag,
 		}, [][]byte{[]byte("1234")}}))
@@ -238,6 +240,7 @@ func TestTIFFOrientation(t *testing.T) {
 
 func TestWhatCannotBeReadWholeIsRefused(t *testing.T) {
 	with := func(tag uint16, value any) []byte { return writeTIFF(littleTIFF, tagged(bytePages(t), tag, value)...) }
+	planes := tagged(bytePages(t), tagMetaMorphPlanes, make([]int, 5))
 	for cause, file := range map[string][]byte{
 		"2 × 1 × 6 channels": with(tagImageDescription, "ImageJ=1.54f\nimages=12\nchannels=2\nframes=6\n"),
 		"1 × 3 × 4 channels": with(tagImageDescription, `<Pixels SizeC="1" SizeT="4" SizeZ="3">`),
@@ -246,8 +249,8 @@ func TestWhatCannotBeReadWholeIsRefused(t *testing.T) {
 		"compression 7":      with(tagCompression, 7),
 		"both 40×32 and 48":  with(tagImageWidth, 40),
 		"pixels are 1 × 8":   with(tagSampleFormat, floatSamples),
-		"first of the 5":     unlisted(deflated(t, tagged(bytePages(t), tagMetaMorphPlanes, make([]int, 5)), 1, func([]byte) {})),
-		"an animated WebP":   []byte("RIFF\x40\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x02\x00\x00\x00\x07\x00\x00\x07\x00\x00ANIM"),
+		"first of the 5":     unlisted(deflated(t, planes, 1, func([]byte) {})),
+		"an animated WebP":   []byte("RIFF\x40\x00\x00\x00WEBPVP8X\x0a\x00\x00\x00\x02\x00\x00\x00"),
 	} {
 		path := save(t, t.TempDir(), "a.tif", file)
 		_, err := Probe(path)
@@ -277,9 +280,10 @@ func TestADamagedStack(t *testing.T) {
 		require.Equal(t, sceneInBytes(t)[:five], small(t, path)[:five])
 	}
 
-	circle := slices.Clone(listed)
+	require.NotEmpty(t, mustOpen(t, save(t, t.TempDir(), "one.tif", listed[:8+len(listed)/sceneFrames])).Info().Damage)
+
 	second := binary.LittleEndian.AppendUint32(nil, uint32(8+(len(listed)-8)/sceneFrames))
-	copy(circle[bytes.Index(circle, second):], circle[4:8])
+	circle := bytes.Replace(listed, second, listed[4:8], 1)
 	require.Equal(t, 1, mustOpen(t, save(t, t.TempDir(), "circle.tif", circle)).Info().Frames)
 
 	random := rand.New(rand.NewPCG(9, 10))
