@@ -69,29 +69,32 @@ func (r *Reader) measure() (*grade, error) {
 	return &g, nil
 }
 
-// samples returns the frames to measure, evenly spaced from the first to the last. HDR is slow to decode, so it may
-// have fewer, and those are moved back to key frames where they are near one.
+// samples returns the frames to measure, evenly spaced from the first to the last. Large HDR frames are slow to
+// decode, so of those it takes a few key frames, if there are any after the first.
 func (r *Reader) samples() ([]int, error) {
-	const pixels, fewest, fewestOfHDR, framesEach, mostOfHDR = 4 << 20, 8, 4, 300, 16
+	const pixels, fewest, fewestKeys, framesEach, mostKeys = 4 << 20, 8, 4, 300, 16
 	first, err := r.source.picture([]int{0})
 	if err != nil {
 		return nil, err
 	}
-	frames := r.info.Frames
-	count := fewest
-	m, isMovie := r.source.(*movie)
-	if first.isHDR() {
-		count = min(max(fewestOfHDR, frames/framesEach), mostOfHDR)
-	}
-	count = min(max(count, pixels/(first.width*first.height)), frames)
-	wanted := make([]int, count)
-	for i := 1; i < count; i++ {
-		wanted[i] = i * (frames - 1) / (count - 1)
-		if isMovie && first.isHDR() {
-			if key := int(m.packets[m.keys[m.keyFor(wanted[i])]].frame); key > wanted[i-1] {
-				wanted[i] = key
-			}
+	frames, affordable := r.info.Frames, pixels/(first.width*first.height)
+	if m, isMovie := r.source.(*movie); isMovie && first.isHDR() && affordable < fewest {
+		keys := spread(min(max(fewestKeys, frames/framesEach), mostKeys), frames)
+		for i, frame := range keys {
+			keys[i] = max(0, int(m.packets[m.keys[m.keyFor(frame)]].frame))
+		}
+		if keys[len(keys)-1] > 0 {
+			return keys, nil
 		}
 	}
-	return wanted, nil
+	return spread(max(fewest, affordable), frames), nil
+}
+
+// spread returns up to count of the numbers below n, evenly spaced from the first to the last.
+func spread(count, n int) []int {
+	numbers := make([]int, min(count, n))
+	for i := range numbers {
+		numbers[i] = i * (n - 1) / max(1, len(numbers)-1)
+	}
+	return numbers
 }

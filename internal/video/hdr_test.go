@@ -108,6 +108,9 @@ func TestALargeHDRPictureIsMappedAfterShrinking(t *testing.T) {
 	grey := func(shade float64, _ int) [3]float64 { return [3]float64{shade, shade, shade} }
 	path := hdrVideo(t, "arib-std-b67", losslessH264, "a.mov", grey)
 	large := filepath.Join(t.TempDir(), "large.mov")
-	ffmpeg(t, "-i %s -vf scale=480:320:flags=neighbor %s %s", path, losslessH264, large)
+	ffmpeg(t, "-i %s -vf scale=960:640:flags=neighbor %s %s", path, losslessH264, large)
+	samples, err := mustOpen(t, large).samples()
+	require.NoError(t, err)
+	require.Equal(t, []int{0, 0, 4, 8}, samples, "only key frames are measured")
 	require.Less(t, distance(t, read(t, mustOpen(t, path), whole, 6, 4), read(t, mustOpen(t, large), whole, 6, 4)), 2.0)
 }
