@@ -117,7 +117,7 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 		j.reused = true
 		return addOrigin(j.source, output)
 	}
-	if video.IsImage(j.source) {
+	if video.IsStill(j.source) {
 		err = copyFile(j.source, output)
 	} else {
 		err = j.transcode(ctx, output, how, done.stamp(), moved)

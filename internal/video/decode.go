@@ -61,6 +61,10 @@ func (m *movie) picture(wanted []int) (picture, error) {
 	if err != nil {
 		return picture{}, err
 	}
+	if frame.color_trc == C.AVCOL_TRC_UNSPECIFIED { // a decoder may forget what only the container says
+		parameters := m.demuxer.stream.codecpar
+		frame.color_trc, frame.color_primaries = parameters.color_trc, parameters.color_primaries
+	}
 	return framePicture(frame, m.turn), checkSize(frame.width, frame.height)
 }
 
@@ -184,6 +188,11 @@ func (m *movie) send(wanted []int) error {
 	}
 	p := m.demuxer.packet
 	p.pts, p.dts = C.int64_t(n), noTime
+	if n == m.start {
+		if err := m.headerAt(n).attach(p); err != nil {
+			return err
+		}
+	}
 	if C.avcodec_send_packet(m.codec, p) < 0 && !m.leads(n) && m.codec.skip_frame == C.AVDISCARD_DEFAULT {
 		m.faulty = true
 		return checkSize(m.codec.width, m.codec.height)

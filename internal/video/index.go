@@ -27,15 +27,17 @@ var errTooLong = fmt.Errorf("%w: it has more than %d frames", ErrLimit, maxFrame
 
 // index is all that opening a video file learns. It never changes once built, so Readers share it.
 type index struct {
-	info       Info
-	turn       orientation
-	frameBytes int64
-	delay      int       // how many frames the decoder must hold back to put them in order
-	packets    []packet  // in decoding order
-	keys       []int32   // the packets at which decoding may start; the first is 0
-	frames     []int32   // the packet of each frame, in display order
-	times      []float64 // of each frame, in seconds from the first
-	landmarks  []packet  // Matroska's seek points; a file with no cues reveals them only when it is read through
+	info        Info
+	turn        orientation
+	frameBytes  int64
+	delay       int       // how many frames the decoder must hold back to put them in order
+	packets     []packet  // in decoding order
+	keys        []int32   // the packets at which decoding may start; the first is 0
+	frames      []int32   // the packet of each frame, in display order
+	times       []float64 // of each frame, in seconds from the first
+	landmarks   []packet  // Matroska's seek points; a file with no cues reveals them only when it is read through
+	headers     []header  // each change of the codec's header
+	carriesSets bool      // some packet holds parameter sets
 }
 
 type packet struct {
@@ -84,12 +86,13 @@ func (x *index) scan(d *demuxer) ([]stamp, error) {
 			pts:      int64(p.pts),
 			dts:      int64(p.dts),
 			duration: int64(p.duration),
-			key:      p.flags&C.AV_PKT_FLAG_KEY != 0,
+			key:      d.isKey(),
 			shown:    d.shows(),
 		}
 		if s.key || len(stamps) == 0 {
 			x.keys = append(x.keys, int32(len(stamps)))
 		}
+		x.noteHeader(d)
 		stamps = append(stamps, s)
 		x.packets = append(x.packets, packet{
 			position: int64(p.pos),
@@ -114,6 +117,16 @@ func (s stamp) decodeTime() int64 {
 	return s.dts
 }
 
+// isKey reports whether decoding may start at the current packet. A frame of an animated PNG that is undone once it
+// has been shown is no place to start, since the next is drawn on what came before.
+func (d *demuxer) isKey() bool {
+	const disposal, restorePrevious = 32, 2 // a byte of the chunk that opens the packet, and its value
+	if d.kind == "apng" && d.packet.size > disposal && packetBytes(d.packet)[disposal] == restorePrevious {
+		return d.at == 0
+	}
+	return d.packet.flags&C.AV_PKT_FLAG_KEY != 0
+}
+
 // shows reports whether the current packet is meant for the screen. An edit list hides packets, and
 // VP8 has pictures that serve only as references.
 func (d *demuxer) shows() bool {
@@ -124,9 +137,12 @@ func (d *demuxer) shows() bool {
 	return d.packet.flags&C.AV_PKT_FLAG_DISCARD == 0
 }
 
-// endedEarly reports whether an AVI file has fewer frames than its header promises. The count alone does not tell,
+// endedEarly reports whether a file has fewer frames than its header promises. In AVI the count alone does not tell,
 // because the last frames of a whole file may be empty.
 func (d *demuxer) endedEarly(stamps []stamp) bool {
+	if d.kind == "apng" {
+		return len(stamps) < framesOfPNG(d.file)
+	}
 	return d.kind == "avi" && len(stamps) > 0 && stamps[len(stamps)-1].dts+1 < int64(d.stream.nb_frames) &&
 		d.stream.duration < d.stream.nb_frames // the demuxer scales the duration down when bytes are missing
 }
@@ -204,5 +220,9 @@ func (x *index) keyFor(frame int) int {
 // bytes is roughly the memory that the index takes.
 func (x *index) bytes() int {
 	packets := (cap(x.packets) + cap(x.landmarks)) * int(unsafe.Sizeof(packet{}))
-	return packets + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
+	headers := cap(x.headers) * int(unsafe.Sizeof(header{}))
+	for _, h := range x.headers {
+		headers += len(h.announced) + len(h.carried)
+	}
+	return packets + headers + 4*(cap(x.keys)+cap(x.frames)) + 8*cap(x.times) + 512
 }

@@ -7,6 +7,7 @@ package video
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,15 +37,18 @@ type source interface {
 // Reader gives access to the frames of one video. Until Keep, it is for one goroutine at a time.
 type Reader struct {
 	path       string
+	status     fs.FileInfo // of path, when it was opened
 	info       Info
 	times      []float64 // when each frame appears, in seconds from the first; nil with no clock
 	frameBytes int64
 	source     source
+	grade      *grade // nil until a picture needs it
+	narrowed   canvas
 }
 
 var (
 	videoExtensions = strings.Fields(`.264 .265 .3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf
-		.m2ts .m2v .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
+		.m2ts .m2v .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogv .qt .ts .vob .webm .wmv .y4m`)
 	imageExtensions = strings.Fields(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp")
 )
 
@@ -56,29 +60,38 @@ func IsVideo(name string) bool { return slices.Contains(videoExtensions, extensi
 // IsImage reports whether name has the extension of a still image, in any case.
 func IsImage(name string) bool { return slices.Contains(imageExtensions, extension(name)) }
 
-// Open opens a video file, a still image or a folder of frames. Its errors are of type *Error.
+// Open opens a video file, a stack, a still image or a folder of frames. Its errors are of type *Error.
 func Open(path string) (*Reader, error) {
-	r, err := open(path)
+	status, err := os.Stat(path)
 	if err != nil {
 		return nil, blame(path, err)
 	}
-	r.path = path
+	r, err := open(path, status)
+	if err != nil {
+		return nil, blame(path, err)
+	}
+	r.path, r.status = path, status
 	return r, nil
 }
 
-func open(path string) (*Reader, error) {
-	status, err := os.Stat(path)
+func open(path string, status fs.FileInfo) (*Reader, error) {
 	switch {
-	case err != nil:
-		return nil, err
 	case status.IsDir():
 		return openFolder(path)
 	case !status.Mode().IsRegular(): // opening a pipe would wait for ever
 		return nil, ErrUnreadable
 	case status.Size() == 0:
 		return nil, ErrEmpty
-	case IsImage(path):
-		return openImages([]string{path})
+	case IsVideo(path):
+		return openMovie(path, status)
+	}
+	switch c := inspect(path, contentOf); {
+	case c == animatedWebP:
+		return nil, errAnimatedWebP
+	case c == stackContent:
+		return openStack(path, status)
+	case c == stillContent, IsStill(path):
+		return openImages(imageFiles{path}, "")
 	}
 	return openMovie(path, status)
 }
@@ -135,7 +148,7 @@ func (r *Reader) read(cuts []Cut) error {
 	var tool cutter
 	defer tool.close()
 	for i, cut := range cuts {
-		p, err := r.source.picture(wanted[i:])
+		p, err := r.picture(wanted[i:])
 		if err != nil {
 			return err
 		}
@@ -173,7 +186,7 @@ func (r *Reader) each(visit func(picture) error) error {
 		return blame(r.path, errClosed)
 	}
 	for frame := range r.info.Frames {
-		p, err := r.source.picture([]int{frame})
+		p, err := r.picture([]int{frame})
 		if err != nil {
 			return blame(r.path, err)
 		}
@@ -190,5 +203,6 @@ func (r *Reader) Close() {
 		r.info = r.Info()
 		r.source.close()
 		r.source = nil
+		r.narrowed.close()
 	}
 }

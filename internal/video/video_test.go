@@ -67,7 +67,9 @@ func TestMatchesFFmpeg(t *testing.T) {
 	}
 	t.Run("torchcodec", func(t *testing.T) {
 		for _, path := range shared(t, "torchcodec/*.*") {
-			compare(t, path)
+			if !strings.Contains(path, "hdr") { // the ffmpeg command does not tone-map
+				compare(t, path)
+			}
 		}
 	})
 }
@@ -202,13 +204,17 @@ func TestIndexCacheIsBoundedAndFresh(t *testing.T) {
 	status, err := os.Stat(path)
 	require.NoError(t, err)
 	x := &index{}
-	cache := indexCache{budget: 2 * x.bytes()}
+	cache := fileCache[*index]{budget: 2 * x.bytes()}
 	cache.put("a", status, x)
 	cache.put("b", status, x)
-	require.NotNil(t, cache.get("a", status))
+	holds := func(path string) bool {
+		_, known := cache.get(path, status)
+		return known
+	}
+	require.True(t, holds("a"))
 	cache.put("c", status, x)
-	require.Nil(t, cache.get("b", status))
-	require.NotNil(t, cache.get("a", status))
+	require.False(t, holds("b"))
+	require.True(t, holds("a"))
 }
 
 func TestNames(t *testing.T) {
