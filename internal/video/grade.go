@@ -16,8 +16,8 @@ func (*grade) bytes() int { return 512 } // with its entry in the cache
 // grades holds those of about 60,000 videos.
 var grades = fileCache[*grade]{budget: 32 << 20}
 
-// picture is the source's picture, graded.
-func (r *Reader) picture(wanted []int) (picture, error) {
+// graded is the source's picture, graded.
+func (r *Reader) graded(wanted []int) (picture, error) {
 	p, err := r.source.picture(wanted)
 	if _, graded := r.source.(*kept); err != nil || graded || !p.isWide() && !p.isHDR() {
 		return p, err
@@ -28,7 +28,7 @@ func (r *Reader) picture(wanted []int) (picture, error) {
 			return picture{}, err
 		}
 		r.grade = g
-		return r.picture(wanted) // measuring has moved the source on
+		return r.graded(wanted) // measuring has moved the source on
 	}
 	if p.isHDR() {
 		p.hdr.peak = r.grade.peak

@@ -44,6 +44,7 @@ type Reader struct {
 	source     source
 	grade      *grade // nil until a picture needs it
 	narrowed   canvas
+	shrinker   *shrinker // nil unless pictures are scaled down
 }
 
 var (
@@ -204,5 +205,6 @@ func (r *Reader) Close() {
 		r.source.close()
 		r.source = nil
 		r.narrowed.close()
+		r.stopShrinking()
 	}
 }
