@@ -136,3 +136,13 @@ func TestAblateReusesOnlyRunsOfTheSameVideosMicroBatchAndPrecision(t *testing.T)
 	}
 	require.NotEqual(t, whole, firstRun())
 }
+
+func TestAblateWillNotScoreWhatItPretrainsOnUnasked(t *testing.T) {
+	data, dir := filepath.Join(datasettest.Write(t, "list"), "videos"), filepath.Join(t.TempDir(), "out")
+	args := slices.Concat([]string{"ablate", "time-shift", data, "-o", dir, "--seeds", "1"}, tiny)
+	o := runCate(t, args...)
+	require.Equal(t, 1, o.status)
+	require.Contains(t, o.stderr, "has no split")
+	require.NoDirExists(t, dir)
+	runJSON(t, append(args, "--keep-seen")...)
+}

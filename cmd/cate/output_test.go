@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate/internal/dataset/datasettest"
+	"cate/internal/disk"
 )
 
 func TestMistakesShowAtOnceAndLoseNothing(t *testing.T) {
@@ -176,4 +177,16 @@ func TestLongAndLatin1NamesPassThrough(t *testing.T) {
 		require.NotContains(t, o.stderr, "skipped")
 		require.True(t, utf8.ValidString(readText(t, name+".html")))
 	}
+}
+
+func TestClassifiersAndTablesNeedNoReceipt(t *testing.T) {
+	inWorkshop(t)
+	study := strings.Fields("ablate images data -o study --seeds 1 " + strings.Join(tiny, " "))
+	runJSON(t, study...)
+	t.Setenv("CATE_CACHE", t.TempDir())
+	for _, file := range []string{"classifier.safetensors", "study/images/table.json", "study/images/table.txt"} {
+		require.NoError(t, disk.WriteBytes(file, []byte(readText(t, file)))) // a new file, with no attributes
+	}
+	runJSON(t, study...)
+	runJSON(t, "eval", "linear", "run", "data", "-o", "classifier.safetensors")
 }

@@ -44,8 +44,8 @@ func TestReport(t *testing.T) {
 
 	top1 := runJSON(t, "eval", "linear", run, data)["top1"]
 	text := page(all)
-	require.Contains(t, text, fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
-	require.Contains(t, text, fmt.Sprintf("<th>linear on %s: top-1</th><td>%.1f</td>", filepath.Base(data), top1))
+	require.Contains(t, text, fmt.Sprintf("<th>Linear top-1</th><td>%.1f (", top1))
+	require.Contains(t, text, fmt.Sprintf("<th>linear on %s: top-1</th><td>%.1f (", filepath.Base(data), top1))
 	require.Contains(t, text, "&lt;script&gt;")
 	require.NotContains(t, text, "<script>")
 	require.NotContains(t, text, filepath.Dir(data))
@@ -93,7 +93,7 @@ func TestReportScoresTheVideosThatEvalDoes(t *testing.T) {
 	require.NotContains(t, page, "seen.mp4")
 
 	top1 := runJSON(t, "eval", "linear", run, dir)["top1"]
-	require.Contains(t, page, fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
+	require.Contains(t, page, fmt.Sprintf("<th>Linear top-1</th><td>%.1f (", top1))
 	recall := runJSON(t, "eval", "retrieval", run, dir)["recall"].(map[string]any)
 	require.Contains(t, page, fmt.Sprintf("<th>Recall at 1</th><td>%.1f</td>", recall["1"]))
 }
@@ -126,5 +126,20 @@ func TestReportNeedsTheListsOfOneSplitAlone(t *testing.T) {
 	out := filepath.Join(t.TempDir(), "report.html")
 	runJSON(t, "report", run, "-o", out, "--data", data)
 	top1 := runJSON(t, "eval", "linear", run, data, "--split", "1")["top1"]
-	require.Contains(t, readText(t, out), fmt.Sprintf("<th>Linear top-1</th><td>%.1f</td>", top1))
+	require.Contains(t, readText(t, out), fmt.Sprintf("<th>Linear top-1</th><td>%.1f (", top1))
+}
+
+func TestReportScoresNothingWhereEvalRefuses(t *testing.T) {
+	data, out := datasettest.Write(t, "list"), filepath.Join(t.TempDir(), "report.html")
+	run := pretrainTiny(t, filepath.Join(data, "videos"))
+	o := runCate(t, "eval", "linear", run, data)
+	require.Equal(t, 1, o.status)
+	require.Contains(t, o.stderr, "training has used 3 of the 3 in the test split")
+	runJSON(t, "report", run, "-o", out, "--data", data)
+	require.Contains(t, readText(t, out), "too few videos to score that were not trained on")
+	require.NotContains(t, readText(t, out), "Linear top-1")
+
+	require.EqualValues(t, 3, runJSON(t, "eval", "linear", run, data, "--keep-seen")["test"])
+	runJSON(t, "report", run, "-o", out, "--data", data, "--keep-seen")
+	require.Contains(t, readText(t, out), "Linear top-1")
 }

@@ -25,6 +25,7 @@ type fact struct {
 	Size, Modified int64
 	Info           video.Info
 	Digest         uint64
+	Graded         bool
 	Look           recording.Look
 	Verified       bool // every frame was decoded, which can add to Info.Damage and changes nothing else
 }

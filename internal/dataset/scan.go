@@ -74,7 +74,7 @@ func examine(it Item, cache *cache, verify bool) (fact, error) {
 	if unchanged && (known.Verified || !verify) {
 		return known, nil
 	}
-	if f.Info, f.Look, err = glance(it); err != nil {
+	if err := f.glance(it); err != nil {
 		return fact{}, err
 	}
 	if verify {
@@ -88,16 +88,16 @@ func examine(it Item, cache *cache, verify bool) (fact, error) {
 	return f, nil
 }
 
-// glance describes a video and its first picture.
-func glance(it Item) (video.Info, recording.Look, error) {
+// glance fills in what opening a video tells, which includes its first picture.
+func (f *fact) glance(it Item) error {
 	r, err := it.Open()
 	if err != nil {
-		return video.Info{}, "", err
+		return err
 	}
 	defer r.Close()
-	info := r.Info()
-	look, _ := recording.LookAt(r) // a picture that cannot be read resembles no other
-	return info, look, nil
+	f.Info, f.Graded = r.Info(), r.IsGraded()
+	f.Look, _ = recording.LookAt(r) // a picture that cannot be read resembles no other
+	return nil
 }
 
 // checkPresent fails if most files are missing: the set is then in the wrong place, not merely incomplete.
@@ -125,7 +125,7 @@ func (s *Set) learn(facts []fact) {
 		if f.Info.Damage != "" && f.Info.Damage != it.Info.Damage {
 			s.Problems = append(s.Problems, Problem{Path: it.Path, Reason: f.Info.Damage})
 		}
-		it.Info, it.digest = f.Info, f.Digest
+		it.Info, it.Graded, it.digest = f.Info, f.Graded, f.Digest
 	}
 }
 

@@ -41,12 +41,13 @@ const NoLabel = -1
 
 // Item is one video, folder of frames or still image.
 type Item struct {
-	Path  string // opens from the working directory; a sprite's is "archive#row", which only Open can read
-	Name  string // as the user wrote it: relative to the set, and the same if the set moves
-	Label int    // index into Set.Classes, or NoLabel
-	Split Split
-	Group string     // items of one group stay on one side of a holdout
-	Info  video.Info // filled by Scan
+	Path   string // opens from the working directory; a sprite's is "archive#row", which only Open can read
+	Name   string // as the user wrote it: relative to the set, and the same if the set moves
+	Label  int    // index into Set.Classes, or NoLabel
+	Split  Split
+	Group  string     // items of one group stay on one side of a holdout
+	Info   video.Info // filled by Scan
+	Graded bool       // it is HDR or has wide values; filled by Scan
 
 	inside  string   // where Name is absolute, its part below the list's folder, if any
 	digest  uint64   // of the contents, filled by Scan

@@ -45,8 +45,9 @@ func TestVideosAreFoundByContent(t *testing.T) {
 
 	t.Setenv("CATE_CACHE", t.TempDir())
 	require.NoError(t, s.Scan(t.Context(), ScanOptions{}))
-	require.Empty(t, s.Problems)
+	require.Zero(t, s.Skipped())
 	for _, it := range s.Items {
+		require.Empty(t, it.Info.Damage)
 		require.Equal(t, 5, it.Info.Frames, it.Name)
 	}
 	require.Equal(t, []string{"a.MOD"}, names(mustOpen(t, filepath.Join(dir, "run/a.MOD"), Options{}).Items))

@@ -62,7 +62,7 @@ type file struct {
 	First, Rows int
 	Stamp       stamp
 	CRC         uint32 // of the contents
-	Paced       bool   // its windows allow for pauses and time-lapse, and have true times
+	Current     bool   // false for rows of version 1: see wasMisread
 }
 
 // isLost reports whether the video's rows were found damaged. It stays listed until it is embedded again, so that no

@@ -260,3 +260,17 @@ func TestRefusals(t *testing.T) {
 	_, err = Open("testdata/v1/videos")
 	require.ErrorContains(t, err, "is not an index")
 }
+
+func TestVersion1RowsOfGradedVideosAreMadeAgain(t *testing.T) {
+	dir, videos := storedIndex(t, "v1")
+	w, _ := plan(t, dir, videos)
+	defer w.Close()
+	var items []dataset.Item
+	for i, f := range w.Files {
+		items = append(items, dataset.Item{Path: w.path(f), Graded: i == 0})
+	}
+	p, err := w.Plan(t.Context(), videos, items, config.Clip{}, nil)
+	require.NoError(t, err)
+	require.Equal(t, 1, p.Unchanged)
+	require.Equal(t, items[0], p.Pending[0].Item)
+}

@@ -13,6 +13,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/loader"
+	"cate/internal/video"
 	"cate/internal/work"
 )
 
@@ -48,8 +49,8 @@ func (w *Writer) Plan(
 		f := &wanted.videos[i].file
 		f.Stamp, _ = stampOf(w.path(*f)) // a file that has just gone is reported later, when embedding it fails
 		if k, ok := held[w.path(*f)]; ok {
-			mistimed := !w.Files[k].Paced && loader.IsOffClock(wanted.videos[i].Item.Info, clip)
-			same[i] = !mistimed && w.Files[k].matches(w.path(*f), f.Stamp)
+			misread := !w.Files[k].Current && wasMisread(wanted.videos[i].Item, clip)
+			same[i] = !misread && w.Files[k].matches(w.path(*f), f.Stamp)
 		}
 		return nil
 	})
@@ -79,6 +80,11 @@ func (w *Writer) Plan(
 	return p, w.drop(func(path string) bool { return stale[path] })
 }
 
+// wasMisread reports whether a version 1 index has rows for a video that are not those it would get now.
+func wasMisread(it dataset.Item, clip config.Clip) bool {
+	return loader.IsOffClock(it.Info, clip) || it.Graded || video.IsImage(it.Path) && it.Info.Frames > 1
+}
+
 // listing is a collection's videos, each once.
 type listing struct {
 	collection int
@@ -104,7 +110,7 @@ func (w *Writer) enter(source string, items []dataset.Item) (l listing, err erro
 	}
 	l.paths = make(map[string]bool, len(items))
 	for _, it := range items {
-		f := file{Collection: l.collection, Paced: true}
+		f := file{Collection: l.collection, Current: true}
 		if f.Path, err = within(source, c.Absolute, it); err != nil {
 			return l, err
 		}

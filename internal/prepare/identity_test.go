@@ -1,8 +1,11 @@
 package prepare
 
 import (
+	"bytes"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -15,6 +18,7 @@ import (
 	"cate/internal/dataset/datasettest"
 	"cate/internal/disk"
 	"cate/internal/video"
+	"cate/internal/work"
 )
 
 func contents(t *testing.T, path string) []byte {
@@ -133,4 +137,40 @@ func TestAnyNameThatTheFileSystemAllows(t *testing.T) {
 	require.Equal(t, Result{Written: len(names)}, mustRun(t, scanned(t, source), dir, Options{}))
 	require.Equal(t, outline(t, scanned(t, source)), outline(t, scanned(t, dir)))
 	require.Equal(t, Result{Reused: len(names)}, mustRun(t, scanned(t, source), dir, Options{}))
+}
+
+func TestWideValuesPreparedWithoutOriginsAreEncodedAgain(t *testing.T) {
+	source := t.TempDir()
+	counter(t, filepath.Join(source, "ordinary.mp4"), 3)
+	out, err := exec.Command("ffmpeg", "-nostdin", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=96x64:r=25:d=0.2",
+		"-vf", "format=gray16le", "-c:v", "ffv1", filepath.Join(source, "wide.mkv")).CombinedOutput()
+	require.NoError(t, err, string(out))
+	dir := t.TempDir()
+	mustRun(t, scanned(t, source), dir, Options{})
+	for _, name := range []string{"ordinary.mp4", "wide.mp4"} {
+		counter(t, filepath.Join(dir, name), 3)
+	}
+	require.Equal(t, Result{Written: 1, Reused: 1}, mustRun(t, scanned(t, source), dir, Options{}))
+	require.Equal(t, Result{Reused: 2}, mustRun(t, scanned(t, source), dir, Options{}))
+}
+
+func TestAListWithNoReceiptIsReplacedOnlyIfUnchanged(t *testing.T) {
+	source, dir := t.TempDir(), t.TempDir()
+	for i := range 24 {
+		counter(t, filepath.Join(source, fmt.Sprintf("%d/day%d_%d.mp4", i%2, i%8, i)), 2+i)
+	}
+	ungrouped, err := dataset.LoadUnsplit(t.Context(), source, dataset.Options{}, work.Options{})
+	require.NoError(t, err)
+	mustRun(t, ungrouped, dir, Options{})
+	list := filepath.Join(dir, "list1.csv")
+	before := contents(t, list)
+	t.Setenv("CATE_CACHE", t.TempDir())
+
+	require.NoError(t, disk.WriteBytes(list, bytes.Replace(before, []byte(",0,"), []byte(",1,"), 1)))
+	_, err = Run(t.Context(), scanned(t, source), dir, Options{})
+	require.ErrorIs(t, err, fs.ErrExist)
+
+	require.NoError(t, disk.WriteBytes(list, before))
+	require.Equal(t, Result{Reused: 24}, mustRun(t, scanned(t, source), dir, Options{}))
+	require.NotEqual(t, before, contents(t, list), "each day is now on one side")
 }

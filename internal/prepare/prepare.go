@@ -98,6 +98,7 @@ type job struct {
 	source string
 	name   string // in the source set
 	output string // relative to the prepared set
+	graded bool   // the source is HDR or has wide values
 
 	reused     bool
 	unreadable error
@@ -113,7 +114,7 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 	}
 	done := entry{Output: j.output, Name: asInJSON(j.name), Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
 	output := filepath.Join(dir, j.output)
-	if _, err := os.Stat(output); err == nil && log.has(done) {
+	if _, err := os.Stat(output); err == nil && log.has(done) && !j.isUngraded(output) {
 		j.reused = true
 		return addOrigin(j.source, output)
 	}
@@ -132,13 +133,22 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 	return log.record(done)
 }
 
+// isUngraded reports whether an output holds HDR or wide values as they were stored, as one with no origin does.
+func (j *job) isUngraded(output string) bool {
+	if !j.graded || !isTranscoded(output) {
+		return false
+	}
+	origin, err := video.ReadOrigin(output)
+	return err == nil && origin == 0
+}
+
 // transcode prepares a video, or copies what it became under an earlier name.
 func (j *job) transcode(ctx context.Context, to string, how video.TranscodeOptions, s stamp, moved leftovers) error {
 	origin, err := dataset.Origin(j.source)
 	if err != nil {
 		return err
 	}
-	if earlier := moved.of(s, origin); earlier != "" {
+	if earlier := moved.of(s, origin); earlier != "" && !j.isUngraded(earlier) {
 		j.reused = true
 		return video.CopyWithOrigin(earlier, to, origin)
 	}

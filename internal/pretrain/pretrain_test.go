@@ -2,8 +2,10 @@ package pretrain
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,6 +15,7 @@ import (
 	"cate/internal/dataset/datasettest"
 	"cate/internal/model"
 	"cate/internal/train"
+	"cate/internal/video/videotest"
 	"cate/internal/work"
 )
 
@@ -104,4 +107,29 @@ func TestAFinishedRunDoesNotPassForOneOnOtherVideos(t *testing.T) {
 	_, err = runTiny(t.Context(), data, unfinished, "{}", listening)
 	require.NoError(t, err)
 	require.Contains(t, said[0], "videos/2.mp4 and 1 more: other bytes")
+}
+
+// The first release drew its holdout by names alone, as a set that is loaded unsplit still does.
+func TestARunKeepsItsVideosWhenRecordingsAreFound(t *testing.T) {
+	data := t.TempDir()
+	for i := range 60 {
+		name := fmt.Sprintf("%d/day%d_%d.mp4", i%2, i%20, i)
+		videotest.Recording{Take: i}.Cut(t, filepath.Join(data, name), 0, 6)
+	}
+	byNames, err := dataset.LoadUnsplit(t.Context(), data, dataset.Options{}, work.Options{})
+	require.NoError(t, err)
+	whole, err := Run(t.Context(), byNames, t.TempDir(), tiny("{}"), work.Options{Device: "cpu"})
+	require.NoError(t, err)
+
+	dir := t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err = Run(ctx, byNames, dir, tiny("{}"), work.Options{Device: "cpu", Progress: func(work.Progress) { cancel() }})
+	require.ErrorIs(t, err, context.Canceled)
+	var said []string
+	w := work.Options{Notify: func(s string) { said = append(said, s) }}
+	resumed, err := runOn(t.Context(), data, dir, tiny("{}"), w)
+	require.NoError(t, err)
+	require.Contains(t, strings.Join(said, "\n"), "held out now, but the run has trained on it")
+	require.Equal(t, whole.File.Weights, resumed.File.Weights)
 }

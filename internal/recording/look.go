@@ -68,6 +68,7 @@ func (l Look) point() string {
 
 // readSmall gives count frames as RGB, each side×side.
 func readSmall(r *video.Reader, first, count int) ([][]byte, error) {
+	r.FixPeak()
 	cuts, pictures := make([]video.Cut, count), make([][]byte, count)
 	for i := range cuts {
 		pictures[i] = make([]byte, side*side*3)

@@ -110,6 +110,9 @@ func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
 			return nil, nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	if left > 0 { // which the format forbids
+		return nil, nil, fmt.Errorf("%d bytes belong to no tensor", left)
+	}
 	return tensors, metadata, nil
 }
 

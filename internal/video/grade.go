@@ -16,11 +16,27 @@ func (*grade) bytes() int { return 512 } // with its entry in the cache
 // grades holds those of about 60,000 videos.
 var grades = fileCache[*grade]{budget: 32 << 20}
 
+// usualPeak is about 1,000 cd/m².
+const usualPeak peak = 9
+
+// FixPeak has HDR mapped by one curve for all videos. That saves measuring, and two cuts of a recording then agree.
+func (r *Reader) FixPeak() { r.fixedPeak = true }
+
+// IsGraded reports whether the video is HDR or has wide values, by its first picture.
+func (r *Reader) IsGraded() bool {
+	p, err := r.source.picture([]int{0})
+	return err == nil && (p.isWide() || p.isHDR())
+}
+
 // graded is the source's picture, graded.
 func (r *Reader) graded(wanted []int) (picture, error) {
 	p, err := r.source.picture(wanted)
 	if _, graded := r.source.(*kept); err != nil || graded || !p.isWide() && !p.isHDR() {
 		return p, err
+	}
+	if r.fixedPeak && p.isHDR() {
+		p.hdr.peak = usualPeak
+		return p, nil
 	}
 	if r.grade == nil {
 		g, err := grades.recall(r.path, r.status, func() (*grade, error) { return r.measure() })

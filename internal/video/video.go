@@ -42,6 +42,7 @@ type Reader struct {
 	times      []float64 // when each frame appears, in seconds from the first; nil with no clock
 	frameBytes int64
 	source     source
+	fixedPeak  bool
 	grade      *grade // nil until a picture needs it
 	narrowed   canvas
 	shrinker   *shrinker // nil unless pictures are scaled down

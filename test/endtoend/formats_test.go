@@ -17,6 +17,7 @@ import (
 
 	"cate"
 	"cate/internal/disk"
+	"cate/internal/model"
 	"cate/internal/safetensors"
 	"cate/internal/video"
 )
@@ -126,4 +127,14 @@ func TestNewerVersionsAreRefused(t *testing.T) {
 	// Were it taken for damage, it would be replaced.
 	start(t, "pretrain", storedVideos, "-o", run).fails(checkpoint(run, 4), refusal)
 	start(t, "embed", checkpoint(run, 4), storedVideos, "-o", filepath.Join(run, "out.npy")).fails(refusal)
+}
+
+func TestAStoredFinetuningHasLearntTheLabelsOfAllThatItSaw(t *testing.T) {
+	tuned, err := model.Load(checkpoint("testdata/v2/cache/training/da549e55217d758fd7c66e6b", 288))
+	require.NoError(t, err)
+	require.NotEmpty(t, tuned.Taught)
+	require.Equal(t, tuned.Seen, tuned.Taught)
+	pretrained, err := model.Load("testdata/v2")
+	require.NoError(t, err)
+	require.Empty(t, pretrained.Taught)
 }

@@ -37,7 +37,7 @@ func Layouts() []string { return slices.Sorted(maps.Keys(layouts)) }
 func Write(t testing.TB, layout string) string {
 	t.Helper()
 	require.Contains(t, Layouts(), layout)
-	w := &writer{t: t, dir: t.TempDir()}
+	w := &writer{t: t, dir: t.TempDir(), shade: byte(255 - 8*slices.Index(Layouts(), layout))}
 	layouts[layout](w)
 	return w.dir
 }

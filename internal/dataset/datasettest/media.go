@@ -27,7 +27,8 @@ import (
 type writer struct {
 	t      testing.TB
 	dir    string
-	serial int // how many videos and images it has made
+	serial int  // how many videos and images it has made
+	shade  byte // of the squares, so that no two layouts have the same videos
 }
 
 func (w *writer) file(name string, data []byte) {
@@ -54,7 +55,7 @@ func (w *writer) picture(class, frame int) *image.Gray {
 	corner := image.Pt(Side+w.serial*5, Side+w.serial*7).Add(step.Mul(frame))
 	picture := image.NewGray(image.Rect(0, 0, Side, Side))
 	for i := range 64 {
-		picture.Pix[(corner.Y+i/8)%Side*Side+(corner.X+i%8)%Side] = 255
+		picture.Pix[(corner.Y+i/8)%Side*Side+(corner.X+i%8)%Side] = w.shade
 	}
 	return picture
 }
