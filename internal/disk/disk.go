@@ -29,11 +29,14 @@ func explain(path string, err error) error {
 }
 
 // WriteBytes is Write for contents that are already in memory.
-func WriteBytes(path string, data []byte) error {
-	return Write(path, func(w io.Writer) error {
+func WriteBytes(path string, data []byte) error { return Write(path, Bytes(data)) }
+
+// Bytes gives the fill function of contents that are already in memory.
+func Bytes(data []byte) func(io.Writer) error {
+	return func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
-	})
+	}
 }
 
 // draftStem is how many bytes of a file's name go into its draft's, which also has a dot and a random number.
@@ -78,7 +81,11 @@ func write(path string, fill func(io.Writer) error) error {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
 	if err != nil {
 		return err
 	}

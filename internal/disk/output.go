@@ -64,14 +64,6 @@ func Holds(path string, fill func(io.Writer) error) bool {
 	return err == nil && fill(&want) == nil && bytes.Equal(held, want.Bytes())
 }
 
-// Bytes gives the fill function of contents that are already in memory.
-func Bytes(data []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	}
-}
-
 // CheckTogether is Check for the outputs of a later WriteTogether.
 func CheckTogether(outputs ...Output) error {
 	for _, o := range outputs {

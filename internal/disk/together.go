@@ -153,14 +153,6 @@ func undo(moves []move) error {
 	return nil
 }
 
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
-}
-
 // bare leaves a draft's name out of an error, since it means nothing to the user.
 func bare(err error) error {
 	if cause, ok := errors.AsType[*os.LinkError](err); ok {
