@@ -15,6 +15,7 @@ import (
 	"path"
 	"slices"
 
+	"cate/internal/engine"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
@@ -34,11 +35,16 @@ var (
 	errImpossible  = errors.New("its size is impossible")
 )
 
-func readCheckpoint(file *io.SectionReader) (c checkpoint, err error) {
+// readCheckpoint takes at most about so many bytes of memory.
+func readCheckpoint(file *io.SectionReader, memory int64) (c checkpoint, err error) {
 	const tarMagicAt = 257
+	const copies = 3 // the file's own bytes, and floats that may be twice as wide
+	if err := engine.CheckMemory("reading it", copies*file.Size(), memory); err != nil {
+		return c, err
+	}
 	start := make([]byte, 512)
 	_, _ = file.ReadAt(start, 0) // what cannot be read matches nothing below
-	t := &torchFile{storages: map[string]*storage{}, budget: 16*float64(file.Size()) + 64<<20}
+	t := &torchFile{storages: map[string]*storage{}, budget: float64(min(16*file.Size()+64<<20, memory))}
 	var container func(*io.SectionReader) (any, error)
 	switch {
 	case start[8] == '{':

@@ -28,8 +28,10 @@ func fixture(t *testing.T, name string) []byte {
 	return data
 }
 
-func read(data []byte) (checkpoint, error) {
-	return readCheckpoint(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+func read(data []byte) (checkpoint, error) { return readWithin(data, 1<<30) }
+
+func readWithin(data []byte, memory int64) (checkpoint, error) {
+	return readCheckpoint(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), memory)
 }
 
 func TestPicklesAreReadAsDataAlone(t *testing.T) {
@@ -109,6 +111,14 @@ func TestLengthsThatAFileCannotBackTakeNoMemory(t *testing.T) {
 	}
 	_, err := read([]byte(files["\x8e"+terabyte]))
 	require.ErrorContains(t, err, "it needs 1099511627776 more bytes, and has 1")
+}
+
+func TestAnArchiveMayNotInflateBeyondTheMemory(t *testing.T) {
+	file := []byte(zipped(t, zip.FileHeader{UncompressedSize64: 2 << 20}, "\x80\x02}."))
+	_, err := readWithin(file, 1<<20)
+	require.ErrorIs(t, err, errImpossible)
+	_, err = readWithin(file, 4<<20)
+	require.NotErrorIs(t, err, errImpossible)
 }
 
 // These formats have no checksum, so a change may go unnoticed. It must not crash, or be believed about a length.

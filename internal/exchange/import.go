@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"cate/internal/config"
+	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/tensor"
 )
@@ -37,7 +38,7 @@ func Import(path string, keep2D bool) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()))
+	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -3,6 +3,7 @@
 package endtoend
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,6 +22,10 @@ func TestWhatCannotFitIsRefusedWithItsLimit(t *testing.T) {
 		require.NoError(t, f.Save(filepath.Join(dir, name)))
 		return filepath.Join(dir, name)
 	}
+	// The file is sparse, and holds all of the 6 GiB that its pickle states.
+	sparse := filepath.Join(dir, "sparse.pth")
+	require.NoError(t, os.WriteFile(sparse, []byte("\x80\x04\x8e\x00\x00\x00\x80\x01\x00\x00\x00"), 0o666))
+	require.NoError(t, os.Truncate(sparse, 7<<30))
 	start(t, "export", "testdata/v3", "-o", filepath.Join(dir, "trunk.safetensors")).ends(0)
 	words := strings.NewReplacer(
 		"MODEL", "testdata/v3", "DATA", storedVideos, "DIR", dir,
@@ -34,6 +39,8 @@ func TestWhatCannotFitIsRefusedWithItsLimit(t *testing.T) {
 		{"embed MODEL absent -o DIR/a.npy --windows 2000000000", 2, "windows must be at most 100000"},
 		{"pretrain absent -o DIR/run --workers 2000000000", 2, "workers must be from 0 to 4096"},
 		{"import DIR/trunk.safetensors -o DIR/a.safetensors --frames 1024 --size 2048", 2, "the limit is 250"},
+		{"import DIR/sparse.pth -o DIR/a.safetensors", 1, "would take about 21.0 GiB, and may take 2.9 GiB"},
+		{"embed DIR/sparse.pth DATA -o DIR/a.npy", 1, "would take about 21.0 GiB, and may take 2.9 GiB"},
 		{"embed HUGE DATA -o DIR/a.npy", 1, "the limit is 250"},
 		{"embed LARGE DATA -o DIR/a.npy --device cpu", 1, "and may take 2.9 GiB"},
 		{"bench embed --preset small --batch 65536 --device cpu", 1, "and may take 2.9 GiB"},
