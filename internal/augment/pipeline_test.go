@@ -187,10 +187,13 @@ func TestNewNamesWhatIsWrong(t *testing.T) {
 	refuses("while time-shift is off", func(s *config.Settings) { s.TimeShift = false })
 	refuses("crop-area is [0.9 0.5]", func(s *config.Settings) { s.CropArea = []float64{0.9, 0.5} })
 
+	wide := noise("wide")
+	wide.Width = widestCustom + 1
 	for want, custom := range map[string]Custom{
-		`named "blur"`:  noise("blur"),
-		`named "arrow"`: noise("arrow"),
-		"needs a name":  {},
+		"limit is 1048576": wide,
+		`named "blur"`:     noise("blur"),
+		`named "arrow"`:    noise("arrow"),
+		"needs a name":     {},
 	} {
 		_, err := New(config.Small(), custom)
 		require.ErrorContains(t, err, want)
