@@ -210,6 +210,15 @@ func TestEveryVersionOpensWhole(t *testing.T) {
 	}
 }
 
+func TestTheStoredVersion2HasEveryField(t *testing.T) {
+	dir, _ := storedIndex(t, "v2")
+	x, err := load(dir)
+	require.NoError(t, err)
+	require.Empty(t, x.passedOver)
+	require.True(t, x.WholeFrames)
+	require.Equal(t, []bool{true, true}, []bool{x.Files[0].Current, x.Files[1].Current})
+}
+
 func TestNoHitsAndNoWindowsAreErrors(t *testing.T) {
 	dir := tempDir(t)
 	w, p := plan(t, dir, write(t, tempDir(t), map[string]string{"1.txt": "a", "2.txt": ""}))
