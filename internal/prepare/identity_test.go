@@ -174,3 +174,48 @@ func TestAListWithNoReceiptIsReplacedOnlyIfUnchanged(t *testing.T) {
 	require.Equal(t, Result{Reused: 24}, mustRun(t, scanned(t, source), dir, Options{}))
 	require.NotEqual(t, before, contents(t, list), "each day is now on one side")
 }
+
+func TestAListWithNoReceiptIsKnownAfterItsSourceHasChanged(t *testing.T) {
+	for name, change := range map[string]func(source string){
+		"more videos": func(source string) { counter(t, filepath.Join(source, "b2.mp4"), 9) },
+		"labelled": func(source string) {
+			require.NoError(t, os.Mkdir(filepath.Join(source, "walk"), 0o777))
+			require.NoError(t, os.Rename(filepath.Join(source, "a.mp4"), filepath.Join(source, "walk", "a.mp4")))
+		},
+	} {
+		source, dir := t.TempDir(), t.TempDir()
+		for i, name := range []string{"a.mp4", "b.mp4", "caf\xe9.mp4"} {
+			counter(t, filepath.Join(source, name), 3+i)
+		}
+		mustRun(t, scanned(t, source), dir, Options{})
+		list := filepath.Join(dir, "list1.csv")
+		before := string(contents(t, list))
+		t.Setenv("CATE_CACHE", t.TempDir())
+		change(source)
+
+		for _, row := range []string{"", "b.mp4,run,train,\n", "b.mp4,,test,\n", "b.mp4,,train,monday\n"} {
+			edited := strings.Replace(before, "b.mp4,,train,\n", row, 1)
+			require.NoError(t, disk.WriteBytes(list, []byte(edited)))
+			_, err := Run(t.Context(), scanned(t, source), dir, Options{})
+			require.ErrorIs(t, err, fs.ErrExist, "%s, %q", name, row)
+			require.Equal(t, edited, string(contents(t, list)))
+		}
+		require.NoError(t, disk.WriteBytes(list, []byte(before)))
+		require.Equal(t, 3, mustRun(t, scanned(t, source), dir, Options{}).Reused, name)
+		require.Equal(t, outline(t, scanned(t, source)), outline(t, scanned(t, dir)), name)
+	}
+}
+
+func TestAVideoWithNoOriginThatLostAFrameAtAPauseIsEncodedAgain(t *testing.T) {
+	source, dir := t.TempDir(), t.TempDir()
+	for _, name := range []string{"short.mkv", "whole.mkv"} {
+		out, err := exec.Command("ffmpeg", "-nostdin", "-v", "error", "-f", "lavfi", "-i", "testsrc2=s=64x32:r=10:d=1",
+			"-vf", "setpts='PTS+gte(N,5)*7200/TB'", "-c:v", "ffv1", filepath.Join(source, name)).CombinedOutput()
+		require.NoError(t, err, string(out))
+	}
+	mustRun(t, scanned(t, source), dir, Options{})
+	counter(t, filepath.Join(dir, "short.mp4"), 9)
+	counter(t, filepath.Join(dir, "whole.mp4"), 10)
+	require.Equal(t, Result{Written: 1, Reused: 1}, mustRun(t, scanned(t, source), dir, Options{}))
+	require.Equal(t, outline(t, scanned(t, source)), outline(t, scanned(t, dir)))
+}

@@ -46,7 +46,7 @@ func plan(variants []*dataset.Set) []job {
 			}
 			planned[it.Path] = true
 			taken[strings.ToLower(output)] = true
-			jobs = append(jobs, job{source: it.Path, name: it.Name, output: output, graded: it.Graded})
+			jobs = append(jobs, job{source: it.Path, name: it.Name, output: output, graded: it.Graded, info: it.Info})
 		}
 	}
 	return jobs

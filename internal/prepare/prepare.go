@@ -58,7 +58,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options) (Result, 
 		outputs[j.source] = j.output
 	}
 	rename := func(it dataset.Item) string { return outputs[it.Path] }
-	if err := dataset.CheckLists(dir, variants, rename, o.Force); err != nil {
+	if err := checkLists(dir, variants, rename, log, o.Force); err != nil {
 		return Result{}, err
 	}
 	if err := dataset.Describe(dir, nil, nil, o.Force); err != nil { // until the end, dir reads as unfinished
@@ -99,6 +99,7 @@ type job struct {
 	name   string // in the source set
 	output string // relative to the prepared set
 	graded bool   // the source is HDR or has wide values
+	info   video.Info
 
 	reused     bool
 	unreadable error
@@ -114,7 +115,7 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 	}
 	done := entry{Output: j.output, Name: asInJSON(j.name), Size: stat.Size(), Modified: stat.ModTime().UnixNano()}
 	output := filepath.Join(dir, j.output)
-	if _, err := os.Stat(output); err == nil && log.has(done) && !j.isUngraded(output) {
+	if _, err := os.Stat(output); err == nil && log.has(done) && !j.isFaulty(output) {
 		j.reused = true
 		return addOrigin(j.source, output)
 	}
@@ -133,13 +134,14 @@ func (j *job) run(ctx context.Context, dir string, how video.TranscodeOptions, l
 	return log.record(done)
 }
 
-// isUngraded reports whether an output holds HDR or wide values as they were stored, as one with no origin does.
-func (j *job) isUngraded(output string) bool {
-	if !j.graded || !isTranscoded(output) {
+// isFaulty reports whether an output has the faults of one with no origin: it holds HDR or wide values as they were
+// stored, or has lost a frame at a long pause.
+func (j *job) isFaulty(output string) bool {
+	if !j.graded && j.info.Pace.Paused == 0 || !isTranscoded(output) {
 		return false
 	}
-	origin, err := video.ReadOrigin(output)
-	return err == nil && origin == 0
+	made, err := video.Probe(output)
+	return err == nil && made.Origin == 0 && (j.graded || made.Frames < j.info.Frames)
 }
 
 // transcode prepares a video, or copies what it became under an earlier name.
@@ -148,7 +150,7 @@ func (j *job) transcode(ctx context.Context, to string, how video.TranscodeOptio
 	if err != nil {
 		return err
 	}
-	if earlier := moved.of(s, origin); earlier != "" && !j.isUngraded(earlier) {
+	if earlier := moved.of(s, origin); earlier != "" && !j.isFaulty(earlier) {
 		j.reused = true
 		return video.CopyWithOrigin(earlier, to, origin)
 	}
