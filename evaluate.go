@@ -17,6 +17,9 @@ type EvalOptions struct {
 	// paper's clips and recipe whatever the model and the size of the set. It alone, also in retrieval and time-shift,
 	// scores a model whose Aspect is "pixels" on the central square and not on the whole frame.
 	Protocol string
+	// Readout is what linear, few-shot and retrieval take from the encoder: "grid" (the default), which keeps where and
+	// when, or "mean", the paper's.
+	Readout  string
 	Windows  int    // evenly spaced in each video; 0 is eight
 	Shots    int    // few-shot's training videos for each class; 0 is five, or what Something-Else was opened with
 	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
@@ -31,7 +34,7 @@ type EvalOptions struct {
 func (m *Model) Evaluate(ctx context.Context, task string, data *Data, o EvalOptions) (*Evaluation, error) {
 	options := evaluate.Options{
 		Protocol: o.Protocol, Windows: o.Windows, Shots: o.Shots, Draws: o.Draws, Seed: o.Seed, Output: o.Output,
-		KeepSeen: o.KeepSeen, Train: o.internal(),
+		Readout: o.Readout, KeepSeen: o.KeepSeen, Train: o.internal(),
 	}
 	result, err := useOn(m, data, func(e *encoder.Model) (*evaluate.Result, error) {
 		return evaluate.New(e, data.set).Run(ctx, task, options)
@@ -47,7 +50,10 @@ type Evaluation struct {
 	Name     string `json:"name,omitempty"`     // of the split, target or draw, such as "split 2"; or "location"
 	Split    string `json:"split"`              // what was scored on: val or test
 	Shots    int    `json:"shots,omitempty"`    // few-shot: the training videos of each class
-	Windows  int    `json:"windows,omitempty"`  // that a video's features are the mean of
+	Windows  int    `json:"windows,omitempty"`  // taken from each video
+	Readout  string `json:"readout,omitempty"`  // grid or mean, in a task that has both
+
+	Fit *Fit `json:"fit,omitempty"` // of a classifier with the grid read-out; with Parts, each has its own
 
 	Top1      *float64           `json:"top1,omitempty"`       // nil for retrieval and equivariance
 	Top5      *float64           `json:"top5,omitempty"`       // only with more than five classes
@@ -76,6 +82,15 @@ type Evaluation struct {
 
 	// Parts are the official splits, draws or targets that the figures are the mean of, if there are several.
 	Parts []Evaluation `json:"parts,omitempty"`
+}
+
+// Fit is what cross-validation within the training videos chose for a classifier.
+type Fit struct {
+	Depth   float64 `json:"depth"`   // each stage of the encoder counts this many times as much as the one before
+	Change  float64 `json:"change"`  // how much changes over time count beside the video's mean, from 0 to 1
+	Penalty float64 `json:"penalty"` // on the weights
+	// Validated is the top-1 that this choice had there. It is nil if there were too few groups to choose by.
+	Validated *float64 `json:"validated,omitempty"`
 }
 
 // Equivariance is what a model keeps of one transformation.

@@ -51,7 +51,10 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 		"linear, finetune: save the model with its classifier to this .safetensors `file`, or folder")
 	f.StringVar(&o.Protocol, "protocol", "",
 		"paper trains on augmented clips, as the paper does (default: cached features, in seconds)")
-	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows that a video's features are the mean of")
+	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows to take from each video")
+	f.StringVar(&o.Readout, "readout", "",
+		"linear, few-shot, retrieval: grid keeps where and when; mean averages them away, as the paper does (default grid)")
+	complete(cmd, "readout", evaluate.Grid, evaluate.Mean)
 	f.IntVar(&o.Draws, "draws", 0, "few-shot: how many times to draw the training videos (default 5)")
 	addKeepSeenFlag(cmd, &o.KeepSeen)
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)

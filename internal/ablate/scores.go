@@ -119,7 +119,8 @@ func (r *runner) score(ctx context.Context, run string, t test, seed uint64) (*e
 	}
 	defer m.Close()
 	o := evaluate.Options{
-		Protocol: t.protocol, Seed: seed, KeepSeen: r.KeepSeen, Train: r.Train, PaperCrop: !r.study.BeyondPaper,
+		Protocol: t.protocol, Readout: evaluate.Mean, Seed: seed,
+		KeepSeen: r.KeepSeen, Train: r.Train, PaperCrop: !r.study.BeyondPaper,
 	}
 	o.Train.MicroBatch = 0 // which is for pretraining
 	result, err := evaluate.New(m, t.set).Run(ctx, t.Task, o)

@@ -100,7 +100,11 @@ func (m *Model) Embed(
 	failed, err := m.Each(ctx, "embedding", set.Items, m.Windows(starts), func(it dataset.Item, v Video) error {
 		rows := v.Windows
 		if o.Hop == 0 {
-			rows = []Window{{To: it.Info.Seconds, Features: v.Mean()}}
+			whole, err := m.Row(v)
+			if err != nil {
+				return err
+			}
+			rows = []Window{{To: it.Info.Seconds, Features: whole}}
 		}
 		for _, w := range rows {
 			row := Embedding{Path: it.Name, Label: set.ClassOf(it), From: w.From, To: w.To, Features: w.Features}
@@ -124,7 +128,7 @@ func (m *Model) Windows(starts loader.Starts) loader.WindowOptions {
 // them makes a copy, and Go's collector lets garbage grow to as much again.
 func (m *Model) mostWindows() int {
 	const share, bookkeeping = 6, 256 // bytes for each window
-	return int(engine.HostMemory() / share / int64(4*m.Width()+bookkeeping))
+	return int(engine.HostMemory() / share / int64(4*max(m.Width(), m.Frozen.Grids.PerClip())+bookkeeping))
 }
 
 // Each yields the items that could be read, in order and on every process. It tells the caller of its progress and of

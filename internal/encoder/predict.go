@@ -52,13 +52,25 @@ func (m *Model) Predict(
 		return 0, errNoClassifier
 	}
 	classifier := m.Classifier()
-	return m.With(m.Reading).Embed(ctx, set, EmbedOptions{Hop: o.Hop}, func(e Embedding) error {
+	classify := func(e Embedding) error {
 		probabilities, err := classifier.Probabilities(measure.Matrix{Rows: 1, Cols: len(e.Features), Data: e.Features})
 		if err != nil {
 			return err
 		}
 		return yield(Prediction{Path: e.Path, From: e.From, To: e.To, Labels: m.likeliest(probabilities.Data, o.Top)})
-	})
+	}
+	m = m.Classifying()
+	switch {
+	case m.Readout == nil:
+		return m.Embed(ctx, set, EmbedOptions{Hop: o.Hop}, classify)
+	case o.Hop == 0:
+		return m.Embed(ctx, set, EmbedOptions{Windows: m.Readout.Windows}, classify)
+	}
+	if err := set.CheckUsable(); err != nil {
+		return 0, err
+	}
+	failed, err := m.describeEvery(ctx, set.Items, o.Hop, classify)
+	return set.Skipped() + failed, err
 }
 
 func (m *Model) likeliest(probabilities []float32, top int) []Guess {
@@ -73,11 +85,12 @@ func (m *Model) likeliest(probabilities []float32, top int) []Guess {
 	return guesses
 }
 
-// Classifier is that of a model which has classes. Predictions and scores alike apply it to a video's mean features,
-// made with the model's Reading.
+// Classifier is that of a model which has classes. Predictions and scores alike apply it to a video's Row, as the
+// model gives it when Classifying.
 func (m *Model) Classifier() measure.Classifier {
+	weight := m.Weights["classifier.weight"]
 	return measure.Classifier{
-		Weight: measure.Matrix{Rows: len(m.Classes), Cols: m.Width(), Data: m.Weights["classifier.weight"].Data},
+		Weight: measure.Matrix{Rows: weight.Dims[0], Cols: weight.Dims[1], Data: weight.Data},
 		Bias:   m.Weights["classifier.bias"].Data,
 	}
 }

@@ -1,4 +1,4 @@
-// The mean features of videos, kept so that none is embedded twice.
+// The rows of videos, kept so that none is embedded twice.
 
 package encoder
 
@@ -11,11 +11,12 @@ import (
 	"cate/internal/measure"
 )
 
-// Table has a row of features for each video that was added and could be read.
+// Table has a Row for each video that was added and could be read.
 type Table struct {
 	model   *Model
 	windows loader.WindowOptions
 	rows    map[string][]float32 // by path; nil for a video that could not be read
+	ticks   map[string]int
 }
 
 // Examples are videos that could be read, each with its row of the matrix and its label.
@@ -23,11 +24,12 @@ type Examples struct {
 	measure.Matrix
 	Items  []dataset.Item
 	Labels []int
+	Blocks []measure.Block // of descriptions; nil for mean features
 }
 
-// NewTable starts a table whose rows are the mean of the given windows.
+// NewTable starts a table whose rows are made from the given windows.
 func (m *Model) NewTable(windows loader.WindowOptions) *Table {
-	return &Table{m, windows, map[string][]float32{}}
+	return &Table{m, windows, map[string][]float32{}, map[string]int{}}
 }
 
 // Add embeds the videos of the lists that are new to the table, and counts those of the lists that cannot be read.
@@ -41,9 +43,10 @@ func (t *Table) Add(ctx context.Context, lists ...[]dataset.Item) (failed int, e
 		listed[it.Path] = true
 	}
 	rows := make([][]float32, len(fresh))
-	_, err = t.model.Each(ctx, "embedding", fresh, t.windows, func(_ dataset.Item, v Video) error {
-		rows[v.Item] = v.Mean()
-		return nil
+	_, err = t.model.Each(ctx, "embedding", fresh, t.windows, func(it dataset.Item, v Video) (err error) {
+		t.ticks[it.Path] = v.Windows[0].Ticks
+		rows[v.Item], err = t.model.Row(v)
+		return err
 	})
 	if err != nil {
 		return 0, err
@@ -59,9 +62,43 @@ func (t *Table) Add(ctx context.Context, lists ...[]dataset.Item) (failed int, e
 	return failed, nil
 }
 
+// MedianTicks is the median length of videos that have a row.
+func (t *Table) MedianTicks(items []dataset.Item) int {
+	lengths := make([]int, len(items))
+	for i, it := range items {
+		lengths[i] = t.ticks[it.Path]
+	}
+	slices.Sort(lengths)
+	return lengths[len(lengths)/2]
+}
+
+// Groups names each example's group or recording.
+func (x Examples) Groups() (groups []string) {
+	for _, it := range x.Items {
+		groups = append(groups, it.Together())
+	}
+	return groups
+}
+
+// Comparable gives the queries and the gallery in the form whose cosines tell how alike videos are.
+func Comparable(queries, gallery Examples) (Examples, Examples) {
+	if gallery.Blocks != nil {
+		queries.Matrix, gallery.Matrix = measure.Comparable(queries.Matrix, gallery.Matrix, gallery.Blocks)
+	}
+	return queries, gallery
+}
+
+// Pooled gives the examples' mean features, or, of descriptions, the last stage's mean over the video.
+func (x Examples) Pooled() measure.Matrix {
+	if x.Blocks == nil {
+		return x.Matrix
+	}
+	return x.Columns(x.Blocks[len(x.Blocks)-2])
+}
+
 // Examples gives those of the items that have a row.
 func (t *Table) Examples(items []dataset.Item) Examples {
-	x := Examples{Matrix: measure.EmptyMatrix(len(items), t.model.Width())}
+	x := Examples{Matrix: measure.EmptyMatrix(len(items), t.model.RowWidth()), Blocks: t.model.Blocks()}
 	for _, it := range items {
 		if row := t.rows[it.Path]; row != nil {
 			x.Append(row)

@@ -15,6 +15,7 @@ import (
 // Window is the features of one stretch of a video.
 type Window struct {
 	Start    int     // in ticks
+	Ticks    int     // in the whole video
 	From, To float64 // in seconds
 	Weight   int     // how many times it was asked for
 	Features []float32
@@ -141,7 +142,9 @@ func (b *batcher) flush(end int) error {
 	for i, w := range b.waiting {
 		v, width := b.video(w.Item), len(features)/len(b.waiting)
 		own := slices.Clip(features[i*width:][:width])
-		v.Windows = append(v.Windows, Window{Start: w.Start, From: w.From, To: w.To, Weight: w.Weight, Features: own})
+		v.Windows = append(v.Windows, Window{
+			Start: w.Start, Ticks: w.Ticks, From: w.From, To: w.To, Weight: w.Weight, Features: own,
+		})
 	}
 	b.pixels, b.waiting = b.pixels[:0], b.waiting[:0]
 	for ; b.next < end; b.next++ {

@@ -22,11 +22,12 @@ type Evaluator struct {
 	opened map[dataset.Options]*dataset.Set // the set's variants, so far
 }
 
-// view is what a video's features are the mean of.
+// view is what a video's row is made from.
 type view struct {
 	windows    int
 	firstFrame bool
 	reading    loader.Reading
+	described  bool
 }
 
 // A Job is one task under way.
@@ -58,6 +59,9 @@ func (e *Evaluator) Run(ctx context.Context, task string, o Options) (*Result, e
 	if err != nil {
 		return nil, err
 	}
+	if err := j.chooseReadout(trials); err != nil {
+		return nil, err
+	}
 	method := j.Task.Cached
 	if j.trains() {
 		method = j.Task.Trained
@@ -68,6 +72,9 @@ func (e *Evaluator) Run(ctx context.Context, task string, o Options) (*Result, e
 	}
 	r := combine(parts, j.isLocation())
 	r.Task, r.Shots, r.Windows = task, j.Shots, j.Windows
+	if j.Task.Describes {
+		r.Readout = j.Readout
+	}
 	r.Model, r.Notes = j.outputFile(), j.notes
 	r.Skipped = e.Set.Skipped() + j.failed
 	if o.Protocol == Paper {
@@ -105,14 +112,20 @@ func (e *Evaluator) newJob(name string, o Options) (*Job, error) {
 	return j, err
 }
 
-// Table holds the features that tasks use by default.
-func (e *Evaluator) Table() *encoder.Table { return e.table(view{windows: loader.DefaultWindows}) }
+// Table holds the rows that tasks use with a read-out, and otherwise by default.
+func (e *Evaluator) Table(readout string) *encoder.Table {
+	return e.table(view{windows: loader.DefaultWindows, described: readout == Grid})
+}
 
 func (e *Evaluator) table(v view) *encoder.Table {
 	if e.tables[v] == nil {
-		o := e.Model.With(v.reading).Windows(loader.Evenly(v.windows))
+		m := e.Model.With(v.reading)
+		if v.described {
+			m = m.Describing()
+		}
+		o := m.Windows(loader.Evenly(v.windows))
 		o.FirstFrame = v.firstFrame
-		e.tables[v] = e.Model.NewTable(o)
+		e.tables[v] = m.NewTable(o)
 	}
 	return e.tables[v]
 }
@@ -129,7 +142,8 @@ func (j *Job) Embed(ctx context.Context, trials ...Trial) (table *encoder.Table,
 }
 
 func (j *Job) view() view {
-	return view{j.Windows, j.Task.FirstFrame, loader.Reading{Central: j.PaperCrop || j.Protocol == Paper}}
+	reading := loader.Reading{Central: j.PaperCrop || j.Protocol == Paper}
+	return view{j.Windows, j.Task.FirstFrame, reading, j.Readout == Grid}
 }
 
 // Notef says something that the figures should not be read without.

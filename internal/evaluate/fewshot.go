@@ -14,7 +14,7 @@ import (
 func init() {
 	Register(Task{
 		Name: "few-shot", About: "linear, from a few videos of each class (--shots, 5 by default)", Place: 30,
-		Cached: probe, Trained: trainLinear, Draw: drawShots,
+		Cached: probe, Trained: trainLinear, Draw: drawShots, Describes: true,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"cate/internal/encoder"
 	"cate/internal/measure"
+	"cate/internal/model"
 	"cate/internal/train"
 )
 
@@ -16,7 +17,7 @@ const Linear = "linear"
 func init() {
 	Register(Task{
 		Name: Linear, About: "a linear classifier on the frozen encoder", Place: 10,
-		Cached: probe, Trained: trainLinear, AllSplits: true, Saves: true,
+		Cached: probe, Trained: trainLinear, AllSplits: true, Saves: true, Describes: true,
 	})
 }
 
@@ -32,7 +33,11 @@ func probe(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 		parts[i] = t.Result(train.Rows, test.Rows)
 		classifier, err := j.fitAndScore(ctx, &parts[i], train, test)
 		if err == nil && i == 0 {
-			err = j.save(j.Model.WithClassifier(classifier, j.facts(t.Set.Classes)))
+			facts := j.facts(t.Set.Classes)
+			if train.Blocks != nil {
+				facts.Readout = &model.Readout{Windows: j.Windows, Ticks: table.MedianTicks(train.Items)}
+			}
+			err = j.save(j.Model.WithClassifier(classifier, facts))
 		}
 		if err != nil {
 			return nil, err
@@ -41,13 +46,20 @@ func probe(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 	return parts, nil
 }
 
-func (j *Job) fitAndScore(ctx context.Context, r *Result, train, test encoder.Examples) (measure.Classifier, error) {
-	progress := j.Model.Work.Stage("fitting")
-	classifier, err := measure.FitProbe(ctx, j.Model.Device, train.Matrix, train.Labels, len(r.Classes), progress)
-	if err != nil {
-		return classifier, err
+func (j *Job) fitAndScore(ctx context.Context, r *Result, train, test encoder.Examples) (c measure.Classifier, err error) {
+	progress, device, classes := j.Model.Work.Stage("fitting"), j.Model.Device, len(r.Classes)
+	if train.Blocks == nil {
+		c, err = measure.FitProbe(ctx, device, train.Matrix, train.Labels, classes, progress)
+	} else {
+		progress(0, 1)
+		r.Fit = &measure.Choice{}
+		c, *r.Fit, err = measure.FitDescribed(ctx, device, train.Matrix, train.Blocks, train.Labels, train.Groups(), classes)
+		progress(1, 1)
 	}
-	return classifier, r.Score(classifier, test)
+	if err != nil {
+		return c, err
+	}
+	return c, r.Score(c, test)
 }
 
 // trainLinear is the paper's protocol, which fits the classifier to augmented clips.

@@ -20,11 +20,18 @@ const (
 	Paper  = "paper"
 )
 
+// The read-outs.
+const (
+	Grid = "grid" // every stage, by place and by part of the video
+	Mean = "mean" // the last stage, averaged over space and time, as in the paper
+)
+
 const mostRepeats = 1000 // windows or draws
 
 // Options say how to evaluate. The zero value is right for every task.
 type Options struct {
 	Protocol string // Cached or Paper; empty is the task's default
+	Readout  string // Grid or Mean; empty is Grid where the task and the protocol have it
 	Windows  int    // evenly spaced in each video; 0 is eight
 	Shots    int    // training videos for each class; 0 is five, or what Something-Else was opened with
 	Draws    int    // of those videos, where the set has no official few-shot split; 0 is five
@@ -48,6 +55,12 @@ func (t Task) Check(o Options) error {
 		return work.Usagef("unknown protocol %q: choose cached or paper", o.Protocol)
 	case o.Protocol == Paper && t.Trained == nil && !t.CachedInPaper, o.Protocol == Cached && t.Cached == nil:
 		return work.Usagef("%s has no %s protocol", t.Name, o.Protocol)
+	case o.Readout != "" && o.Readout != Grid && o.Readout != Mean:
+		return work.Usagef("unknown read-out %q: choose grid or mean", o.Readout)
+	case o.Readout == Grid && (!t.Describes || o.Protocol == Paper):
+		return work.Usagef("only linear, few-shot and retrieval have the grid read-out, and not in the paper's protocol")
+	case o.Readout == Grid && o.Windows > model.MostWindows:
+		return work.Usagef("the grid read-out takes at most %d windows", model.MostWindows)
 	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > mostRepeats:
 		return work.Usagef("windows, shots and draws cannot be negative, nor windows and draws above %d", mostRepeats)
 	case t.Draw == nil && o.Shots+o.Draws > 0:

@@ -21,6 +21,7 @@ func (j *Job) facts(classes []string) model.Facts {
 	}
 	facts := m.Facts
 	facts.Classes, facts.Parent, facts.Reading = classes, how+" of "+m.ID(), j.view().reading
+	facts.Readout = nil
 	return facts
 }
 

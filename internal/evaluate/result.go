@@ -23,6 +23,9 @@ type Result struct {
 	Split    string `json:"split"`
 	Shots    int    `json:"shots,omitempty"`
 	Windows  int    `json:"windows,omitempty"`
+	Readout  string `json:"readout,omitempty"`
+
+	Fit *measure.Choice `json:"fit,omitempty"`
 
 	Top1      *float64           `json:"top1,omitempty"`
 	Top5      *float64           `json:"top5,omitempty"`
@@ -66,11 +69,7 @@ func (r *Result) Score(c measure.Classifier, test encoder.Examples) error {
 	}
 	r.setMetrics(m)
 	r.MeanClass, r.Commonest = &m.MeanClass, new(measure.CommonestShare(test.Labels))
-	var groups []string
-	for _, it := range test.Items {
-		groups = append(groups, it.Together())
-	}
-	r.Interval = new(measure.Interval(m.Right, groups))
+	r.Interval = new(measure.Interval(m.Right, test.Groups()))
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strconv"
 
+	"cate/internal/encoder"
 	"cate/internal/measure"
 )
 
@@ -15,6 +16,7 @@ const Retrieval = "retrieval"
 func init() {
 	Register(Task{
 		Name: Retrieval, About: "how often a video's nearest neighbours share its class", Place: 50, Cached: retrieve,
+		Describes:     true,
 		CachedInPaper: true,
 	})
 }
@@ -25,7 +27,7 @@ func retrieve(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	gallery, queries := table.Examples(t.Train), table.Examples(t.Test)
+	queries, gallery := encoder.Comparable(table.Examples(t.Test), table.Examples(t.Train))
 	found, err := measure.Retrieve(ctx, j.Model.Device,
 		queries.Matrix, queries.Labels, gallery.Matrix, gallery.Labels, j.Model.Work.Stage("searching"))
 	if err != nil {

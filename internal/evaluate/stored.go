@@ -30,7 +30,11 @@ func (r *Result) Save(run string) error {
 	if err != nil {
 		return err
 	}
-	kind := sha256.Sum256(fmt.Appendln(nil, r.Protocol, r.Data, r.Name, r.Shots, r.Windows))
+	about := fmt.Appendln(nil, r.Protocol, r.Data, r.Name, r.Shots, r.Windows)
+	if r.Readout == Grid {
+		about = append(about, Grid...)
+	}
+	kind := sha256.Sum256(about)
 	name := fmt.Sprintf("%s-%x.json", r.Task, kind[:4])
 	return disk.WriteBytes(filepath.Join(run, storedDir, name), append(text, '\n'))
 }

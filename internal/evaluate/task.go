@@ -23,6 +23,7 @@ type Task struct {
 	Unlabelled bool // it needs no labels
 	AllSplits  bool // its figure is the mean Top1 over all of a set's official splits, not that of the first
 	Saves      bool // it can save a classifier
+	Describes  bool // it can take descriptions in place of mean features
 	FirstFrame bool // it shows the encoder each video's first frame alone
 
 	CachedInPaper bool // it has no Trained; its paper's protocol is Cached, on the paper's central crop

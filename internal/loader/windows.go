@@ -36,6 +36,7 @@ type WindowOptions struct {
 type Window struct {
 	Item     int     // index among the items
 	Start    int     // in ticks
+	Ticks    int     // in the whole video
 	From, To float64 // in seconds
 	Weight   int     // how many times Starts named it
 	Pixels   []byte  // [T, S, S, 3], valid until yield returns
@@ -173,7 +174,7 @@ func (t Timeline) windows(starts []int) (windows []Window, err error) {
 		}
 		if len(windows) == 0 || windows[len(windows)-1].Start != start {
 			from, to := t.clock.secondsAt(start), t.clock.secondsAfter(min(start+t.ClipTicks, t.Ticks)-1)
-			windows = append(windows, Window{Item: t.Item, Start: start, From: from, To: to})
+			windows = append(windows, Window{Item: t.Item, Start: start, Ticks: t.Ticks, From: from, To: to})
 		}
 		windows[len(windows)-1].Weight++
 	}

@@ -40,16 +40,9 @@ type Classifier struct {
 func FitProbe(
 	ctx context.Context, dev *engine.Device, x Matrix, labels []int, classes int, progress Progress,
 ) (Classifier, error) {
-	if err := x.checkLabelled(labels, classes); err != nil {
+	seen, targets, err := x.targets(labels, classes)
+	if err != nil {
 		return Classifier{}, err
-	}
-	seen := slices.Compact(slices.Sorted(slices.Values(labels)))
-	if len(seen) < 2 {
-		return Classifier{}, errors.New("a classifier needs training examples of at least two classes")
-	}
-	targets := make([]int, len(labels))
-	for i, label := range labels {
-		targets[i], _ = slices.BinarySearch(seen, label)
 	}
 	scaler := newScaler(x)
 	problem := regression{workspace: newWorkspace(dev)}
@@ -65,11 +58,32 @@ func FitProbe(
 	if err != nil {
 		return Classifier{}, err
 	}
-	all := Classifier{Weight: NewMatrix(classes, x.Cols), Bias: slices.Repeat([]float32{unseenBias}, classes)}
-	for k, class := range seen {
-		all.Bias[class] = scaler.fold(all.Weight.Row(class), fitted.Weight.Row(k), fitted.Bias[k])
+	return scaler.unfold(fitted, seen, classes), nil
+}
+
+// targets gives the labels that have an example, and each row's place among those.
+func (m Matrix) targets(labels []int, classes int) (seen, targets []int, err error) {
+	if err := m.checkLabelled(labels, classes); err != nil {
+		return nil, nil, err
 	}
-	return all, nil
+	seen = slices.Compact(slices.Sorted(slices.Values(labels)))
+	if len(seen) < 2 {
+		return nil, nil, errors.New("a classifier needs training examples of at least two classes")
+	}
+	targets = make([]int, len(labels))
+	for i, label := range labels {
+		targets[i], _ = slices.BinarySearch(seen, label)
+	}
+	return seen, targets, nil
+}
+
+// unfold turns a classifier of standardised features and the classes seen into one of raw features and all classes.
+func (s scaler) unfold(fitted Classifier, seen []int, classes int) Classifier {
+	all := Classifier{Weight: NewMatrix(classes, len(s.mean)), Bias: slices.Repeat([]float32{unseenBias}, classes)}
+	for k, class := range seen {
+		all.Bias[class] = s.fold(all.Weight.Row(class), fitted.Weight.Row(k), fitted.Bias[k])
+	}
+	return all
 }
 
 // minimise runs L-BFGS from the origin, and returns the best point.

@@ -51,6 +51,9 @@ type Facts struct {
 	// Reading makes the windows that the classifier takes. The encoder's own features never use it.
 	Reading loader.Reading `json:"reading,omitzero"`
 
+	// Readout is nil for a classifier that takes the mean of a video's features.
+	Readout *Readout `json:"readout,omitempty"`
+
 	// Seen has the videos that the encoder was trained on, in this run or an earlier one.
 	Seen dataset.Seen `json:"seen,omitempty"`
 	// Taught has those of them whose labels the encoder has learnt.
@@ -130,8 +133,19 @@ func (f *File) check() error {
 	if err != nil {
 		return err
 	}
+	width := Features(f.Settings.Encoder)
+	if r := f.Readout; r != nil {
+		grids, err := GridsOf(f.Settings)
+		if err != nil {
+			return err
+		}
+		if r.Windows < 1 || r.Windows > MostWindows || r.Ticks < 1 {
+			return fmt.Errorf("a read-out cannot have %d windows and %d ticks", r.Windows, r.Ticks)
+		}
+		width = grids.PerVideo()
+	}
 	if n := len(f.Classes); n > 0 {
-		spec["classifier.weight"] = Weight{Dims: []int{n, Features(f.Settings.Encoder)}}
+		spec["classifier.weight"] = Weight{Dims: []int{n, width}}
 		spec["classifier.bias"] = Weight{Dims: []int{n}}
 	}
 	return spec.Check(f.Weights)

@@ -18,11 +18,15 @@ import (
 type FrozenEncoder struct {
 	// Batch is the number of clips that suits the device.
 	Batch int
+	// Grids is nil, unless this is the encoder's Pooling form.
+	Grids Grids
 
 	device   *engine.Device
 	clip     config.Clip
 	weights  engine.Arrays
 	function *engine.Function
+	pooling  *FrozenEncoder
+	describe *engine.Function
 }
 
 // Freeze puts a model's encoder on the device.
@@ -40,7 +44,43 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
 	}).Bind(weights)
+
+	pooling := *e
+	e.pooling, pooling.pooling = &pooling, &pooling
+	if pooling.Grids, err = GridsOf(s); err != nil {
+		weights.Free()
+		return nil, err
+	}
+	pooling.function = d.Jit("pooling encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		pooled, _ := Pool(Maps(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"])))
+		return engine.Nodes{"features": pooled}
+	}).Bind(weights)
+	pooling.describe = d.Jit("description", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		return engine.Nodes{"description": pooling.Grids.Describe(in["pooled"], in["spans"])}
+	})
 	return e, nil
+}
+
+// Pooling is the same encoder, giving each clip's row from [Pool] in place of its features. It lasts until e is freed.
+func (e *FrozenEncoder) Pooling() *FrozenEncoder { return e.pooling }
+
+// Describe is [Grids.Describe] for one video, in the encoder's Pooling form.
+func (e *FrozenEncoder) Describe(pooled, spans []float32) ([]float32, error) {
+	windows := len(spans) / 2
+	in, err := e.device.UploadAll(tensor.Named{
+		"pooled": {Dims: []int{windows, e.Grids.PerClip()}, Data: pooled}, "spans": {Dims: []int{windows, 2}, Data: spans},
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer in.Free()
+	out, err := e.describe.Call(in)
+	if err != nil {
+		return nil, err
+	}
+	defer out.Free()
+	description, err := out["description"].Download()
+	return description.Data, err
 }
 
 // frozenBatch is the most clips that fit the device's budget: a power of two, up to 64.
@@ -155,5 +195,7 @@ func (e *FrozenEncoder) Encode(clips *engine.Array) (tensor.Tensor, error) {
 // Free releases the encoder's memory on the device.
 func (e *FrozenEncoder) Free() {
 	e.function.Free()
+	e.pooling.function.Free()
+	e.pooling.describe.Free()
 	e.weights.Free()
 }

@@ -141,7 +141,8 @@ func (c *chooser) name(encode []string) string {
 	return encodeText(encode) + "-" + disk.Digest(c.plan.Settings.Key(), dataset.Fingerprint(c.items), parent)
 }
 
-// try pretrains one trial, or resumes it, and scores it as `eval linear` would. It also counts the videos scored.
+// try pretrains one trial, or resumes it, and scores it as `eval linear --readout mean` would. It also counts the
+// videos scored.
 func (c *chooser) try(ctx context.Context, encode []string) (Trial, int, error) {
 	c.work.Sayf("trial: encoding %s", encodeText(encode))
 	t := Trial{Encode: append([]string{}, encode...), Run: c.name(encode)}
@@ -161,7 +162,9 @@ func (c *chooser) try(ctx context.Context, encode []string) (Trial, int, error) 
 		return t, 0, err
 	}
 	defer m.Close()
-	score, err := evaluate.New(m, c.set).Run(ctx, evaluate.Linear, evaluate.Options{Within: &c.judged})
+	score, err := evaluate.New(m, c.set).Run(ctx, evaluate.Linear, evaluate.Options{
+		Within: &c.judged, Readout: evaluate.Mean,
+	})
 	if err != nil {
 		return t, 0, err
 	}

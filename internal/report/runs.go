@@ -133,6 +133,9 @@ func details(e evaluate.Result) string {
 	if e.Protocol != "" {
 		all = append(all, e.Protocol+" protocol")
 	}
+	if e.Readout == evaluate.Mean && e.Protocol == "" {
+		all = append(all, "mean read-out")
+	}
 	if e.Shots != 0 {
 		all = append(all, fmt.Sprint(e.Shots, " shots"))
 	}

@@ -62,7 +62,7 @@ func (r *reporter) tsne(ctx context.Context, test encoder.Examples) (dots []page
 	if len(rows) < 2 {
 		return nil, nil
 	}
-	places, err := measure.TSNE(ctx, test.Select(rows), 0)
+	places, err := measure.TSNE(ctx, test.Pooled().Select(rows), 0)
 	for i, p := range places {
 		dots = append(dots, page.Dot{X: p[0], Y: p[1], Class: r.set.Classes[test.Labels[rows[i]]]})
 	}

@@ -86,12 +86,13 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 	if len(trial.Test) == 0 {
 		return nil
 	}
+	readout := evaluate.Mean
 	if labelled {
-		if err := r.addScores(ctx, run, e); err != nil {
+		if readout, err = r.addScores(ctx, run, e); err != nil {
 			return err
 		}
 	}
-	table := e.Table()
+	table := e.Table(readout)
 	if _, err := table.Add(ctx, trial.Train, trial.Test); err != nil {
 		return err
 	}
@@ -146,14 +147,15 @@ func (r *reporter) describe(t evaluate.Trial, unscored string) {
 	}
 }
 
-func (r *reporter) addScores(ctx context.Context, run run, e *evaluate.Evaluator) error {
+// addScores also gives the read-out that they used.
+func (r *reporter) addScores(ctx context.Context, run run, e *evaluate.Evaluator) (readout string, err error) {
 	linear, err := e.Run(ctx, evaluate.Linear, r.scoring)
 	if err != nil {
-		return err
+		return "", err
 	}
 	retrieval, err := e.Run(ctx, evaluate.Retrieval, r.scoring)
 	if err != nil {
-		return err
+		return "", err
 	}
 	for _, note := range linear.Notes {
 		r.remarkf("%s: %s.", run.Name, note)
@@ -161,13 +163,14 @@ func (r *reporter) addScores(ctx context.Context, run run, e *evaluate.Evaluator
 	run.Classes, run.Confusion, run.AveragePrecision = linear.Classes, linear.Confusion, linear.AveragePrecision
 	run.addResults("Linear", *linear)
 	run.Results = append(run.Results, page.Result{Name: "Recall at 1", Percent: retrieval.Recall["1"]})
-	return nil
+	return retrieval.Readout, nil
 }
 
 // neighbours looks up a few of the test videos in the gallery.
 func (r *reporter) neighbours(
 	ctx context.Context, m *encoder.Model, test, gallery encoder.Examples,
 ) ([]page.Search, error) {
+	test, gallery = encoder.Comparable(test, gallery)
 	rows := make([]int, min(queriesShown, test.Rows))
 	for i := range rows {
 		rows[i] = (2*i + 1) * test.Rows / (2 * len(rows))

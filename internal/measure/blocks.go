@@ -1,0 +1,101 @@
+// This file weighs the blocks of a description against each other.
+
+package measure
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// A Block is some columns of a description: one stage's mean over the video, or its changes over time.
+type Block struct {
+	First, End int
+	Stage      int // from 0
+	Change     bool
+}
+
+// A Mix says how much of the variance each block gets.
+type Mix struct {
+	Depth  float64 `json:"depth"`  // each stage's share is this many times that of the one before
+	Change float64 `json:"change"` // the share of the changes over time, from 0 to 1
+}
+
+// Similarity is the mix by which videos are compared when there are no labels to choose one.
+var Similarity = Mix{Depth: 0.5, Change: 0.85}
+
+// shares sum to 1.
+func (m Mix) shares(blocks []Block) []float64 {
+	shares, sum := make([]float64, len(blocks)), 0.0
+	for i, b := range blocks {
+		shares[i] = math.Pow(m.Depth, float64(b.Stage)) * (1 - m.Change)
+		if b.Change {
+			shares[i] = math.Pow(m.Depth, float64(b.Stage)) * m.Change
+		}
+		sum += shares[i]
+	}
+	floats.Scale(1/sum, shares)
+	return shares
+}
+
+const (
+	// quietColumn is the share of a block's mean variance that is added to each column's, so that a column which
+	// hardly varies is not blown up.
+	quietColumn = 0.05
+	// quietChange is the same for the changes of videos in which nothing moves: a share of their stage's variance.
+	quietChange = 0.05
+)
+
+// blockScaler standardises x, and then brings each block as a whole to a variance of 1, or less if it hardly varies.
+func blockScaler(x Matrix, blocks []Block) scaler {
+	s := newScaler(x)
+	stageVariance := map[int]float64{}
+	for _, b := range blocks {
+		gains := s.gain[b.First:b.End]
+		variances := make([]float64, len(gains))
+		for j, gain := range gains {
+			if gain > 0 {
+				variances[j] = 1 / (gain * gain)
+			}
+		}
+		mean, total := stat.Mean(variances, nil), 0.0
+		if !b.Change {
+			stageVariance[b.Stage] = mean
+		}
+		if mean == 0 {
+			continue
+		}
+		for j, v := range variances {
+			gains[j] = 1 / math.Sqrt(v+quietColumn*mean)
+			total += v * gains[j] * gains[j]
+		}
+		floats.Scale(math.Sqrt(mean/max(mean, quietChange*stageVariance[b.Stage])/total), gains)
+	}
+	return s
+}
+
+// mixed gives each block of a blockScaler its share.
+func (s scaler) mixed(blocks []Block, m Mix) scaler {
+	s.gain = slices.Clone(s.gain)
+	for i, share := range m.shares(blocks) {
+		floats.Scale(math.Sqrt(share), s.gain[blocks[i].First:blocks[i].End])
+	}
+	return s
+}
+
+// Comparable returns descriptions in the form whose cosines tell how alike videos are. The gallery sets the scales.
+func Comparable(queries, gallery Matrix, blocks []Block) (Matrix, Matrix) {
+	s := blockScaler(gallery, blocks).mixed(blocks, Similarity)
+	return queries.mapRows(s.apply), gallery.mapRows(s.apply)
+}
+
+// Columns returns a copy of one block.
+func (m Matrix) Columns(b Block) Matrix {
+	out := EmptyMatrix(m.Rows, b.End-b.First)
+	for i := range m.Rows {
+		out.Append(m.Row(i)[b.First:b.End])
+	}
+	return out
+}

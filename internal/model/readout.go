@@ -1,0 +1,133 @@
+// A read-out that keeps where and when. The encoder's features average its last stage over space and time, and so
+// cannot tell a swipe to the left from one to the right. A description keeps every stage, on a coarse grid of places,
+// for the whole video and for successive parts of it. docs/formats.md specifies it, since classifiers are stored for it.
+
+package model
+
+import (
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/config"
+	"cate/internal/engine"
+)
+
+const (
+	// Parts is how many successive parts of a video are kept apart.
+	Parts = 8
+	// MostWindows is how many a description may be made from.
+	MostWindows = 64
+	// A stage's grid is the finest of up to mostSide places a side that divides its map, within mostPerFrame numbers.
+	mostSide, mostPerFrame = 4, 2048
+)
+
+// Readout says that a classifier takes descriptions, and how they were made.
+type Readout struct {
+	Windows int `json:"windows"` // evenly spaced in a video
+	Ticks   int `json:"ticks"`   // the median length of the videos that it learnt from
+}
+
+// A Grid is the shape of one stage of one clip, after pooling.
+type Grid struct{ Frames, Side, Channels int }
+
+// PerFrame is how many numbers a grid has for each frame.
+func (g Grid) PerFrame() int { return g.Side * g.Side * g.Channels }
+
+func gridOf(m Map) Grid {
+	g := Grid{Frames: m.T, Side: mostSide, Channels: m.Channels()}
+	for g.Side > 1 && (m.H%g.Side != 0 || m.W%g.Side != 0 || g.PerFrame() > mostPerFrame) {
+		g.Side--
+	}
+	return g
+}
+
+// Grids are those of an encoder's stages.
+type Grids []Grid
+
+// GridsOf gives the grids that Pool makes of this encoder's maps.
+func GridsOf(settings config.Settings) (grids Grids, err error) {
+	_, err = Declare(func(s Scope, zeros func(...int) *graph.Node) *graph.Node {
+		s.Norm = Frozen
+		var pooled *graph.Node
+		pooled, grids = Pool(Maps(s, settings.Encoder, zeros(ClipDims(settings.Clip, 1)...)))
+		return pooled
+	})
+	return grids, err
+}
+
+// PerClip is the length of a clip's row from Pool.
+func (gs Grids) PerClip() (n int) {
+	for _, g := range gs {
+		n += g.Frames * g.PerFrame()
+	}
+	return n
+}
+
+// PerVideo is the length of a description.
+func (gs Grids) PerVideo() (n int) {
+	for _, g := range gs {
+		n += (1 + Parts) * g.PerFrame()
+	}
+	return n
+}
+
+// Pool averages each stage over the cells of its grid, and joins them all: float32 [N, PerClip].
+func Pool(stages []Map) (*graph.Node, Grids) {
+	rows, grids := make([]*graph.Node, len(stages)), make(Grids, len(stages))
+	for i, m := range stages {
+		g := gridOf(m)
+		cells := engine.Float32(m.Rows)
+		if m.H > g.Side || m.W > g.Side {
+			cells = graph.ReduceMean(graph.Reshape(cells, m.N*m.T*g.Side, m.H/g.Side, m.W*g.Channels), 1)
+			cells = graph.ReduceMean(graph.Reshape(cells, -1, m.W/g.Side, g.Channels), 1)
+		}
+		rows[i], grids[i] = graph.Reshape(cells, m.N, -1), g
+	}
+	return graph.Concatenate(rows, 1), grids
+}
+
+// Describe turns the pooled windows [V·K, PerClip] of V videos into descriptions [V, PerVideo]. spans [K, 2] has where
+// each of a video's K windows starts and ends, in fractions of its length; past 1, a window has looped.
+//
+// For each stage, a description has the whole video's mean, and then how each part differs from that. Square roots
+// keep a burst of motion from outweighing the rest.
+func (gs Grids) Describe(pooled, spans *graph.Node) *graph.Node {
+	videos := pooled.Shape().Dim(0) / spans.Shape().Dim(0)
+	var blocks []*graph.Node
+	first := 0
+	for _, g := range gs {
+		end := first + g.Frames*g.PerFrame()
+		frames := graph.Reshape(graph.SliceAxis(pooled, 1, graph.AxisRange(first, end)), videos, -1, g.PerFrame())
+		means := signedRoot(graph.Einsum("vtf,pt->vpf", frames, partWeights(spans, g.Frames))) // [V, 1+Parts, F]
+		whole := graph.SliceAxis(means, 1, graph.AxisRange(0, 1))
+		changes := graph.Sub(graph.SliceAxis(means, 1, graph.AxisRangeToEnd(1)), whole)
+		blocks = append(blocks, graph.Reshape(whole, videos, -1), graph.Reshape(changes, videos, -1))
+		first = end
+	}
+	return graph.Concatenate(blocks, 1)
+}
+
+// partWeights gives [1+Parts, K·frames], each row of which sums to 1. The first is even. In the others, a frame is
+// shared between the two parts whose middles are nearest, and a part with no frame is like the whole.
+func partWeights(spans *graph.Node, frames int) *graph.Node {
+	g := spans.Graph()
+	within, middles, slopes := make([]float32, frames), make([]float32, 1+Parts), make([]float32, 1+Parts)
+	for t := range within {
+		within[t] = (float32(t) + 0.5) / float32(frames)
+	}
+	for p := range Parts {
+		middles[1+p], slopes[1+p] = float32(p), 1
+	}
+	constant := func(values []float32, dims ...int) *graph.Node {
+		return graph.Reshape(graph.ConstAsDType(g, dtypes.Float32, values), dims...)
+	}
+	from, to := graph.SliceAxis(spans, 1, graph.AxisRange(0, 1)), graph.SliceAxis(spans, 1, graph.AxisRange(1, 2))
+	times := graph.Reshape(graph.Add(from, graph.Mul(graph.Sub(to, from), constant(within, 1, frames))), 1, -1)
+	times = graph.Sub(times, graph.Floor(times))
+	place := graph.MinScalar(graph.MaxScalar(graph.AddScalar(graph.MulScalar(times, Parts), -0.5), 0), Parts-1)
+	distance := graph.Mul(graph.Abs(graph.Sub(place, constant(middles, 1+Parts, 1))), constant(slopes, 1+Parts, 1))
+	weights := graph.MaxScalar(graph.OneMinus(distance), 1e-6)
+	return graph.Div(weights, graph.Reshape(graph.ReduceSum(weights, 1), 1+Parts, 1))
+}
+
+func signedRoot(x *graph.Node) *graph.Node { return graph.Mul(graph.Sign(x), graph.Sqrt(graph.Abs(x))) }
