@@ -26,10 +26,19 @@ func (s *Set) chooseScored() {
 	for _, split := range []Split{Val, Test} {
 		if slices.ContainsFunc(s.Items, func(it Item) bool { return it.Split == split && it.Label != NoLabel }) {
 			s.scored = split
-			return
+			break
 		}
 	}
-	s.drawHoldout(nil)
+	s.inherited = s.inherited && s.scored == Val
+	switch {
+	case s.inherited:
+		s.holdout = true
+		for i, it := range s.Items {
+			s.Items[i].drawn = it.Split == Val
+		}
+	case s.scored == "":
+		s.drawHoldout(nil)
+	}
 }
 
 // Together names the items that must stay on one side with this one: its recording, its group, or itself.
@@ -46,6 +55,10 @@ func (s *Set) Avoiding(barred func(Item) bool) *Set {
 	other := *s
 	other.Items, other.unusable = slices.Clone(s.Items), 0
 	other.drawHoldout(barred)
+	if s.recordings != nil {
+		other.recordings = new(*s.recordings)
+		other.recordings.shared = nil
+	}
 	return &other
 }
 

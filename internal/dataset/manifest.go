@@ -29,6 +29,7 @@ type variant struct {
 	Layout  string   `json:"layout"`
 	List    string   `json:"list"`
 	Classes []string `json:"classes"`
+	Drawn   bool     `json:"drawn,omitempty"` // the list's val split is a holdout, and not the source's own
 }
 
 // Variants returns s, and then the same data under each other official split, target or number of shots.
@@ -97,8 +98,9 @@ func Describe(dir string, variants []*Set, rename func(Item) string, force bool)
 	for i, s := range variants {
 		list := s.listOutput(dir, i, rename, force)
 		lists = append(lists, list.With(s.list(rename)))
-		v := variant{Options: s.options, Layout: s.Layout, List: filepath.Base(list.Path), Classes: s.Classes}
-		m.Variants = append(m.Variants, v)
+		m.Variants = append(m.Variants, variant{
+			Options: s.options, Layout: s.Layout, List: filepath.Base(list.Path), Classes: s.Classes, Drawn: s.holdout,
+		})
 	}
 	if err := disk.WriteTogether(lists...); err != nil {
 		return err
@@ -150,6 +152,7 @@ func (s *Set) readPrepared() error {
 	for _, class := range m.Variants[chosen].Classes {
 		s.class(class)
 	}
+	s.inherited = m.Variants[chosen].Drawn
 	t, err := readText(filepath.Join(s.source, m.Variants[chosen].List))
 	if err != nil {
 		return err

@@ -12,7 +12,7 @@ import (
 
 // SplitNotes announce the holdout and the recordings that were found, and then give the Doubts.
 func (s *Set) SplitNotes() (notes []string) {
-	if !s.holdout {
+	if !s.holdout || s.inherited {
 		return s.Doubts()
 	}
 	e := s.labelled()
@@ -67,11 +67,16 @@ func (s *Set) Doubts() (doubts []string) {
 		doubts = append(doubts, fmt.Sprintf(format, len(r.shared), len(e.Test), s.scored, r.shared[0]))
 	}
 	if len(r.oneScene) > 0 {
-		doubts = append(doubts, "a score cannot tell the action from the scene in a class that has one scene to itself: "+
-			few(r.oneScene))
+		doubts = append(doubts, "a score cannot tell the action from the scene in a class that has one scene "+
+			"to itself: "+few(r.oneScene))
+	}
+	if len(r.oneChain) > 0 {
+		doubts = append(doubts, "a class whose clips all overlap is scored on one stretch of them, which shares "+
+			"frames with training videos and can flatter a score: "+few(r.oneChain))
 	}
 	if unscored := s.absentFrom(e.Test); s.holdout && len(unscored) > 0 {
-		doubts = append(doubts, "a class with no second video, group or recording to hold out is not scored: "+few(unscored))
+		doubts = append(doubts, "a class with no video, group or recording that can be held out is not scored: "+
+			few(unscored))
 	}
 	return doubts
 }

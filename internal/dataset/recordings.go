@@ -22,6 +22,7 @@ import (
 type recordings struct {
 	evidence map[recording.Evidence]bool // the kinds that linked any videos
 	oneScene []string                    // classes
+	oneChain []string                    // classes
 	shared   []string                    // scored videos whose recording is also trained on, in a given split
 }
 
@@ -38,7 +39,7 @@ func (s *Set) findRecordings(ctx context.Context, facts []fact, progress func(do
 		it := &s.Items[i]
 		items[place] = it
 		clips[place] = recording.Clip{
-			Name: keys[i], Class: s.ClassOf(*it), Group: it.Group, Trains: it.drawn || !it.Split.heldOut(),
+			Name: keys[i], Class: s.ClassOf(*it), Group: it.Group, Trains: it.drawable(),
 			Identity: it.identity(), Look: facts[i].Look, Info: it.Info, Open: it.Open,
 		}
 	}
@@ -46,18 +47,26 @@ func (s *Set) findRecordings(ctx context.Context, facts []fact, progress func(do
 	if err != nil {
 		return err
 	}
-	s.recordings = &recordings{evidence: map[recording.Evidence]bool{}, oneScene: found.OneScene}
+	s.recordings = &recordings{
+		evidence: map[recording.Evidence]bool{}, oneScene: found.OneScene, oneChain: found.OneChain,
+	}
 	for _, l := range found.Links {
 		s.recordings.evidence[l.Why] = true
 	}
+	sizes := drawableByLabel(items)
 	for members := range groupsOf(found, items, recording.Likeness) {
-		nameRecording(members)
+		whole, rest := wholeClasses(members, sizes)
+		nameRecording(whole)
+		nameRecording(rest)
 	}
-	if s.holdout {
+	if s.holdout && !s.inherited {
 		s.redraw()
 		return nil
 	}
 	for members := range groupsOf(found, items, recording.Scene) {
+		if s.inherited {
+			_, members = wholeClasses(members, sizes)
+		}
 		s.recordings.shared = append(s.recordings.shared, s.scoredBesideTraining(members)...)
 	}
 	return nil
@@ -77,8 +86,38 @@ func groupsOf(found recording.Found, items []*Item, weakest recording.Evidence) 
 	}
 }
 
+// drawable reports whether the item is on the side from which holdouts are drawn.
+func (it Item) drawable() bool { return it.drawn || !it.Split.heldOut() }
+
+func drawableByLabel(items []*Item) map[int]int {
+	counts := map[int]int{}
+	for _, it := range items {
+		if it.drawable() && it.Label != NoLabel {
+			counts[it.Label]++
+		}
+	}
+	return counts
+}
+
+// wholeClasses parts a recording into the classes that occur nowhere else, and the rest. The former must be trained
+// on, and would keep the rest from being held out, though they give away none of its labels.
+func wholeClasses(members []*Item, sizes map[int]int) (whole, rest []*Item) {
+	counts := drawableByLabel(members)
+	for _, it := range members {
+		if it.Group == "" && it.drawable() && it.Label != NoLabel && counts[it.Label] == sizes[it.Label] {
+			whole = append(whole, it)
+		} else {
+			rest = append(rest, it)
+		}
+	}
+	return whole, rest
+}
+
 // nameRecording gives the members the least of their names, unless they are just one group.
 func nameRecording(members []*Item) {
+	if len(members) == 0 {
+		return
+	}
 	names := make([]string, len(members))
 	for i, it := range members {
 		names[i] = it.Together()

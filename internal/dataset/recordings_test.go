@@ -111,6 +111,65 @@ func TestWindowsOfOneLongRecordingBreakWhereTheLabelChanges(t *testing.T) {
 	require.Empty(t, s.absentFrom(e.Test))
 }
 
+func TestLabelledWindowsStayTogetherAcrossUnlabelledOnes(t *testing.T) {
+	f := newFootage(t)
+	rows := []string{"path,label"}
+	for window := range 96 {
+		bout, label := window/8, ""
+		name := f.cut("videos", videotest.Recording{}, 8*window, 40)
+		if window%2 == 0 {
+			label = fmt.Sprint("class", bout%3)
+		}
+		f.source[name], rows = bout, append(rows, name+","+label)
+	}
+	require.NoError(t, os.WriteFile(filepath.Join(f.dir, "train.csv"), []byte(strings.Join(rows, "\n")), 0o666))
+	_, e := f.evaluation()
+	f.requireApart(e.Train, e.Test)
+}
+
+func TestClassesThatAreEachOneChainAreCutIntoStretches(t *testing.T) {
+	f := newFootage(t)
+	for class := range 2 {
+		for window := range 20 {
+			name := f.cut(fmt.Sprint("class", class), videotest.Recording{Take: class}, 15*window, 30)
+			f.source[name] = class*5 + window/4
+		}
+	}
+	s, e := f.evaluation()
+	f.requireApart(e.Train, e.Test)
+	require.Len(t, e.Test, 8)
+	require.Len(t, s.Doubts(), 1)
+	require.Contains(t, s.Doubts()[0], "can flatter a score: class0, class1")
+}
+
+func TestOneChainAmongOtherClassesIsNotScored(t *testing.T) {
+	f := newFootage(t)
+	for clip := range 16 {
+		f.cut("chain", videotest.Recording{}, 15*clip, 30)
+		f.cut(fmt.Sprint("class", clip%2), videotest.Recording{Take: 1 + clip}, 0, 30)
+	}
+	s, e := f.evaluation()
+	require.Equal(t, []string{"chain"}, s.absentFrom(e.Test))
+	require.Contains(t, s.Doubts()[len(s.Doubts())-1], "not scored: chain")
+}
+
+func TestARareClassNeitherBreaksUpItsRecordingNorBarsIt(t *testing.T) {
+	f := newFootage(t)
+	for take := range 60 {
+		day, class := take/12, fmt.Sprint("class", take%2)
+		if take%12 < 2 {
+			class = fmt.Sprint("rare", day)
+		}
+		name := fmt.Sprintf("%s/day%d_%d.mp4", class, day, take)
+		videotest.Recording{Take: take}.Cut(t, filepath.Join(f.dir, name), 0, 4)
+		f.source[name] = day
+	}
+	s, e := f.evaluation()
+	common := slices.DeleteFunc(e.Train, func(it Item) bool { return strings.HasPrefix(s.ClassOf(it), "rare") })
+	f.requireApart(common, e.Test)
+	require.Len(t, e.Test, 10)
+}
+
 func TestAClassThatIsOneSceneIsNamed(t *testing.T) {
 	f := newFootage(t)
 	for take := range 20 {

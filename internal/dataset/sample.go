@@ -7,7 +7,8 @@ import (
 	"slices"
 )
 
-// HoldOutFifth draws whole groups and recordings, and gives both sides in a random order. With a single group, none is kept.
+// HoldOutFifth draws whole groups and recordings, and gives both sides in a random order.
+// With a single group, none is kept.
 func HoldOutFifth(items []Item, r *rand.Rand) (kept, held []Item) {
 	groups := map[string][]Item{}
 	var names []string

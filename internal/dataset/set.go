@@ -98,13 +98,14 @@ type Set struct {
 
 	Asked Options // what it was opened with, as given
 
-	source   string         // what was opened
-	options  Options        // what it was opened with, defaults filled in
-	labels   map[string]int // class name to index
-	scored   Split          // what an evaluation scores on; empty if nothing
-	holdout  bool           // whether that split was drawn here
-	unusable int            // labelled items of that split which Scan removed
-	sprites  *sprites
+	source    string         // what was opened
+	options   Options        // what it was opened with, defaults filled in
+	labels    map[string]int // class name to index
+	scored    Split          // what an evaluation scores on; empty if nothing
+	holdout   bool           // whether that split was drawn
+	inherited bool           // the holdout was drawn for the source of this prepared set, and stays as listed
+	unusable  int            // labelled items of that split which Scan removed
+	sprites   *sprites
 
 	recordings *recordings // nil until Scan has looked for them
 }

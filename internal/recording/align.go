@@ -25,7 +25,8 @@ type overlaps struct {
 
 // A moment is a landmark in its clip.
 type moment struct {
-	clip int
+	clip  int
+	class string
 	*Landmark
 }
 
@@ -66,7 +67,8 @@ func align(ctx context.Context, moments []moment) (overlaps, error) {
 	return overlaps{slices.SortedFunc(maps.Keys(sure), order), slices.SortedFunc(maps.Keys(faint), order)}, err
 }
 
-// matchMoments gives each moment's nearest in another clip, as far as its neighbourhoods tell.
+// matchMoments gives each moment's nearest in another clip, as far as its neighbourhoods tell. It also gives the
+// nearest in the moment's own class, since a chain that leads there through other clips may be broken.
 func matchMoments(ctx context.Context, moments []moment) ([]match, error) {
 	points := make([]string, len(moments))
 	for i, m := range moments {
@@ -74,23 +76,36 @@ func matchMoments(ctx context.Context, moments []moment) ([]match, error) {
 	}
 	return neighbourhoods(ctx, points, func(near []int) (matches []match) {
 		for _, i := range near {
-			best := match{late: moments[i], distance: likelyMotion}
-			if best.late.opens() {
-				best.distance = faintMotion
+			best := nearestMoment(moments[i], moments, near, "")
+			if best.early.Landmark == nil {
+				continue
 			}
-			for _, j := range near {
-				other := moments[j]
-				if other.Frame < best.late.Frame || other.clip == best.late.clip {
-					continue
-				}
-				if d := other.distance(best.late.Landmark, best.distance); d < best.distance {
-					best.early, best.distance = other, d
-				}
+			matches = append(matches, best)
+			if class := best.late.class; class == "" || class == best.early.class || best.distance > likelyMotion {
+				continue
 			}
-			if best.early.Landmark != nil {
-				matches = append(matches, best)
+			if own := nearestMoment(moments[i], moments, near, best.late.class); own.distance < likelyMotion {
+				matches = append(matches, own)
 			}
 		}
 		return matches
 	})
+}
+
+// nearestMoment searches some of the moments: those of a class, if one is named. The match may have no early moment.
+func nearestMoment(late moment, moments []moment, some []int, class string) match {
+	best := match{late: late, distance: likelyMotion}
+	if late.opens() {
+		best.distance = faintMotion
+	}
+	for _, i := range some {
+		other := moments[i]
+		if other.Frame < late.Frame || other.clip == late.clip || class != "" && other.class != class {
+			continue
+		}
+		if d := other.distance(late.Landmark, best.distance); d < best.distance {
+			best.early, best.distance = other, d
+		}
+	}
+	return best
 }

@@ -12,11 +12,14 @@ var (
 	extension = regexp.MustCompile(`\.[a-z][a-z0-9]{1,3}$`)
 	// counter is a number that ends a name, after a word that cutting tools use, a lone letter, or a separator.
 	counter = regexp.MustCompile(
-		`(?:[ _.#(-]*(?:clip|part|segment|seg|cut|chunk|scene|shot|take|trial|rep|frame|start|end|to)[ _.#-]*` +
-			`|[ _.#(-]+[a-z]?)\d+(?:s|\))?$`)
+		`(?:[ _.#([-]*(?:clip|part|segment|seg|cut|chunk|scene|shot|take|trial|rep|frame|start|end|to)[ _.#=-]*` +
+			`|[ _.#([-]+(?:[a-z]=?)?)(?:\d+[hm])*\d+(?:ms|sec|s)?[])]?$`)
+	// tail is the words that may follow the last counter, such as a label, or what a tool did to the clip.
+	tail = regexp.MustCompile(`(?:[ _.-]+\pL+)+$`)
 	// generic is what cameras and scripts call any video.
 	generic = regexp.MustCompile(
-		`^(?:[^\pL\pN]|v|img|image|vid|video|mov|movie|mvi|dscf?|dscn|dji|pxl|clip|sample|file|out|output|train|val|test)*$`)
+		`^(?:[^\pL\pN]|v|img|image|vid|video|mov|movie|mvi|dscf?|dscn|dji|pxl` +
+			`|clip|sample|file|out|output|train|val|test)*$`)
 )
 
 // mostCounters are taken off a name: enough for a start and an end, each in hours, minutes, seconds and thousandths.
@@ -28,6 +31,9 @@ func stems(c Clip) (all []string) {
 	class := strings.ToLower(c.Class)
 	name := extension.ReplaceAllString(strings.ToLower(path.Base(c.Name)), "")
 	if rest, ok := strings.CutSuffix(name, "_"+class); ok && strings.Trim(class, "0123456789") != "" {
+		name = rest
+	}
+	if rest := tail.ReplaceAllString(name, ""); counter.MatchString(rest) {
 		name = rest
 	}
 	for range mostCounters {

@@ -43,6 +43,11 @@ func TestNamesOfOneRecordingAreLinked(t *testing.T) {
 		{"walk/pond (1).mp4", "walk/pond (2).mp4"},
 		{"walk/day1/clip_001.mp4", "walk/day1/clip_002.mp4"},
 		{"walk/day1/1.mp4", "walk/day1/2.mp4"},
+		{"walk/monday_001_cropped.mp4", "run/monday_002_cropped.mp4"},
+		{"walk/monday_1.mov.mp4", "walk/monday_2.mov.mp4"},
+		{"walk/monday_1m05s.mp4", "walk/monday_12m40s.mp4"},
+		{"walk/monday_t=1500ms.mp4", "walk/monday_t=9000ms.mp4"},
+		{"walk/pond [1].mp4", "walk/pond [2].mp4"},
 		{"walk/池_1.mp4", "walk/池_2.mp4"},
 	} {
 		want := path.Base(pair[0]) + " + " + path.Base(pair[1])
@@ -53,7 +58,7 @@ func TestNamesOfOneRecordingAreLinked(t *testing.T) {
 func TestNumberingAloneLinksNothing(t *testing.T) {
 	for _, format := range []string{
 		"%s/IMG_%04[2]d.MOV", "%s/%[1]s_%[2]d.mp4", "%s/%08[2]d.mp4", "%s/video%[2]d.mp4", "%s/GOPR%04[2]d.MP4",
-		"%s/subject_%[2]d.mp4", "%s/v_%[1]s_g%02[2]d_c01.avi",
+		"%s/subject_%[2]d.mp4", "%s/v_%[1]s_g%02[2]d_c01.avi", "%s/subject_%[2]d_front.mp4",
 	} {
 		var names []string
 		for i := range 30 {
@@ -66,4 +71,12 @@ func TestNumberingAloneLinksNothing(t *testing.T) {
 func TestALoneClipIsNotLinkedByAShorterStem(t *testing.T) {
 	groups := byName(t, 4, "a/rec_1_1.mp4", "a/rec_1_2.mp4", "a/rec_2_1.mp4", "a/rec_3_1.mp4")
 	require.Equal(t, []string{"rec_1_1.mp4 + rec_1_2.mp4"}, groups)
+}
+
+func TestTwoNamedRecordingsMayEachBeHalfOfTheSet(t *testing.T) {
+	var names []string
+	for i := range 24 {
+		names = append(names, fmt.Sprintf("%d/mouse%d_%03d.mp4", i%3, i%2, i))
+	}
+	require.Len(t, byName(t, 0, names...), 2)
 }

@@ -152,7 +152,7 @@ func (s *search) compare(ctx context.Context, clips []int, progress func(done, t
 	for _, clip := range clips {
 		marks := s.known[s.clips[clip].Identity]
 		for i := range marks {
-			moments = append(moments, moment{clip, &marks[i]})
+			moments = append(moments, moment{clip, s.clips[clip].Class, &marks[i]})
 		}
 	}
 	return align(ctx, moments)

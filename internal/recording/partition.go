@@ -11,6 +11,7 @@ import (
 const (
 	mostOfClass = 0.75
 	mostOfSet   = 0.4  // unless it is pure
+	mostOfNamed = 0.67 // likewise, for a group by names, which has no parts to fall back on
 	mostOfScene = 0.25 // likewise, for a group by looks: a scene that shows many classes gives none away
 	pureShare   = 0.8  // of a group's videos that are of one class
 )
@@ -55,8 +56,12 @@ type tally struct {
 	videos    int
 	byClass   map[string]int
 	commonest string
-	swallows  bool // it has over mostOfClass of a class, and more than one video of it
+	labelled  int
+	swallowed int // videos of the classes of which it has over mostOfClass, and more than one video
 }
+
+// swallows reports whether the group is mostly whole classes. A recording that has a rare class to itself is not.
+func (t *tally) swallows() bool { return 2*t.swallowed > t.labelled }
 
 func (t *tally) pure() bool { return float64(t.byClass[t.commonest]) >= pureShare*float64(t.videos) }
 
@@ -80,6 +85,7 @@ func newPartition(clips []Clip) *partition {
 		p.whole.videos++
 		if c.Class != "" {
 			p.tallies[i].byClass, p.tallies[i].commonest = map[string]int{c.Class: 1}, c.Class
+			p.tallies[i].labelled = 1
 			p.whole.byClass[c.Class]++
 		}
 	}
@@ -104,17 +110,27 @@ func (p *partition) join(l Link) {
 	t, other := &p.tallies[kept], p.tallies[gone]
 	p.tallies[gone] = tally{}
 	t.videos += other.videos
+	t.labelled += other.labelled
 	if t.byClass == nil {
 		t.byClass = map[string]int{}
 	}
 	for class, n := range other.byClass {
+		t.swallowed -= p.swallowed(class, t.byClass[class])
 		n += t.byClass[class]
 		t.byClass[class] = n
 		if n > t.byClass[t.commonest] {
 			t.commonest = class
 		}
-		t.swallows = t.swallows || n > 1 && float64(n) > mostOfClass*float64(p.whole.byClass[class])
+		t.swallowed += p.swallowed(class, n)
 	}
+}
+
+// swallowed is n, if so many videos are too much of a class for one group, and otherwise 0.
+func (p *partition) swallowed(class string, n int) int {
+	if n > 1 && float64(n) > mostOfClass*float64(p.whole.byClass[class]) {
+		return n
+	}
+	return 0
 }
 
 func (p *partition) joinAll(links []Link) {
@@ -126,18 +142,18 @@ func (p *partition) joinAll(links []Link) {
 // small reports whether a clip's group has training videos, and leaves enough of the others for a holdout.
 func (p *partition) small(clip int, most float64) bool {
 	t := &p.tallies[p.root(clip)]
-	return t.videos > 0 && !t.swallows && (t.pure() || float64(t.videos) <= most*float64(p.whole.videos))
+	return t.videos > 0 && !t.swallows() && (t.pure() || float64(t.videos) <= most*float64(p.whole.videos))
 }
 
 // joinWhereSmall takes the links, except those that together would make a group too large.
-func (p *partition) joinWhereSmall(links []Link) {
+func (p *partition) joinWhereSmall(links []Link, most float64) {
 	if len(links) == 0 {
 		return
 	}
 	trial := p.clone()
 	trial.joinAll(links)
 	for _, l := range links {
-		if trial.small(l.A, mostOfSet) {
+		if trial.small(l.A, most) {
 			p.join(l)
 		}
 	}

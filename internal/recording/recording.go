@@ -5,6 +5,7 @@ package recording
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"cate/internal/video"
@@ -47,6 +48,8 @@ type Found struct {
 	// OneScene has the classes whose clips are nearly all of one scene that no other class has. Such a scene cannot be
 	// held out, so it is not linked.
 	OneScene []string
+	// OneChain has the classes that are one chain of overlapping clips, and were cut into stretches to have a holdout.
+	OneChain []string
 }
 
 // Options control Find.
@@ -63,30 +66,41 @@ func Find(ctx context.Context, clips []Clip, o Options) (Found, error) {
 		return Found{}, err
 	}
 	names := linkNames(clips)
-	p, oneScene := group(clips, overlaps{}, names, likeness)
+	p, found := group(clips, overlaps{}, names, likeness)
 	apart := func(l Link) bool { return p.root(l.A) != p.root(l.B) }
 	shared, err := findOverlaps(ctx, clips, apart, o)
 	if err != nil {
 		return Found{}, err
 	}
 	if len(shared.sure) > 0 {
-		p, oneScene = group(clips, shared, names, likeness)
+		_, found = group(clips, shared, names, likeness)
 	}
-	return Found{Links: p.links, OneScene: oneScene}, nil
+	return found, nil
 }
 
 // group weighs the evidence, the strongest first.
-func group(clips []Clip, shared overlaps, names []Link, likeness []edge) (p *partition, oneScene []string) {
-	p = newPartition(clips)
+func group(clips []Clip, shared overlaps, names []Link, likeness []edge) (*partition, Found) {
+	p := newPartition(clips)
 	p.joinAll(linkEqual(clips, Given, func(c Clip) string { return c.Group }))
 	p.joinAll(linkEqual(clips, Copy, func(c Clip) uint64 { return c.Identity }))
 	// A window that slides through one long recording links the whole set. That chain may break where the label
 	// changes, since frames that were learnt under another label give nothing away.
-	p.joinAll(withinClasses(clips, shared.sure))
-	p.joinWhereSmall(withinClasses(clips, shared.faint))
-	p.joinWhereSmall(shared.sure)
-	p.joinWhereSmall(names)
-	return p, joinScenes(p, likeness)
+	chains, cut := cutChains(p, withinClasses(clips, shared.sure))
+	p.joinAll(chains)
+	// Any other link would only join a chain's stretches again.
+	isCut := func(a, b int) bool { return cut[clips[a].Class] || cut[clips[b].Class] }
+	uncut := func(links []Link) []Link {
+		return slices.DeleteFunc(slices.Clone(links), func(l Link) bool { return isCut(l.A, l.B) })
+	}
+	p.joinWhereSmall(uncut(withinClasses(clips, shared.faint)), mostOfSet)
+	p.joinWhereSmall(uncut(shared.sure), mostOfSet)
+	p.joinWhereSmall(uncut(names), mostOfNamed)
+	likeness = slices.DeleteFunc(slices.Clone(likeness), func(e edge) bool { return isCut(e.a, e.b) })
+	oneScene := joinScenes(p, likeness)
+	if len(cut) > 0 {
+		oneScene = nil // a scene may be shared with a class that took no part
+	}
+	return p, Found{Links: p.links, OneScene: oneScene, OneChain: slices.Sorted(maps.Keys(cut))}
 }
 
 func sameClass(a, b *Clip) bool { return a.Class != "" && a.Class == b.Class }

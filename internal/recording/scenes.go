@@ -10,7 +10,7 @@ import (
 	"slices"
 )
 
-// Distances between looks, where 1 is that of a unit vector.
+// Distances between looks, where 1 is that of a unit vector, times the set's spread.
 const (
 	// sameScene links any two clips. On UCF101's exercises, under one pair of recordings in 3,000 is as close.
 	sameScene = 0.27
@@ -26,6 +26,10 @@ const (
 	gapRatio = 1.5
 	gapNoise = 0.02
 )
+
+// The median distance between the colours of two clips is at least the first of these in varied footage, and at most
+// the second under a fixed camera.
+const usualSpread, fixedSpread = 0.8, 0.12
 
 type edge struct {
 	a, b   int
@@ -95,7 +99,7 @@ func mergeInOrder(p *partition, edges []edge) (merges []merge) {
 		}
 		m := merge{edge: e, size: trial.size[root], small: trial.small(root, mostOfScene)}
 		m.hasGap = gap <= alikeScene && ahead.size[ahead.root(root)] < 2*m.size
-		if t := trial.tallies[root]; t.swallows && t.pure() {
+		if t := trial.tallies[root]; t.swallows() && t.pure() {
 			m.oneScene = t.commonest
 		}
 		merges = append(merges, m)
@@ -112,11 +116,12 @@ func sceneEdges(ctx context.Context, clips []Clip) ([]edge, error) {
 			points, owners = append(points, c.Look.point()), append(owners, i)
 		}
 	}
+	unit := 255 * spread(points)
 	edges, err := neighbourhoods(ctx, points, func(near []int) []edge {
 		tree := spanningForest(len(near), func(i, j, within int) int {
-			limit := sameScene * 255.0
+			limit := sameScene * unit
 			if sameClass(&clips[owners[near[i]]], &clips[owners[near[j]]]) {
-				limit = alikeScene * 255
+				limit = alikeScene * unit
 			}
 			within = min(within, int(limit*limit))
 			if d := squaredDistance(points[near[i]], points[near[j]], within); d <= within {
@@ -125,12 +130,34 @@ func sceneEdges(ctx context.Context, clips []Clip) ([]edge, error) {
 			return math.MaxInt
 		})
 		for i, e := range tree {
-			tree[i] = edge{owners[near[e.a]], owners[near[e.b]], math.Sqrt(e.length) / 255}
+			tree[i] = edge{owners[near[e.a]], owners[near[e.b]], math.Sqrt(e.length) / unit}
 		}
 		return tree
 	})
 	slices.SortFunc(edges, func(x, y edge) int { return cmp.Or(cmp.Compare(x.length, y.length), x.a-y.a, x.b-y.b) })
 	return edges, err
+}
+
+// spread is how far apart a set's colours lie, as a share of the usual. Grey, dark or letterboxed footage brings all
+// scenes closer together. A set that is mostly one scene gives no measure of that.
+func spread(points []string) float64 {
+	const sample, steps = 256, 16 // the result moves in steps, so that one more clip seldom changes it
+	stride := 1 + len(points)/sample
+	var squares []int
+	for i := 0; i < len(points); i += stride {
+		for j := 0; j < i; j += stride {
+			squares = append(squares, squaredDistance(points[i][:colourBins], points[j], math.MaxInt))
+		}
+	}
+	if len(squares) == 0 {
+		return 1
+	}
+	slices.Sort(squares)
+	median := math.Sqrt(float64(squares[len(squares)/2])) / 255
+	if median <= fixedSpread {
+		return 1
+	}
+	return min(math.Round(steps*median/usualSpread)/steps, 1)
 }
 
 // spanningForest is Prim's algorithm on n points. cost gives math.MaxInt for a pair that has no edge, and may do so

@@ -63,3 +63,26 @@ func BenchmarkFind(b *testing.B) {
 		}
 	}
 }
+
+// Grey and dark footage has looks that are closer together, both within a recording and between recordings.
+func TestScenesAreFoundAlikeWhateverTheSpreadOfColours(t *testing.T) {
+	for _, spread := range []float64{1, 0.4} {
+		var clips []Clip
+		for scene := range 20 {
+			// Each scene has a colour of its own. Its clips form a chain, whose steps grow too evenly to leave a gap.
+			for _, drift := range []float64{0, 0.1, 0.3, 0.7} {
+				look := make([]byte, colourBins+thumbSide*thumbSide)
+				look[scene], look[20+scene] = byte(255*spread*0.6), byte(255*spread*drift)
+				name := fmt.Sprintf("%dx.mp4", len(clips))
+				clips = append(clips, Clip{Name: name, Class: fmt.Sprint(scene % 2), Trains: true, Look: Look(look)})
+			}
+		}
+		found, err := Find(t.Context(), clips, Options{})
+		require.NoError(t, err)
+		groups := found.Members(len(clips), Likeness)
+		require.Len(t, groups, 20, spread)
+		for scene, members := range groups {
+			require.Equal(t, []int{4 * scene, 4*scene + 1, 4*scene + 2, 4*scene + 3}, members, spread)
+		}
+	}
+}
