@@ -60,10 +60,13 @@ func (j *Job) avoidSeen(t *Trial) {
 	if !other.Drawn() {
 		return
 	}
-	if sides, err := j.sides(other); err == nil && len(sides.Test) > left {
-		j.Notef("the encoder was trained on most of the usual holdout, so another was drawn from unseen videos")
-		t.Set, t.Evaluation = other, sides
+	sides, err := j.sides(other)
+	if err != nil || len(sides.Test) <= left || !enough(sides.Test, t.Test, len(t.Set.Classes)) ||
+		dataset.HasTwoClasses(t.Test) && !dataset.HasTwoClasses(sides.Test) {
+		return
 	}
+	j.Notef("the encoder was trained on most of the usual holdout, so another was drawn from unseen videos")
+	t.Set, t.Evaluation = other, sides
 }
 
 // dropSeen leaves out of scoring the videos that the encoder was trained on, as when they were labelled only after
@@ -72,12 +75,18 @@ func (j *Job) dropSeen(t *Trial) error {
 	all := t.Test
 	own := without(all, j.barredBy(j.Model.Facts, t.Set))
 	t.Test = without(own, j.barred(t.Set))
-	const leftOut = "%d of the %d videos to be scored are left out, because %s was trained on them"
+	const leftOut = "%d of the %d videos to be scored are left out, because %s was trained on %s"
+	what := func(facts ...model.Facts) string {
+		if t.Set.Drawn() && slices.ContainsFunc(facts, func(f model.Facts) bool { return len(f.Taught) > 0 }) {
+			return "them or their recordings"
+		}
+		return "them"
+	}
 	if n := len(all) - len(own); n > 0 {
-		j.Notef(leftOut, n, len(all), "the encoder")
+		j.Notef(leftOut, n, len(all), "the encoder", what(j.Model.Facts))
 	}
 	if n := len(own) - len(t.Test); n > 0 {
-		j.Notef(leftOut, n, len(all), "another encoder")
+		j.Notef(leftOut, n, len(all), "another encoder", what(j.Compared...))
 	}
 	if n := len(t.Test) - len(without(t.Test, j.Model.Seen.Has)); n > 0 {
 		j.Notef("the encoder was trained on %d of the %d videos that are scored, which may flatter it", n, len(t.Test))
@@ -96,14 +105,19 @@ func (j *Job) dropTrainedOn(t *Trial, items []dataset.Item) error {
 	return checkEnough(t, all)
 }
 
+// enough reports whether a score on the unseen videos can stand for one on all that were to be scored.
+func enough(unseen, all []dataset.Item, classes int) bool {
+	return 2*len(unseen) >= len(all) ||
+		len(unseen) >= max(fewestUnseen, classes) && dataset.HasTwoClasses(unseen) == dataset.HasTwoClasses(all)
+}
+
 func checkEnough(t *Trial, all []dataset.Item) error {
-	enough := len(t.Test) >= max(fewestUnseen, len(t.Set.Classes)) &&
-		dataset.HasTwoClasses(t.Test) == dataset.HasTwoClasses(all)
-	if enough || 2*len(t.Test) >= len(all) {
+	if enough(t.Test, all, len(t.Set.Classes)) {
 		return nil
 	}
-	return fmt.Errorf("%w: training has used %d of the %d in the %s split of %s. Add videos that it has not used, "+
-		"or pretrain again on the set as it is now. --keep-seen scores them all, which may flatter the model",
+	return fmt.Errorf("%w: training has used %d of the %d in the %s split of %s, or their recordings. "+
+		"Add videos that it has not used, or train again on the set as it is now. "+
+		"--keep-seen scores them all, which may flatter the model",
 		ErrSeen, len(all)-len(t.Test), len(all), t.Split, t.Set.Source())
 }
 

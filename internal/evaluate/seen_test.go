@@ -101,7 +101,43 @@ func TestAHoldoutLeavesOutTheRecordingsOfLearntLabels(t *testing.T) {
 	}
 	test := f.sides().Test
 	f.model.Taught = dataset.Seen{}.With(test[:1])
+	e := f.evaluate(Linear, Options{})
+	require.Equal(t, len(test)-3, e.Test)
+	require.Contains(t, e.Notes[0], "trained on them or their recordings")
+	f.usePrepared()
 	require.Equal(t, len(test)-3, f.evaluate(Linear, Options{}).Test)
+}
+
+// usePrepared replaces the fixture's set with its prepared form.
+func (f *fixture) usePrepared() {
+	source := f.data(dataset.Options{})
+	f.dir = f.TempDir()
+	_, err := prepare.Run(f.Context(), source, f.dir, prepare.Options{})
+	require.NoError(f, err)
+}
+
+func TestAPreparedHoldoutThatWasSeenIsDrawnAgain(t *testing.T) {
+	f := newFixture(t, "list", model.Origin{})
+	f.film(map[string]int{"a": 20, "b": 20})
+	usual := f.sides().Test
+	f.model.Seen = dataset.Seen{}.With(usual)
+	f.usePrepared()
+	require.Empty(t, without(f.sides().Test, f.model.Seen.Has), "the source's holdout")
+	require.Equal(t, len(usual), f.evaluate(Linear, Options{}).Test)
+}
+
+func TestAHoldoutIsNotDrawnAgainFromTooFewUnseenVideos(t *testing.T) {
+	f := newFixture(t, "list", model.Origin{})
+	f.film(map[string]int{"a": 20, "b": 20})
+	all, train := f.data(dataset.Options{}).Items, f.sides().Train
+	for name, unseen := range map[string][]dataset.Item{
+		"one of each class": {train[0], train[len(train)-1]},
+		"one class":         train[:10],
+	} {
+		f.model.Seen = dataset.Seen{}.With(without(all, dataset.Seen{}.With(unseen).Has))
+		_, err := f.try(Linear, Options{})
+		require.ErrorIs(t, err, ErrSeen, name)
+	}
 }
 
 func TestAPreparedVideoCountsAsItsSource(t *testing.T) {
