@@ -44,6 +44,7 @@ func Export(path, out string) (*Exported, error) { return ExportWith(path, out, 
 
 // ExportOptions say how [ExportWith] writes.
 type ExportOptions struct {
+	Video bool // ONNX: classify the clips together, as the windows of one video, as [Model.Predict] does
 	Force bool // as in [Options]
 }
 

@@ -34,6 +34,8 @@ type exportOptions struct {
 
 func (o *exportOptions) addFlags(cmd *cobra.Command) {
 	addOutputFlag(cmd, &o.file, "the .safetensors or .onnx `file`")
+	cmd.Flags().BoolVar(&o.Video, "video", false,
+		"ONNX: classify the clips together, as the windows of one video, as cate predict does")
 	addForceFlag(cmd, &o.Force)
 }
 
@@ -50,8 +52,11 @@ func runExport(a *app, o exportOptions, path string) error {
 		text += fmt.Sprintf("First subtract the mean %v, and divide by %v.\n", s.Mean, s.Std) + motionText(s)
 	}
 	switch {
+	case o.Video:
+		text += fmt.Sprintf("It also gives probabilities [1, %d], of the video whose windows they are.", len(r.Classes))
 	case len(r.Classes) > 0 && r.Format == "onnx":
-		text += fmt.Sprintf("It also gives probabilities [N, %d].", len(r.Classes))
+		text += fmt.Sprintf("It also gives probabilities [N, %d], of each clip alone. ", len(r.Classes)) +
+			"For whole videos, export with --video."
 	case len(r.Classes) > 0:
 		text += "The classifier is left out: an .onnx file would hold it."
 	}

@@ -40,7 +40,7 @@ func (m *Model) Row(v Video) ([]float32, error) {
 
 // describe takes the windows for those of a video that is just the stretch.
 func (m *Model) describe(windows []Window, s loader.Stretch) ([]float32, error) {
-	var pooled, spans []float32
+	pooled, spans := make([]float32, 0, len(windows)*m.Frozen.Grids.PerClip()), []float32{}
 	for _, w := range windows {
 		from, to := s.Span(w.Start, m.Settings.Clip)
 		pooled, spans = append(pooled, w.Features...), append(spans, from, to)

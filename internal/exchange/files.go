@@ -63,6 +63,7 @@ func ImportFile(weights, out string, o ImportOptions) (*ImportResult, error) {
 
 // ExportOptions say how ExportFile writes.
 type ExportOptions struct {
+	Video bool // ONNX: classify the clips together, as the windows of one video
 	Force bool // replace any file but the input
 }
 
@@ -81,6 +82,11 @@ func ExportFile(path, out string, o ExportOptions) (*ExportResult, error) {
 	write := writerByExtension[extension]
 	if write == nil {
 		return nil, work.Usagef("the output must end in .safetensors or .onnx, which %s does not", out)
+	}
+	if o.Video && extension != ".onnx" {
+		return nil, work.Usagef("--video is for an .onnx file, which %s is not", out)
+	} else if o.Video {
+		write = WriteVideoONNX
 	}
 	file := disk.Output{Path: out, Kind: "export", Force: o.Force}
 	if err := checkOutput(file, path, filepath.Join(path, model.FileName)); err != nil {

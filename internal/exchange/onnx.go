@@ -12,25 +12,44 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/loader"
 	"cate/internal/model"
 	"cate/internal/onnx"
+	"cate/internal/work"
 )
 
 // WriteONNX writes a graph from "clips" [N, 3, T, S, S], RGB in [0, 1], to "features" [N, F] and, for a
-// classifier, "probabilities" [N, classes].
-func WriteONNX(w io.Writer, f *model.File) error {
+// classifier, "probabilities" [N, classes], which take each clip as a video of its own.
+func WriteONNX(w io.Writer, f *model.File) error { return writeONNX(w, f, false) }
+
+// WriteVideoONNX writes a classifier whose clips are the windows of one video, and whose "probabilities" [1, classes]
+// are that video's. With the grid read-out, it also takes their "spans" [N, 2].
+func WriteVideoONNX(w io.Writer, f *model.File) error {
+	if len(f.Classes) == 0 {
+		return work.Usagef("--video is for a classifier, and this model has no classes")
+	}
+	return writeONNX(w, f, true)
+}
+
+func writeONNX(w io.Writer, f *model.File, video bool) error {
 	s := f.Settings
 	network := onnx.Network{
-		Input:   "clips",
-		Dims:    []int{3, s.Frames, s.Size, s.Size},
+		Inputs:  []onnx.Input{{Name: "clips", Dims: []int{3, s.Frames, s.Size, s.Size}}},
 		Outputs: []string{"features"},
 		Weights: f.Weights,
-		Build:   func(in engine.Nodes) engine.Nodes { return predict(f, in) },
+		Build:   func(in engine.Nodes) engine.Nodes { return predict(f, in, video) },
 	}
 	more := map[string]any{}
 	if len(f.Classes) > 0 {
 		network.Outputs = append(network.Outputs, "probabilities")
 		more["classes"] = f.Classes
+	}
+	if video {
+		more["windows"] = loader.DefaultWindows
+	}
+	if video && f.Readout != nil {
+		network.Inputs = append(network.Inputs, onnx.Input{Name: "spans", Dims: []int{2}})
+		more["windows"] = f.Readout.Windows
 	}
 	if f.Reading.Central && s.Aspect == config.AspectPixels {
 		more["central"] = true
@@ -47,13 +66,27 @@ func WriteONNX(w io.Writer, f *model.File) error {
 }
 
 // predict builds the outputs from the weights and the clips, which have PyTorch's layout.
-func predict(f *model.File, in engine.Nodes) engine.Nodes {
+func predict(f *model.File, in engine.Nodes, video bool) engine.Nodes {
 	scope := model.NewScope(engine.Ops{DType: dtypes.Float32, World: engine.Alone{}}, model.Frozen, in)
 	clips := graph.TransposeAllAxes(in["clips"], 0, 2, 3, 4, 1)
-	features := model.Encode(scope, f.Settings.Encoder, clips)
+	stages := model.Maps(scope, f.Settings.Encoder, clips)
+	features := stages[len(stages)-1].Mean()
 	if len(f.Classes) == 0 {
 		return engine.Nodes{"features": features}
 	}
-	logits := model.Classify(scope.In("classifier"), features, len(f.Classes))
+	rows := features
+	switch {
+	case f.Readout != nil:
+		spans := in["spans"]
+		if !video {
+			spans = graph.Const(clips.Graph(), [][]float32{{0, 1}})
+		}
+		pooled, grids := model.Pool(stages)
+		rows = grids.Describe(pooled, spans)
+	case video: // a count that follows N cannot be a constant
+		count := graph.ReduceSum(graph.AddScalar(graph.MulScalar(features, 0), 1), 0)
+		rows = graph.Reshape(graph.Div(graph.ReduceSum(features, 0), count), 1, -1)
+	}
+	logits := model.Classify(scope.In("classifier"), rows, len(f.Classes))
 	return engine.Nodes{"features": features, "probabilities": graph.Softmax(logits, 1)}
 }

@@ -171,7 +171,11 @@ func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) 
 		if err != nil {
 			return nil, err
 		}
-		features = append(features, t.Data[:n*t.Dims[1]]...)
+		if features == nil {
+			features = t.Data[:n*t.Dims[1]] // which saves a copy of the usual, whole batch
+		} else {
+			features = append(features, t.Data[:n*t.Dims[1]]...)
+		}
 		pixels = pixels[n*size:]
 	}
 	return features, nil

@@ -44,7 +44,7 @@ func traceNetwork(network Network) (*traced, error) {
 	}
 	t := &traced{first, map[*trace.Node][]float32{}, map[*trace.Node]int{}, map[*trace.Node]bool{}}
 	for i, name := range names {
-		t.weights[first.Inputs[1+i]] = network.Weights[name].Data
+		t.weights[first.Inputs[len(network.Inputs)+i]] = network.Weights[name].Data
 	}
 	for i, n := range first.Outputs {
 		if err := t.compare(n, second.Outputs[i]); err != nil {
@@ -56,14 +56,19 @@ func traceNetwork(network Network) (*traced, error) {
 
 // record traces the network. The trace's inputs are the network's, and then the named weights.
 func record(network Network, weights []string, batch int) (*trace.Trace, error) {
-	inputs := []shapes.Shape{shapes.Make(dtypes.Float32, slices.Concat([]int{batch}, network.Dims)...)}
+	var inputs []shapes.Shape
+	var names []string
+	for _, input := range network.Inputs {
+		inputs = append(inputs, shapes.Make(dtypes.Float32, slices.Concat([]int{batch}, input.Dims)...))
+		names = append(names, input.Name)
+	}
 	for _, name := range weights {
 		inputs = append(inputs, shapes.Make(dtypes.Float32, network.Weights[name].Dims...))
 	}
 	return trace.Record(inputs, func(_ *graph.Graph, parameters []*graph.Node) (outputs []*graph.Node) {
-		in := engine.Nodes{network.Input: parameters[0]}
-		for i, name := range weights {
-			in[name] = parameters[1+i]
+		in := engine.Nodes{}
+		for i, name := range slices.Concat(names, weights) {
+			in[name] = parameters[i]
 		}
 		out := network.Build(in)
 		for _, name := range network.Outputs {

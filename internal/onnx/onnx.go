@@ -25,14 +25,19 @@ const (
 	opset     = 13
 )
 
-// Network is a function of one float32 input [N, Dims...], for any N.
+// An Input is float32 [N, Dims...].
+type Input struct {
+	Name string
+	Dims []int
+}
+
+// Network is a function of its inputs, for any N that they share.
 type Network struct {
-	Input   string
-	Dims    []int
+	Inputs  []Input
 	Outputs []string
 	Weights tensor.Named
 
-	// Build takes the input and the weights by name, and returns the outputs by name.
+	// Build takes the inputs and the weights by name, and returns the outputs by name.
 	Build func(in engine.Nodes) engine.Nodes
 }
 

@@ -22,7 +22,7 @@ type layer func(x, w *graph.Node) *graph.Node
 // export writes a function of an input x [N, 2, 2] and a weight w [2, 2], and reads its graph back.
 func export(t *testing.T, f layer) (*protos.GraphProto, error) {
 	network := Network{
-		Input: "x", Dims: []int{2, 2}, Outputs: []string{"y"},
+		Inputs: []Input{{"x", []int{2, 2}}}, Outputs: []string{"y"},
 		Weights: tensor.Named{"w": {Dims: []int{2, 2}, Data: []float32{1, 4, 9, 16}}},
 		Build:   func(in engine.Nodes) engine.Nodes { return engine.Nodes{"y": f(in["x"], in["w"])} },
 	}

@@ -55,9 +55,11 @@ func translate(network Network) (*protos.GraphProto, error) {
 		values: map[*trace.Node]value{},
 		names:  map[view]string{},
 	}
-	input, dims := t.Inputs[0], slices.Concat([]int{free}, network.Dims)
-	t.values[input] = value{dims: dims, name: network.Input, stored: dims}
-	t.graph.Input = append(t.graph.Input, t.describe(network.Input, input))
+	for i, input := range network.Inputs {
+		dims := slices.Concat([]int{free}, input.Dims)
+		t.values[t.Inputs[i]] = value{dims: dims, name: input.Name, stored: dims}
+		t.graph.Input = append(t.graph.Input, t.describe(input.Name, t.Inputs[i]))
+	}
 	for i, name := range network.Outputs {
 		result := t.nameOf(t.valueOf(t.Outputs[i]))
 		naming := &protos.NodeProto{OpType: "Identity", Name: name, Input: []string{result}, Output: []string{name}}

@@ -170,7 +170,9 @@ func TestEachOperationInONNXRuntime(t *testing.T) {
 	results, err := arrays.Download()
 	require.NoError(t, err)
 
-	network := onnx.Network{Input: "clips", Dims: []int{3, 2, 6, 6}, Weights: weights, Build: operations}
+	network := onnx.Network{
+		Inputs: []onnx.Input{{Name: "clips", Dims: []int{3, 2, 6, 6}}}, Weights: weights, Build: operations,
+	}
 	want := map[string][]float32{}
 	for name, result := range results {
 		network.Outputs = append(network.Outputs, name)
