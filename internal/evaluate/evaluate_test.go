@@ -253,7 +253,8 @@ func TestAnEvaluatorScansEachSplitOnce(t *testing.T) {
 }
 
 func TestLocationIsTheGeometricMeanOfXAndY(t *testing.T) {
-	e := newFixture(t, "dsprites", model.Origin{Layout: "dsprites", All: true}).evaluate("linear", Options{})
+	e := newFixture(t, "dsprites", model.Origin{Layout: "dsprites", All: true}).
+		evaluate("linear", Options{Readout: Mean})
 	require.Equal(t, []string{"location", "x", "y"}, []string{e.Name, e.Parts[0].Name, e.Parts[1].Name})
 	require.NotEqual(t, *e.Parts[0].Top1, *e.Parts[1].Top1)
 	require.InDelta(t, math.Sqrt(*e.Parts[0].Top1**e.Parts[1].Top1), *e.Top1, 1e-9)

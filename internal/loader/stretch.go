@@ -20,13 +20,13 @@ func (s Stretch) Span(start int, clip config.Clip) (from, to float32) {
 // overlap share them.
 func Around(start, wanted, ticks, n int, clip config.Clip) (Stretch, []int) {
 	last := augment.LastStart(ticks, clip.Frames, clip.Stride)
-	room := wanted - clipTicks(clip)
+	room := max(wanted-clipTicks(clip), 0)
 	if room >= last {
 		return Stretch{Ticks: ticks}, Evenly(n)(Timeline{LastStart: last})
 	}
-	step := max(room, 0) / max(n-1, 1)
-	first := start
-	if step > 0 {
+	first, step := start, 0
+	if n > 1 && room >= n-1 {
+		step = room / (n - 1)
 		first = max(start-step*(n-1)/2+step/2, 0) / step * step
 	}
 	first = min(first, last-step*(n-1))

@@ -138,3 +138,8 @@ func TestAStoredFinetuningHasLearntTheLabelsOfAllThatItSaw(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, pretrained.Taught)
 }
+
+// A description's layout is part of the format: the classifier's weights are in its order.
+func TestAStoredGridClassifierPredictsAsItDid(t *testing.T) {
+	requireStoredPredictions(t, "testdata/v3/grid", unevenVideos, "paused.mkv") // which is too near a tie
+}

@@ -69,20 +69,24 @@ func TestANewRunCountsUnevenVideosByTheirFrames(t *testing.T) {
 }
 
 func TestAStoredClassifierPredictsAsItDid(t *testing.T) {
-	text, err := os.ReadFile(filepath.Join(uneven, "predictions.json"))
+	requireStoredPredictions(t, uneven, unevenVideos, "paused.mkv") // most of whose windows were of one frame, frozen
+}
+
+func requireStoredPredictions(t *testing.T, dir, videos, except string) {
+	text, err := os.ReadFile(filepath.Join(dir, "predictions.json"))
 	require.NoError(t, err)
 	var stored struct{ Predictions []cate.Prediction }
 	require.NoError(t, json.Unmarshal(text, &stored))
 	var got []cate.Prediction
-	m := openModel(t, filepath.Join(uneven, "classifier.safetensors"))
-	_, err = m.Predict(t.Context(), openData(t, unevenVideos), cate.PredictOptions{}, func(p cate.Prediction) error {
+	m := openModel(t, filepath.Join(dir, "classifier.safetensors"))
+	_, err = m.Predict(t.Context(), openData(t, videos), cate.PredictOptions{}, func(p cate.Prediction) error {
 		got = append(got, p)
 		return nil
 	})
 	require.NoError(t, err)
 	require.Len(t, got, len(stored.Predictions))
 	for i, want := range stored.Predictions {
-		if want.Path != "paused.mkv" { // most of whose windows were of one frame, frozen
+		if want.Path != except {
 			require.Equal(t, want.Labels[0].Label, got[i].Labels[0].Label, want.Path)
 			require.InDelta(t, want.Labels[0].Probability, got[i].Labels[0].Probability, 0.02, want.Path)
 		}

@@ -63,6 +63,21 @@ def onnxruntime(path: str, case: str, *sizes: str) -> dict[str, dict[str, list[f
     return found
 
 
+def video(path: str, case: str, length: str) -> list[float]:
+    """The probabilities of a video of so many ticks, whose windows the case holds, as docs/using.md computes them."""
+    from onnx.checker import check_model
+    from onnxruntime import InferenceSession
+
+    check_model(path, full_check=True)
+    session, ticks = InferenceSession(path), int(length)
+    about = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
+    span = (about["frames"] - 1) * about["stride"] + 1
+    starts = np.linspace(0, max(ticks - span, 0), about["windows"]).astype(int)
+    inputs = {"clips": clips_of(case), "spans": np.stack([starts, starts + span], 1).astype(np.float32) / ticks}
+    (probabilities,) = session.run(["probabilities"], {i.name: inputs[i.name] for i in session.get_inputs()})
+    return [float(p) for p in probabilities.ravel()]
+
+
 def numpy(path: str) -> dict[str, Any]:
     rows = np.load(path)
     return {"type": str(rows.dtype), "rows": rows.tolist()}
@@ -77,6 +92,6 @@ def tensorboard(run: str) -> list[dict[str, float]]:
 
 
 if __name__ == "__main__":
-    readers: list[Any] = [pytorch, pytorchvideo, onnxruntime, numpy, tensorboard]
+    readers: list[Any] = [pytorch, pytorchvideo, onnxruntime, video, numpy, tensorboard]
     read = {reader.__name__: reader for reader in readers}[sys.argv[1]]
     print(json.dumps(read(*sys.argv[2:])))

@@ -53,13 +53,17 @@ func vit(s model.Scope, e config.Encoder, clips model.Map) []model.Map {
 func randomCase(t *testing.T, c config.Clip) (sample, tensor.Tensor) {
 	s := sample{folder: t.TempDir(), pixels: make([]byte, 2*c.Frames*c.Size*c.Size*3)}
 	_, _ = rand.NewChaCha8([32]byte{}).Read(s.pixels)
-	pixels := tensor.Tensor{Dims: model.ClipDims(c, 2)}
+	return s, s.save(t, c)
+}
+
+func (s sample) save(t *testing.T, c config.Clip) tensor.Tensor {
+	pixels := tensor.Tensor{Dims: model.ClipDims(c, len(s.pixels)/c.ClipBytes())}
 	for _, v := range s.pixels {
 		pixels.Data = append(pixels.Data, float32(v))
 	}
 	write := func(w io.Writer) error { return safetensors.Write(w, tensor.Named{"pixels": pixels}, nil) }
 	require.NoError(t, disk.Write(s.casePath(), write))
-	return s, pixels
+	return pixels
 }
 
 // seasoned has no gain, bias or statistic at its first value, so that every layer counts.
