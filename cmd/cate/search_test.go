@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate/internal/dataset/datasettest"
+	"cate/internal/engine/enginetest"
+	"cate/internal/video/videotest"
 )
 
 func TestIndexThenSearch(t *testing.T) {
@@ -84,4 +88,26 @@ func TestSearchRefusesDamageThatIndexMends(t *testing.T) {
 	require.Contains(t, o.stderr, "catalogue.gob is damaged")
 	require.Contains(t, runCate(t, update...).stderr, "restored from its copy")
 	require.Equal(t, outcome{stdout: want}, runCate(t, search...))
+}
+
+func TestSearchTellsLeftFromRight(t *testing.T) {
+	data, index, r := t.TempDir(), t.TempDir(), rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	ways := []string{"right", "left"}
+	for i := range 12 {
+		videotest.Swipes(t, r, filepath.Join(data, ways[i%2], fmt.Sprint(i, "x.mp4")), i%2)
+	}
+	// This encoder sees one frame at a time, and has learnt nothing.
+	run := pretrainTiny(t, data, "--temporal=false", "--motion=0", "--frames=6", "--stride=1", "--size=32", "--lr=0")
+	runJSON(t, "index", run, data, "-o", index)
+	for way, name := range ways {
+		query := filepath.Join(t.TempDir(), "query.mp4")
+		videotest.Swipes(t, r, query, way)
+		for _, span := range [][]string{nil, {"--from=0.75", "--to=1.25"}} {
+			hits := runJSON(t, append([]string{"search", run, index, query, "--top=3"}, span...)...)["hits"].([]any)
+			require.Len(t, hits, 3)
+			for _, hit := range hits {
+				require.Equal(t, name, filepath.Base(filepath.Dir(hit.(map[string]any)["path"].(string))), span)
+			}
+		}
+	}
 }

@@ -18,6 +18,13 @@ func (m *Model) Describing() *Model {
 	return &other
 }
 
+// Signing is the same open model, whose windows have signatures in place of features. It lasts as Describing's does.
+func (m *Model) Signing() *Model {
+	other := *m
+	other.Frozen = m.Frozen.Signing()
+	return &other
+}
+
 // RowWidth is the length of a video's Row.
 func (m *Model) RowWidth() int {
 	if grids := m.Frozen.Grids; grids != nil {

@@ -36,7 +36,7 @@ func BenchmarkOpenAndSearch(b *testing.B) {
 			for b.Loop() {
 				r, err := Open(dir)
 				require.NoError(b, err)
-				hits, err := r.Search(b.Context(), noise[:width], 10)
+				hits, err := r.Search(b.Context(), one(noise[:width]), 10)
 				require.NoError(b, err)
 				require.InDelta(b, 1, hits[0].Score, 1e-4)
 				r.Close()

@@ -34,7 +34,7 @@ func tryEveryHit(t *testing.T, dir string) (all [4][]Hit, err error) {
 	}
 	defer r.Close()
 	for i, letter := range "abcd" {
-		if all[i], err = r.Search(t.Context(), features(letter), 99); err != nil {
+		if all[i], err = r.Search(t.Context(), one(features(letter)), 99); err != nil {
 			return all, err
 		}
 	}

@@ -36,6 +36,8 @@ type Header struct {
 
 	// WholeFrames says that windows are read in the usual way. Without it, they are the paper's central crop.
 	WholeFrames bool `json:"whole_frames,omitempty"`
+	// Signatures says that rows hold the windows' signatures. Without it, they hold their features.
+	Signatures bool `json:"signatures,omitempty"`
 }
 
 func (h Header) isSound() bool { return h.Width >= 1 && h.Width <= 1<<24 && h.Hop > 0 }

@@ -70,7 +70,7 @@ func search(t *testing.T, dir string, letter rune, top int) []Hit {
 	r, err := Open(dir)
 	require.NoError(t, err)
 	defer r.Close()
-	hits, err := r.Search(t.Context(), features(letter), top)
+	hits, err := r.Search(t.Context(), one(features(letter)), top)
 	require.NoError(t, err)
 	return hits
 }
@@ -134,7 +134,7 @@ func TestUpdatesEqualAFreshIndex(t *testing.T) {
 	require.Equal(t, search(t, fresh, 'd', 9), search(t, dir, 'd', 9))
 	require.NoFileExists(t, filepath.Join(dir, "vectors-0.bin"), "dropped rows give their space back")
 
-	hits, err := before.Search(t.Context(), features('d'), 1)
+	hits, err := before.Search(t.Context(), one(features('d')), 1)
 	require.NoError(t, err)
 	require.Equal(t, "3.txt", filepath.Base(hits[0].Path), "a reader keeps what it opened")
 	require.True(t, hits[0].Stale)
@@ -231,7 +231,7 @@ func TestNoHitsAndNoWindowsAreErrors(t *testing.T) {
 	require.NoError(t, err)
 	defer r.Close()
 	for _, top := range []int{0, -1} {
-		_, err := r.Search(t.Context(), features('a'), top)
+		_, err := r.Search(t.Context(), one(features('a')), top)
 		require.ErrorIs(t, err, work.ErrUsage)
 	}
 }

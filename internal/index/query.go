@@ -6,14 +6,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"math"
 	"path/filepath"
 	"sync"
 
 	"cate/internal/dataset"
 	"cate/internal/disk"
 	"cate/internal/encoder"
-	"cate/internal/loader"
 	"cate/internal/page"
 	"cate/internal/video"
 	"cate/internal/work"
@@ -70,18 +68,14 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 		m.Work.Sayf("warning: %s is damaged or absent, so its copy is used: `cate index` restores it",
 			filepath.Join(dir, name))
 	}
-	var starts loader.Starts
-	if q.From > 0 || q.To > 0 {
-		starts = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), loader.ClipSeconds(m.Settings.Clip)/2)
-	}
-	query, unread := r.reader(m).EmbedFile(ctx, path, starts)
+	query, sequence, unread := r.embedQuery(ctx, m, path, q)
 	if err := r.CheckModel(dir, id()); err != nil {
 		return nil, err
 	}
 	if unread != nil {
 		return nil, unread
 	}
-	hits, err := r.Search(ctx, query.Mean(), cmp.Or(q.Top, defaultTop))
+	hits, err := r.Search(ctx, sequence, cmp.Or(q.Top, defaultTop))
 	if err != nil {
 		return nil, err
 	}

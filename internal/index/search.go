@@ -29,7 +29,7 @@ type Reader struct {
 	rows []byte // the vectors file, mapped
 }
 
-// A Hit is a window that scores higher than all those it overlaps or touches.
+// A Hit is a span of windows that scores higher than all those it overlaps or touches.
 type Hit struct {
 	Path     string // absolute
 	From, To float64
@@ -79,13 +79,17 @@ func open(dir string) (*Reader, error) {
 func (r *Reader) Close() { unmap(r.rows) }
 
 // Search gives at most top hits, the best first. It refuses if any row that counts is damaged.
-func (r *Reader) Search(ctx context.Context, query []float32, top int) ([]Hit, error) {
+func (r *Reader) Search(ctx context.Context, query Sequence, top int) ([]Hit, error) {
 	if top < 1 {
 		return nil, work.Usagef("a search must ask for at least one hit, not %d", top)
 	}
-	scores, times, err := r.score(ctx, query)
+	cosines, times, err := r.score(ctx, query.Windows)
 	if err != nil {
 		return nil, err
+	}
+	scores, count := make([]float32, r.Rows), len(query.Windows)
+	for _, f := range r.Files {
+		query.follow(cosines[f.First*count:], times[f.First:], scores[f.First:][:f.Rows])
 	}
 	type peak struct{ file, row int }
 	var best []peak
@@ -130,38 +134,47 @@ func isPeak(scores []float32, times [][2]float64, k int) bool {
 	return true
 }
 
-// score gives each row's times, and the cosine between it and the query as seen from the index's centre.
-// Features come out of a ReLU, so from the origin they all point much the same way.
-func (r *Reader) score(ctx context.Context, query []float32) (scores []float32, times [][2]float64, err error) {
-	centre, q := vector(r.centre()), vector(make([]float32, r.Width))
-	if err := setUnit(q.Data, query); err != nil {
-		return nil, nil, err
+// score gives each row's times, and the cosines [rows][queries] between it and the queries as seen from the index's
+// centre. Features come out of a ReLU, so from the origin they all point much the same way.
+func (r *Reader) score(ctx context.Context, queries [][]float32) (cosines []float32, times [][2]float64, err error) {
+	type centred struct {
+		blas32.Vector
+		qq, qc float32
 	}
-	blas32.Axpy(-1, centre, q)
-	qq, qc, cc := blas32.Dot(q, q), blas32.Dot(q, centre), blas32.Dot(centre, centre)
-	scores, times = make([]float32, r.Rows), make([][2]float64, r.Rows)
+	centre, qs := vector(r.centre()), make([]centred, len(queries))
+	for k, query := range queries {
+		q := vector(make([]float32, r.Width))
+		if err := setUnit(q.Data, query); err != nil {
+			return nil, nil, err
+		}
+		blas32.Axpy(-1, centre, q)
+		qs[k] = centred{q, blas32.Dot(q, q), blas32.Dot(q, centre)}
+	}
+	cc := blas32.Dot(centre, centre)
+	cosines, times = make([]float32, r.Rows*len(qs)), make([][2]float64, r.Rows)
 	spare := sync.Pool{New: func() any { return new(vector(make([]float32, r.Width))) }}
 	bad, err := r.checkRows(ctx, r.rows, func(i int, window row) {
 		times[i] = *window.times()
-		x := vector(window.features())
 		// The products q·x and x·x as they would be with x centred, worked out from x's length of 1.
-		qx := blas32.Dot(q, x) - qc
+		x, offset := vector(window.features()), float32(1)
 		xx := 1 - 2*blas32.Dot(centre, x) + cc
 		if xx < nearCentre {
-			centred := spare.Get().(*blas32.Vector)
-			defer spare.Put(centred)
-			blas32.Copy(x, *centred)
-			blas32.Axpy(-1, centre, *centred)
-			qx, xx = blas32.Dot(q, *centred), blas32.Dot(*centred, *centred)
+			near := spare.Get().(*blas32.Vector)
+			defer spare.Put(near)
+			blas32.Copy(x, *near)
+			blas32.Axpy(-1, centre, *near)
+			x, xx, offset = *near, blas32.Dot(*near, *near), 0
 		}
-		if lengths := math.Sqrt(float64(qq) * float64(xx)); lengths > 0 {
-			scores[i] = min(1, max(-1, qx/float32(lengths)))
+		for k, q := range qs {
+			if lengths := math.Sqrt(float64(q.qq) * float64(xx)); lengths > 0 {
+				cosines[i*len(qs)+k] = min(1, max(-1, (blas32.Dot(q.Vector, x)-offset*q.qc)/float32(lengths)))
+			}
 		}
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	return scores, times, r.loss(bad)
+	return cosines, times, r.loss(bad)
 }
 
 // centre is the mean of the windows and the origin. Counting the origin keeps the centre from falling on a row when

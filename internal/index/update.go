@@ -12,6 +12,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/encoder"
 	"cate/internal/loader"
+	"cate/internal/model"
 	"cate/internal/work"
 )
 
@@ -51,7 +52,10 @@ func Update(ctx context.Context, m *encoder.Model, set *dataset.Set, dir string,
 	}
 	stored, _ := load(dir) // OpenWriter says what is wrong with it
 	half := max(0.01, math.Round(loader.ClipSeconds(m.Settings.Clip)*50)/100)
-	header := Header{Model: m.ID(), Width: m.Width(), Hop: cmp.Or(o.Hop, stored.Hop, half), WholeFrames: true}
+	header := Header{
+		Model: m.ID(), Width: model.SignatureWidth, Hop: cmp.Or(o.Hop, stored.Hop, half),
+		WholeFrames: true, Signatures: true,
+	}
 	w, err := OpenWriter(dir, header)
 	if err != nil {
 		return nil, err
@@ -101,7 +105,8 @@ func (w *Writer) embedChanges(ctx context.Context, m *encoder.Model, set *datase
 	for i, p := range plan.Pending {
 		items[i] = p.Item
 	}
-	windows := w.reader(m).Windows(loader.Covering(w.Hop))
+	m = w.reader(m)
+	windows := m.Windows(loader.Covering(w.Hop))
 	failed, err := m.Each(ctx, "indexing", items, windows, func(_ dataset.Item, v encoder.Video) error {
 		p := plan.Pending[v.Item]
 		switch {

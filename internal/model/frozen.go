@@ -23,10 +23,15 @@ type FrozenEncoder struct {
 
 	device   *engine.Device
 	clip     config.Clip
-	weights  engine.Arrays
 	function *engine.Function
-	pooling  *FrozenEncoder
-	describe *engine.Function
+	*frozenForms
+}
+
+// frozenForms are what the forms of one encoder share. Each function is compiled only if it is called.
+type frozenForms struct {
+	weights                   engine.Arrays
+	grids                     Grids
+	features, pool, sign, sum *engine.Function
 }
 
 // Freeze puts a model's encoder on the device.
@@ -36,33 +41,46 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	grids, err := GridsOf(s)
+	if err != nil {
+		return nil, err
+	}
 	weights, err := d.UploadAll(Part("encoder", f.Weights))
 	if err != nil {
 		return nil, err
 	}
-	e := &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, weights: weights}
-	e.function = d.Jit("encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		return engine.Nodes{"features": Encode(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"]))}
-	}).Bind(weights)
-
-	pooling := *e
-	e.pooling, pooling.pooling = &pooling, &pooling
-	if pooling.Grids, err = GridsOf(s); err != nil {
-		weights.Free()
-		return nil, err
+	form := func(name string, rows func(stages []Map) *graph.Node) *engine.Function {
+		return d.Jit(name, func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+			return engine.Nodes{"features": rows(Maps(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"])))}
+		}).Bind(weights)
 	}
-	pooling.function = d.Jit("pooling encoder", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		pooled, _ := Pool(Maps(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"])))
-		return engine.Nodes{"features": pooled}
-	}).Bind(weights)
-	pooling.describe = d.Jit("description", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		return engine.Nodes{"description": pooling.Grids.Describe(in["pooled"], in["spans"])}
-	})
-	return e, nil
+	pool := func(stages []Map) *graph.Node {
+		pooled, _ := Pool(stages)
+		return pooled
+	}
+	forms := &frozenForms{
+		weights: weights, grids: grids,
+		features: form("encoder", func(stages []Map) *graph.Node { return stages[len(stages)-1].Mean() }),
+		pool:     form("pooling encoder", pool),
+		sign:     form("signing encoder", func(stages []Map) *graph.Node { return grids.Sign(pool(stages)) }),
+		sum: d.Jit("description", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+			return engine.Nodes{"description": grids.Describe(in["pooled"], in["spans"])}
+		}),
+	}
+	return &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, function: forms.features, frozenForms: forms}, nil
 }
 
 // Pooling is the same encoder, giving each clip's row from [Pool] in place of its features. It lasts until e is freed.
-func (e *FrozenEncoder) Pooling() *FrozenEncoder { return e.pooling }
+func (e FrozenEncoder) Pooling() *FrozenEncoder {
+	e.function, e.Grids = e.pool, e.grids
+	return &e
+}
+
+// Signing is the same encoder, giving each clip's signature in place of its features. It lasts until e is freed.
+func (e FrozenEncoder) Signing() *FrozenEncoder {
+	e.function, e.Grids = e.sign, nil
+	return &e
+}
 
 // Describe is [Grids.Describe] for one video, in the encoder's Pooling form.
 func (e *FrozenEncoder) Describe(pooled, spans []float32) ([]float32, error) {
@@ -74,7 +92,7 @@ func (e *FrozenEncoder) Describe(pooled, spans []float32) ([]float32, error) {
 		return nil, err
 	}
 	defer in.Free()
-	out, err := e.describe.Call(in)
+	out, err := e.sum.Call(in)
 	if err != nil {
 		return nil, err
 	}
@@ -198,8 +216,8 @@ func (e *FrozenEncoder) Encode(clips *engine.Array) (tensor.Tensor, error) {
 
 // Free releases the encoder's memory on the device.
 func (e *FrozenEncoder) Free() {
-	e.function.Free()
-	e.pooling.function.Free()
-	e.pooling.describe.Free()
+	for _, f := range []*engine.Function{e.features, e.pool, e.sign, e.sum} {
+		f.Free()
+	}
 	e.weights.Free()
 }

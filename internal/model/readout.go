@@ -92,30 +92,34 @@ func Pool(stages []Map) (*graph.Node, Grids) {
 // For each stage, a description has the whole video's mean, and then how each part differs from that. Square roots
 // keep a burst of motion from outweighing the rest.
 func (gs Grids) Describe(pooled, spans *graph.Node) *graph.Node {
+	return graph.Concatenate(gs.blocks(pooled, spans, Parts), 1)
+}
+
+// blocks gives two for each stage: the means [V, PerFrame] and the changes [V, parts·PerFrame].
+func (gs Grids) blocks(pooled, spans *graph.Node, parts int) (blocks []*graph.Node) {
 	videos := pooled.Shape().Dim(0) / spans.Shape().Dim(0)
-	var blocks []*graph.Node
 	first := 0
 	for _, g := range gs {
 		end := first + g.Frames*g.PerFrame()
 		frames := graph.Reshape(graph.SliceAxis(pooled, 1, graph.AxisRange(first, end)), videos, -1, g.PerFrame())
-		means := signedRoot(graph.Einsum("vtf,pt->vpf", frames, partWeights(spans, g.Frames))) // [V, 1+Parts, F]
+		means := signedRoot(graph.Einsum("vtf,pt->vpf", frames, partWeights(spans, g.Frames, parts))) // [V, 1+parts, F]
 		whole := graph.SliceAxis(means, 1, graph.AxisRange(0, 1))
 		changes := graph.Sub(graph.SliceAxis(means, 1, graph.AxisRangeToEnd(1)), whole)
 		blocks = append(blocks, graph.Reshape(whole, videos, -1), graph.Reshape(changes, videos, -1))
 		first = end
 	}
-	return graph.Concatenate(blocks, 1)
+	return blocks
 }
 
-// partWeights gives [1+Parts, K·frames], each row of which sums to 1. The first is even. In the others, a frame is
+// partWeights gives [1+parts, K·frames], each row of which sums to 1. The first is even. In the others, a frame is
 // shared between the two parts whose middles are nearest, and a part with no frame is like the whole.
-func partWeights(spans *graph.Node, frames int) *graph.Node {
+func partWeights(spans *graph.Node, frames, parts int) *graph.Node {
 	g := spans.Graph()
-	within, middles, slopes := make([]float32, frames), make([]float32, 1+Parts), make([]float32, 1+Parts)
+	within, middles, slopes := make([]float32, frames), make([]float32, 1+parts), make([]float32, 1+parts)
 	for t := range within {
 		within[t] = (float32(t) + 0.5) / float32(frames)
 	}
-	for p := range Parts {
+	for p := range parts {
 		middles[1+p], slopes[1+p] = float32(p), 1
 	}
 	constant := func(values []float32, dims ...int) *graph.Node {
@@ -124,10 +128,10 @@ func partWeights(spans *graph.Node, frames int) *graph.Node {
 	from, to := graph.SliceAxis(spans, 1, graph.AxisRange(0, 1)), graph.SliceAxis(spans, 1, graph.AxisRange(1, 2))
 	times := graph.Reshape(graph.Add(from, graph.Mul(graph.Sub(to, from), constant(within, 1, frames))), 1, -1)
 	times = graph.Sub(times, graph.Floor(times))
-	place := graph.MinScalar(graph.MaxScalar(graph.AddScalar(graph.MulScalar(times, Parts), -0.5), 0), Parts-1)
-	distance := graph.Mul(graph.Abs(graph.Sub(place, constant(middles, 1+Parts, 1))), constant(slopes, 1+Parts, 1))
+	place := graph.MinScalar(graph.MaxScalar(graph.AddScalar(graph.MulScalar(times, parts), -0.5), 0), parts-1)
+	distance := graph.Mul(graph.Abs(graph.Sub(place, constant(middles, 1+parts, 1))), constant(slopes, 1+parts, 1))
 	weights := graph.MaxScalar(graph.OneMinus(distance), 1e-6)
-	return graph.Div(weights, graph.Reshape(graph.ReduceSum(weights, 1), 1+Parts, 1))
+	return graph.Div(weights, graph.Reshape(graph.ReduceSum(weights, 1), 1+parts, 1))
 }
 
 func signedRoot(x *graph.Node) *graph.Node { return graph.Mul(graph.Sign(x), graph.Sqrt(graph.Abs(x))) }

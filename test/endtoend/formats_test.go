@@ -143,3 +143,12 @@ func TestAStoredFinetuningHasLearntTheLabelsOfAllThatItSaw(t *testing.T) {
 func TestAStoredGridClassifierPredictsAsItDid(t *testing.T) {
 	requireStoredPredictions(t, "testdata/v3/grid", unevenVideos, "paused.mkv") // which is too near a tie
 }
+
+// So is a signature's: a query must get the one that was stored.
+func TestAStoredIndexOfSignaturesFindsItsVideos(t *testing.T) {
+	query := filepath.Join(storedVideos, "testsrc2.mp4")
+	hits, err := openModel(t, "testdata/v3").Search(t.Context(), "testdata/v3/index", query, cate.SearchOptions{})
+	require.NoError(t, err)
+	require.Equal(t, filepath.Base(query), filepath.Base(hits[0].Path))
+	require.InDelta(t, 1, hits[0].Score, 0.05)
+}

@@ -44,3 +44,24 @@ func (r Recording) Cut(t testing.TB, path string, first, frames int) {
 		}
 	})
 }
+
+// SwipeFrames is the length of one swipe.
+const SwipeFrames = 24
+
+// Swipes films a bar that crosses the picture once for each of the ways, 0 to the right and 1 to the left.
+func Swipes(t testing.TB, r *rand.Rand, path string, ways ...int) {
+	const side = 32
+	top, shade := r.IntN(4), byte(180+r.IntN(70))
+	o := video.WriteOptions{Width: side, Height: side, FPS: 12}
+	Write(t, path, o, SwipeFrames*len(ways), func(frame int, rgb []byte) {
+		left := 2 + frame%SwipeFrames
+		if ways[frame/SwipeFrames] == 1 {
+			left = side - 5 - left
+		}
+		for i := range rgb {
+			if x, y := i/3%side, i/3/side; x >= left && x < left+5 && y >= top+4 && y < top+24 {
+				rgb[i] = shade
+			}
+		}
+	})
+}
