@@ -28,7 +28,8 @@ type Choice struct {
 }
 
 var (
-	// unchosen did nearly as well as the best choice on each set that it was tried on.
+	// unchosen came within about 5 points of the best choice on the training splits of three unlike sets.
+	// Its sharpness is a guess, which gives a score of 1 among ten classes a probability of 0.997.
 	unchosen = Choice{Mix: Mix{Depth: 1, Change: 0.75}, Penalty: 0.3, sharpness: 8}
 
 	depths    = []float64{1, 0.125, 0.5, 2, 8}
