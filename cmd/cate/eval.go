@@ -53,7 +53,7 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 		"paper trains on augmented clips, as the paper does (default: cached features, in seconds)")
 	f.IntVar(&o.Windows, "windows", 8, "evenly spaced windows to take from each video")
 	f.StringVar(&o.Readout, "readout", "",
-		"linear, few-shot, retrieval: grid keeps where and when; mean averages them away, as the paper does (default grid)")
+		"linear, few-shot, retrieval: grid keeps where and when; mean is the paper's average (default: grid)")
 	complete(cmd, "readout", evaluate.Grid, evaluate.Mean)
 	f.IntVar(&o.Draws, "draws", 0, "few-shot: how many times to draw the training videos (default 5)")
 	addKeepSeenFlag(cmd, &o.KeepSeen)
@@ -68,7 +68,8 @@ func (o *evalOptions) addFlags(cmd *cobra.Command) {
 }
 
 func addKeepSeenFlag(cmd *cobra.Command, keep *bool) {
-	cmd.Flags().BoolVar(keep, "keep-seen", false, "score videos that the model was trained on too, which may flatter it")
+	cmd.Flags().BoolVar(keep, "keep-seen", false,
+		"score videos that the model was trained on too, which may flatter it")
 }
 
 func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {

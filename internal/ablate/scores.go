@@ -59,8 +59,9 @@ func (r *runner) addTest(name string, set *dataset.Set, setKey string) error {
 		return err
 	}
 	if set == r.set && len(r.items) == len(set.Items) && !r.KeepSeen { // better said before the training than after
-		return fmt.Errorf("%w: %s has no split, so the runs would be pretrained on all of it. Put some videos in train/ "+
-			"and some in val/, or give --keep-seen, which may flatter the runs", evaluate.ErrSeen, set.Source())
+		return fmt.Errorf("%w: %s has no split, so the runs would be pretrained on all of it. "+
+			"Put some videos in train/ and some in val/, or give --keep-seen, which may flatter the runs",
+			evaluate.ErrSeen, set.Source())
 	}
 	t := test{set: set, setKey: setKey}
 	if r.KeepSeen {

@@ -129,7 +129,8 @@ func (m *Model) Windows(starts loader.Starts) loader.WindowOptions {
 // them makes a copy, and Go's collector lets garbage grow to as much again.
 func (m *Model) mostWindows() int {
 	const share, bookkeeping = 6, 256 // bytes for each window
-	return int(engine.HostMemory() / share / int64(4*max(m.Width(), model.SignatureWidth, m.Frozen.Grids.PerClip())+bookkeeping))
+	width := max(m.Width(), model.SignatureWidth, m.Frozen.Grids.PerClip())
+	return int(engine.HostMemory() / share / int64(4*width+bookkeeping))
 }
 
 // Each yields the items that could be read, in order and on every process. It tells the caller of its progress and of

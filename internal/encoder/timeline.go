@@ -3,7 +3,6 @@
 package encoder
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -75,7 +74,7 @@ func (m *Model) describeEvery(
 func (v Video) at(starts []int) []Window {
 	windows := make([]Window, len(starts))
 	for i, start := range starts {
-		k, _ := slices.BinarySearchFunc(v.Windows, start, func(w Window, start int) int { return cmp.Compare(w.Start, start) })
+		k, _ := slices.BinarySearchFunc(v.Windows, start, func(w Window, start int) int { return w.Start - start })
 		windows[i] = v.Windows[k]
 	}
 	return windows

@@ -46,14 +46,17 @@ func probe(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 	return parts, nil
 }
 
-func (j *Job) fitAndScore(ctx context.Context, r *Result, train, test encoder.Examples) (c measure.Classifier, err error) {
+func (j *Job) fitAndScore(
+	ctx context.Context, r *Result, train, test encoder.Examples,
+) (c measure.Classifier, err error) {
 	progress, device, classes := j.Model.Work.Stage("fitting"), j.Model.Device, len(r.Classes)
 	if train.Blocks == nil {
 		c, err = measure.FitProbe(ctx, device, train.Matrix, train.Labels, classes, progress)
 	} else {
 		progress(0, 1)
 		r.Fit = &measure.Choice{}
-		c, *r.Fit, err = measure.FitDescribed(ctx, device, train.Matrix, train.Blocks, train.Labels, train.Groups(), classes)
+		c, *r.Fit, err = measure.FitDescribed(ctx, device,
+			train.Matrix, train.Blocks, train.Labels, train.Groups(), classes)
 		progress(1, 1)
 	}
 	if err != nil {

@@ -58,7 +58,7 @@ func (t Task) Check(o Options) error {
 	case o.Readout != "" && o.Readout != Grid && o.Readout != Mean:
 		return work.Usagef("unknown read-out %q: choose grid or mean", o.Readout)
 	case o.Readout == Grid && (!t.Describes || o.Protocol == Paper):
-		return work.Usagef("only linear, few-shot and retrieval have the grid read-out, and not in the paper's protocol")
+		return work.Usagef("the grid read-out is for linear, few-shot and retrieval, outside the paper's protocol")
 	case o.Readout == Grid && o.Windows > model.MostWindows:
 		return work.Usagef("the grid read-out takes at most %d windows", model.MostWindows)
 	case min(o.Windows, o.Shots, o.Draws) < 0 || max(o.Windows, o.Draws) > mostRepeats:

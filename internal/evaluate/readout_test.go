@@ -70,7 +70,8 @@ func TestAClassifierOfWholeSwipesLabelsALongRecording(t *testing.T) {
 	set, err := dataset.LoadUnsplit(t.Context(), long, dataset.Options{}, work.Options{})
 	require.NoError(t, err)
 	var rows []encoder.Prediction
-	skipped, err := m.Predict(t.Context(), set, encoder.PredictOptions{Hop: 2.0 / 12}, func(p encoder.Prediction) error {
+	o := encoder.PredictOptions{Hop: 2.0 / 12}
+	skipped, err := m.Predict(t.Context(), set, o, func(p encoder.Prediction) error {
 		rows = append(rows, p)
 		return nil
 	})

@@ -25,7 +25,9 @@ func (h Header) reader(m *encoder.Model) *encoder.Model {
 
 // embedQuery gives the windows of a query, and those as the index compares them. Features say nothing of order, so an
 // index that holds them is searched by their mean.
-func (h Header) embedQuery(ctx context.Context, m *encoder.Model, path string, q Query) (encoder.Video, Sequence, error) {
+func (h Header) embedQuery(
+	ctx context.Context, m *encoder.Model, path string, q Query,
+) (encoder.Video, Sequence, error) {
 	var s Sequence
 	whole, hop := loader.Evenly(loader.DefaultWindows), loader.ClipSeconds(m.Settings.Clip)/2
 	if h.Signatures {

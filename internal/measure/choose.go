@@ -49,7 +49,7 @@ type validation struct {
 	groups  [][]int
 }
 
-// validatedRows takes the same share of every class, in whole groups as far as may be.
+// validatedRows takes the same share of every class, spread evenly over its groups.
 func validatedRows(labels []int, groups []string) []int {
 	rows := make([]int, len(labels))
 	for i := range rows {
@@ -67,7 +67,9 @@ func validatedRows(labels []int, groups []string) []int {
 			return place*most%len(classes) >= most
 		})
 	}
-	slices.SortStableFunc(rows, func(a, b int) int { return cmp.Or(labels[a]-labels[b], cmp.Compare(groups[a], groups[b])) })
+	slices.SortStableFunc(rows, func(a, b int) int {
+		return cmp.Or(labels[a]-labels[b], cmp.Compare(groups[a], groups[b]))
+	})
 	kept := make([]int, min(len(rows), mostValidated))
 	for i := range kept {
 		kept[i] = rows[i*len(rows)/len(kept)]

@@ -80,7 +80,9 @@ func TestLeavingAGroupOutIsFittingWithoutIt(t *testing.T) {
 
 	x, y := d.x.mapRows(scale.mixed(twoStages, choice.Mix).apply), oneHot(d.labels, 4)
 	for _, members := range v.groups {
-		rest := slices.DeleteFunc(validatedRows(d.labels, d.groups), func(i int) bool { return slices.Contains(members, i) })
+		rest := slices.DeleteFunc(validatedRows(d.labels, d.groups), func(i int) bool {
+			return slices.Contains(members, i)
+		})
 		c, err := leastSquares(t.Context(), w, x.Select(rest), y.Select(rest), choice.Penalty)
 		require.NoError(t, err)
 		for _, i := range members {
@@ -131,7 +133,8 @@ func TestChangesThatAreOnlyRoundingDoNotCount(t *testing.T) {
 			d.x.Data[at] = 0
 		}
 	}
-	queries, gallery := Comparable(d.x.Select([]int{0, 3, 6, 9}), d.x.Select(validatedRows(d.labels, nil)[12:]), twoStages)
+	others := d.x.Select(validatedRows(d.labels, nil)[12:])
+	queries, gallery := Comparable(d.x.Select([]int{0, 3, 6, 9}), others, twoStages)
 	found, err := Retrieve(t.Context(), openCPU(t), queries, []int{0, 1, 2, 3}, gallery, d.labels[12:], nil)
 	require.NoError(t, err)
 	require.Equal(t, 100.0, found.Recall[1])

@@ -86,7 +86,8 @@ func (e FrozenEncoder) Signing() *FrozenEncoder {
 func (e *FrozenEncoder) Describe(pooled, spans []float32) ([]float32, error) {
 	windows := len(spans) / 2
 	in, err := e.device.UploadAll(tensor.Named{
-		"pooled": {Dims: []int{windows, e.Grids.PerClip()}, Data: pooled}, "spans": {Dims: []int{windows, 2}, Data: spans},
+		"pooled": {Dims: []int{windows, e.Grids.PerClip()}, Data: pooled},
+		"spans":  {Dims: []int{windows, 2}, Data: spans},
 	})
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 // A read-out that keeps where and when. The encoder's features average its last stage over space and time, and so
 // cannot tell a swipe to the left from one to the right. A description keeps every stage, on a coarse grid of places,
-// for the whole video and for successive parts of it. docs/formats.md specifies it, since classifiers are stored for it.
+// for the whole video and for successive parts of it. docs/formats.md specifies it, since stored classifiers take it.
 
 package model
 

@@ -24,7 +24,8 @@ func windowsOf(t *testing.T, path string, clip config.Clip) sample {
 	info, err := video.Probe(path)
 	require.NoError(t, err)
 	s, items := sample{folder: t.TempDir()}, []dataset.Item{{Path: path, Info: info}}
-	require.NoError(t, loader.Windows(t.Context(), items, loader.WindowOptions{Clip: clip}, func(w loader.Window) error {
+	o := loader.WindowOptions{Clip: clip}
+	require.NoError(t, loader.Windows(t.Context(), items, o, func(w loader.Window) error {
 		s.pixels = append(s.pixels, w.Pixels...)
 		return nil
 	}))
@@ -60,6 +61,7 @@ func TestONNXClassifiesAVideoAsPredictDoes(t *testing.T) {
 
 		want, s = predict(30)
 		cate(t, "export", classifier, "-o", s.path("video.onnx"), "--video")
-		require.InDeltaSlice(t, want, consume[[]float32](t, "video", s.path("video.onnx"), s.casePath(), "30"), 2e-3, readout)
+		whole := consume[[]float32](t, "video", s.path("video.onnx"), s.casePath(), "30")
+		require.InDeltaSlice(t, want, whole, 2e-3, readout)
 	}
 }
