@@ -26,7 +26,7 @@ func (s *Settings) Apply(source string, text []byte) error {
 	}
 	given := map[string]entry{}
 	for _, e := range entries {
-		f, err := s.field(e.name)
+		f, err := s.Field(e.name)
 		if err != nil {
 			return fmt.Errorf("%s:%d: %w", source, e.line, err)
 		}

@@ -68,7 +68,7 @@ func (f Field) String() string {
 
 // Set changes one setting to a value as a flag gives it: "0.3", "crop,time", "crop=0.1,time=0.1" or "none".
 func (s *Settings) Set(name, value string) error {
-	f, err := s.field(name)
+	f, err := s.Field(name)
 	if err != nil {
 		return err
 	}
@@ -101,12 +101,12 @@ func (f Field) expected() string {
 
 func example(name string) string {
 	s := Small()
-	f, _ := s.field(name)
+	f, _ := s.Field(name)
 	return f.String()
 }
 
-// field finds a setting, whatever the case of its name and whatever stands between the words.
-func (s *Settings) field(name string) (Field, error) {
+// Field finds a setting, whatever the case of its name and whatever stands between the words.
+func (s *Settings) Field(name string) (Field, error) {
 	letters := strings.NewReplacer("-", "", "_", "", " ", "")
 	wanted := letters.Replace(strings.ToLower(name))
 	distance := func(f Field) int { return levenshtein.ComputeDistance(letters.Replace(f.Name), wanted) }
