@@ -29,9 +29,6 @@ type Result struct {
 	Report    string  `json:"report"`
 }
 
-// untrainedSteps let batch norm take its statistics from the videos, at a rate of zero.
-const untrainedSteps = 60
-
 const mostPerClass = 10_000
 
 // Run leaves the videos, both runs and the report in dir.
@@ -58,9 +55,7 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	}
 	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: page}
 	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
-	still := s
-	still.Steps, still.LR = min(untrainedSteps, o.Steps), 0
-	if r.Untrained, err = top1(ctx, set, untrained, still, w); err != nil {
+	if r.Untrained, err = top1(ctx, set, untrained, pretrain.Untrained(s), w); err != nil {
 		return nil, err
 	}
 	if r.Trained, err = top1(ctx, set, trained, s, w); err != nil {
