@@ -25,6 +25,7 @@ type Options struct {
 	Settings      *config.Settings // to start from, in place of those that suit the data
 	Init          string           // a model to start from, whose encoder's shape then holds
 	All           bool             // train on what evaluations score on, too
+	Items         []dataset.Item   // a part of the training split to train on, in place of the whole
 	Augmentations []augment.Custom
 }
 
@@ -36,7 +37,10 @@ type Result struct {
 
 // Run pretrains on a set, ignoring its labels, and leaves the model in the folder dir. Called again, it resumes.
 func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Options) (*Result, error) {
-	items := set.Pretraining(o.All)
+	items := o.Items
+	if items == nil {
+		items = set.Pretraining(o.All)
+	}
 	if len(items) == 0 {
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", set.Source())
 	}

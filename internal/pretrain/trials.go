@@ -21,9 +21,8 @@ import (
 )
 
 const (
-	trialShare               = 4  // the trials together take at most one in so many of the run's steps
-	shortTrial               = 50 // steps
-	trialFitted, trialScored = 8000, 2000
+	trialShare = 4  // the trials together take at most one in so many of the run's steps
+	shortTrial = 50 // steps
 )
 
 // chooser runs the trials of one run. Its plan and items are the run's, until shorten and holdOut make them a trial's.
@@ -116,16 +115,10 @@ func (c *chooser) shorten(trials int) error {
 
 // holdOut sets a fifth of the training split aside to judge by. No trial pretrains on it.
 func (c *chooser) holdOut() error {
-	kept, held := dataset.HoldOutFifth(c.set.Pretraining(false), augment.Rand(c.plan.Settings.Seed, "trials"))
-	unlabelled := func(it dataset.Item) bool { return it.Label == dataset.NoLabel }
-	labelled := func(items []dataset.Item, most int) []dataset.Item {
-		items = slices.DeleteFunc(slices.Clone(items), unlabelled)
-		return items[:min(most, len(items))]
-	}
-	c.items = kept
-	c.judged = dataset.Evaluation{Train: labelled(kept, trialFitted), Test: labelled(held, trialScored)}
+	v, ok := HoldOut(c.set, c.plan.Settings.Seed)
+	c.items, c.judged = v.Items, v.Judged
 	c.plan.Facts.Origin.All = false
-	if len(c.judged.Test) == 0 || !dataset.HasTwoClasses(c.judged.Train) {
+	if !ok {
 		return work.Usagef("--encode auto judges its trials by labels, and the training videos have too few: " +
 			"label some of two or more classes, or name the encodings")
 	}
