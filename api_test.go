@@ -238,3 +238,21 @@ func TestAnotherModuleEmbedsAVideo(t *testing.T) {
 	model, _ := openExamples(t, cate.Options{})
 	require.Equal(t, fmt.Sprintln(model.EmbedFile(t.Context(), exampleVideo)), got)
 }
+
+func TestAblateVariesSettings(t *testing.T) {
+	data, err := cate.OpenData(t.Context(), datasettest.Write(t, "list"), cate.DataOptions{}, cate.Options{})
+	require.NoError(t, err)
+	o := cate.AblateOptions{Preset: "small", Seeds: 1, Readout: "mean", Validate: true}
+	o.Vary = []cate.Variation{{Setting: "encode", Values: []string{"crop,time"}}}
+	o.Configure = func(s *cate.Settings) error {
+		s.Frames, s.Size, s.Width, s.Hidden, s.Layers, s.Batch, s.Steps = 2, 16, 4, 16, 1, 4, 2
+		return nil
+	}
+	table, err := cate.Ablate(t.Context(), "", data, t.TempDir(), o)
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"encode": "crop,time"}, table.Rows[1].Settings)
+	require.Regexp(t, `(?s)Varying encode.*holds out.*mean read-out.*untrained.*encode=crop\+time`, table.String())
+
+	o.Eval = []*cate.Data{data}
+	require.ErrorContains(t, errorOf(cate.Ablate(t.Context(), "", data, t.TempDir(), o)), "cannot go with --eval")
+}

@@ -17,16 +17,21 @@ func init() { commands = append(commands, ablateCommand) }
 func ablateCommand(a *app) *cobra.Command {
 	o := ablateOptions{work: a.work()}
 	cmd := &cobra.Command{
-		Use:   "ablate STUDY DATA -o DIR",
-		Short: "Run a study, such as one of the paper's tables, over several seeds",
+		Use:   "ablate {STUDY | --vary KEY=A,B} DATA -o DIR",
+		Short: "Compare settings, or run one of the paper's tables, over several seeds",
 		Long: `Pretrain on DATA once for each row of a study and each seed, score the runs, and print the table.
 The same command again resumes. Studies in one DIR share the runs that they have in common.
 The settings that a study varies override the flags for them.
 
+--vary makes a study of your own, with a row for each value of a setting and an untrained row as the control.
+Given several times, it tries every combination. Within one value, + stands for a comma.
+
 Studies:`,
-		Example: `  cate ablate composition videos/ -o studies
+		Example: `  cate ablate --vary motion=0,0.9 videos/ -o studies
+  cate ablate --vary encode=none,time,crop+time --vary lr=0.1,0.3 videos/ -o studies --validate
+  cate ablate composition videos/ -o studies
   cate ablate early kinetics400/ -o studies --preset kinetics --eval ucf101/ --eval hmdb51/`,
-		Args: cobra.ExactArgs(2), ValidArgs: ablate.Names(),
+		Args: cobra.RangeArgs(1, 2), ValidArgs: ablate.Names(),
 		RunE: func(cmd *cobra.Command, args []string) error { return runAblate(cmd.Context(), a, o, args) },
 	}
 	for _, study := range ablate.Studies {
@@ -38,20 +43,28 @@ Studies:`,
 
 type ablateOptions struct {
 	ablate.Options
-	dir       string
-	evalPaths []string
-	data      dataset.LoadOptions
-	work      work.Options
+	dir        string
+	variations []string
+	evalPaths  []string
+	data       dataset.LoadOptions
+	work       work.Options
 }
 
 func (o *ablateOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	addOutputFlag(cmd, &o.dir, "the `folder` for runs and tables")
+	f.StringArrayVar(&o.variations, "vary", nil, "a setting and the values to compare, as `KEY=A,B`; may be repeated")
+	f.BoolVar(&o.Validate, "validate", false,
+		"pretrain and score within the training split, to choose without looking at val or test")
 	f.StringArrayVar(&o.evalPaths, "eval", nil, "a `set` to score on in place of DATA; may be repeated")
 	f.IntVar(&o.Seeds, "seeds", 3, "runs of each row, with seeds that count up from --seed")
 	f.StringVar(&o.Protocol, "protocol", "",
 		"of linear and early evaluation: cached or paper, as in cate eval (default: cached)")
 	complete(cmd, "protocol", evaluate.Cached, evaluate.Paper)
+	f.StringVar(&o.Readout, "readout", "",
+		"of linear evaluation: grid or mean, as in cate eval (default: grid with --vary, otherwise mean)")
+	complete(cmd, "readout", evaluate.Grid, evaluate.Mean)
+	cmd.MarkFlagsMutuallyExclusive("validate", "eval")
 	addKeepSeenFlag(cmd, &o.KeepSeen)
 	addPresetFlag(cmd, &o.Preset, "what suits the data and the device")
 	addTrainFlags(cmd, &o.Train)
@@ -61,14 +74,23 @@ func (o *ablateOptions) addFlags(cmd *cobra.Command) {
 }
 
 func runAblate(ctx context.Context, a *app, o ablateOptions, args []string) error {
-	study, path := args[0], args[1]
-	if _, err := ablate.Find(study); err != nil { // before a long scan
-		return err
+	study, path := "", args[len(args)-1]
+	if len(args) == 2 {
+		study = args[0]
+	} else if len(o.variations) == 0 {
+		return work.Usagef("give a STUDY and DATA, or --vary KEY=A,B and DATA")
+	}
+	for _, text := range o.variations {
+		v, err := ablate.ParseVariation(text)
+		if err != nil {
+			return err
+		}
+		o.Vary = append(o.Vary, v)
 	}
 	if o.Seeds < 1 {
 		return work.Usagef("seeds must be at least 1, not %d", o.Seeds)
 	}
-	if err := ablate.CheckTables(study, o.dir, o.work); err != nil {
+	if err := ablate.Check(study, o.dir, o.Options, o.work); err != nil { // before a long scan
 		return err
 	}
 	set, err := dataset.Load(ctx, path, o.data, o.work)

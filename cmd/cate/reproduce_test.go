@@ -65,10 +65,13 @@ func TestEveryResultOfThePaperHasACommandThatRuns(t *testing.T) {
 	for _, layout := range layouts {
 		require.NoError(t, os.Symlink(datasettest.Write(t, layout), layout))
 	}
+	require.NoError(t, os.Symlink(datasettest.Write(t, "folder"), "videos"))
 	for _, args := range commands {
 		t.Log("cate", strings.Join(args, " "))
 		result := runJSON(t, shrink(args)...)
 		switch {
+		case slices.Contains(args, "--vary"):
+			require.Contains(t, result["rows"].([]any)[0].(map[string]any)["name"], "untrained")
 		case args[0] == "ablate":
 			for _, row := range result["rows"].([]any) {
 				for _, score := range row.(map[string]any)["scores"].([]any) {

@@ -66,7 +66,7 @@ func TestTableQuotesThePaperOnlyForItsSets(t *testing.T) {
 		{Data: "mine", Layout: "folder", Task: "early"},
 	} {
 		for i, value := range []float64{10, 20, 14, 20} {
-			table.Add(i%2, test, "top1", value)
+			table.Add(i%2, test, "", "top1", value)
 		}
 	}
 	require.Contains(t, table.String(), `
@@ -80,7 +80,7 @@ early on mine
   none    12.0 ± 2.8
 `)
 	elsewhere := study.NewTable(all, "mine", "folder")
-	elsewhere.Add(0, Test{Layout: "ucf101", Task: "early"}, "top1", 1)
+	elsewhere.Add(0, Test{Layout: "ucf101", Task: "early"}, "", "top1", 1)
 	require.NotContains(t, elsewhere.String(), "paper")
 }
 
@@ -104,4 +104,25 @@ func TestFiguresAreThePapers(t *testing.T) {
 			require.True(t, regexp.MustCompile(strings.Join(rows, `.*\n?.*\s`)).Match(paper), "%s: %v", study.Name, f)
 		}
 	}
+}
+
+func TestThePaperIsNotQuotedBesideOtherKindsOfScore(t *testing.T) {
+	study, all := variants(t, "early", config.Small())
+	test := Test{Layout: "kinetics", Task: "linear"}
+	quotes := func(readout string, validated bool) bool {
+		table := study.NewTable(all, "k400", "kinetics")
+		table.Validated = validated
+		table.Add(0, test, readout, "top1", 1)
+		return table.Rows[0].Scores[0].Paper != nil
+	}
+	require.Equal(t, []bool{true, false, false}, []bool{quotes("mean", false), quotes("grid", false), quotes("mean", true)})
+}
+
+func TestMixedReadoutsAreNoted(t *testing.T) {
+	study, all := variants(t, "images", config.Small())
+	table := study.NewTable(all, "mine", "folder")
+	table.Add(0, Test{}, "grid", "top1", 1)
+	require.Empty(t, table.Notes)
+	table.Add(1, Test{}, "mean", "top1", 1)
+	require.Contains(t, table.String(), "cannot be compared")
 }

@@ -21,8 +21,8 @@ import (
 const runsDir = "runs"
 
 // train finishes the run that has these settings, points link at it, and returns its folder.
-func (r *runner) train(ctx context.Context, s config.Settings, link string) (string, error) {
-	name := r.runName(s)
+func (r *runner) train(ctx context.Context, rd round, s config.Settings, link string) (string, error) {
+	name := r.runName(rd, s)
 	run := filepath.Join(r.dir, runsDir, name)
 	if err := relink(link, filepath.Join("..", runsDir, name)); err != nil {
 		r.work.Sayf("warning: the run is only at %s: %v", run, err)
@@ -30,39 +30,39 @@ func (r *runner) train(ctx context.Context, s config.Settings, link string) (str
 	if rundir.IsFinished(run) {
 		return run, ctx.Err()
 	}
-	_, err := pretrain.Run(ctx, r.set, run, pretrain.Options{Train: r.Train, Settings: &s}, r.work)
+	_, err := pretrain.Run(ctx, r.set, run, pretrain.Options{Train: r.Train, Settings: &s, Items: rd.items}, r.work)
 	return run, err
 }
 
 // runName follows from the settings, the micro-batch, the precision and the contents of the videos.
-func (r *runner) runName(s config.Settings) string {
-	name := disk.Digest(r.contents, s.Key(), fmt.Sprint(r.Train.MicroBatch), r.precision)
+func (r *runner) runName(rd round, s config.Settings) string {
+	name := disk.Digest(rd.contents, s.Key(), fmt.Sprint(r.Train.MicroBatch), r.precision)
 	if rundir.NewestWeights(filepath.Join(r.dir, runsDir, name)) != "" {
 		return name
 	}
 	// A run folder of version 2 is named after less, so its weights must show that it is the same run.
-	short := disk.Digest(dataset.Fingerprint(r.items), s.Key())
+	short := disk.Digest(dataset.Fingerprint(rd.items), s.Key())
 	weights := rundir.NewestWeights(filepath.Join(r.dir, runsDir, short))
-	if weights != "" && r.wouldTrain(weights, s) {
+	if weights != "" && r.wouldTrain(weights, s, rd.items) {
 		return short
 	}
 	return name
 }
 
 // wouldTrain reports whether the weights come from the very videos, clock and norm group that a new run would have.
-func (r *runner) wouldTrain(weights string, s config.Settings) bool {
+func (r *runner) wouldTrain(weights string, s config.Settings, items []dataset.Item) bool {
 	f, err := model.Load(weights)
-	if err != nil || !bytes.Equal(f.Seen, dataset.Seen{}.With(r.items)) {
+	if err != nil || !bytes.Equal(f.Seen, dataset.Seen{}.With(items)) {
 		return false
 	}
-	settled, err := r.settle(s) // if that fails, so will the new run, which says why
+	settled, err := r.settle(s, items) // if that fails, so will the new run, which says why
 	return err == nil && settled.NormGroup == f.Settings.NormGroup && settled.FPS == f.Settings.FPS
 }
 
 // settle gives the settings as a new run would store them.
-func (r *runner) settle(s config.Settings) (config.Settings, error) {
+func (r *runner) settle(s config.Settings, items []dataset.Item) (config.Settings, error) {
 	quiet := r.work.Quietly()
-	request := r.Train.Request(r.items, quiet)
+	request := r.Train.Request(items, quiet)
 	request.Default = s
 	s, err := config.Resolve(request)
 	if err != nil {
@@ -74,7 +74,7 @@ func (r *runner) settle(s config.Settings) (config.Settings, error) {
 	}
 	defer d.Close()
 	plan := train.Plan{Settings: s, NewTask: train.Pretraining, Classes: len(r.set.Classes)}
-	job, err := train.NewJob(d, plan, r.items, quiet)
+	job, err := train.NewJob(d, plan, items, quiet)
 	if err != nil {
 		return s, err
 	}

@@ -10,7 +10,8 @@ type Study struct {
 	Rows    []Row
 	Figures []Figures
 
-	BeyondPaper bool // so it is scored on whole frames, not on the paper's central crop
+	Varied      []string // the settings that a user's own study varies; nil in the others
+	BeyondPaper bool     // so it is scored on whole frames, not on the paper's central crop
 }
 
 // Row is one variant.
@@ -18,6 +19,11 @@ type Row struct {
 	Name   string
 	Set    string  // the settings that it changes, as in config.yaml
 	Length float64 // if not 0, the run is this many times as long, and is named for its length
+
+	// In a user's own study:
+	Values    map[string]string // the values that name the row, by setting, as flags give them
+	Implied   map[string]string // the values that a control has of the other varied settings
+	Untrained bool              // it is a control, which keeps its random weights
 }
 
 // Figures are one of the paper's results for each row. Sets go by the names of their layouts.

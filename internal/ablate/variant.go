@@ -3,6 +3,8 @@
 package ablate
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +13,7 @@ import (
 
 	"cate/internal/augment"
 	"cate/internal/config"
+	"cate/internal/pretrain"
 	"cate/internal/work"
 )
 
@@ -51,10 +54,13 @@ func (s Study) Variants(request config.Request) (all []Variant, err error) {
 		}
 		v := Variant{Name: row.Name}
 		if v.Settings, err = config.Resolve(request); err != nil {
-			return nil, err
+			return nil, s.blame(row, err)
+		}
+		if slices.Contains(v.Settings.Encode, config.Auto) {
+			return nil, errors.New("a study cannot leave encode to auto: name the encodings, or vary them")
 		}
 		if _, err := augment.New(v.Settings); err != nil {
-			return nil, err
+			return nil, s.blame(row, err)
 		}
 		length, unit := lengthOf(&v.Settings)
 		if row.Length > 0 {
@@ -68,12 +74,30 @@ func (s Study) Variants(request config.Request) (all []Variant, err error) {
 	return all, nil
 }
 
+// blame names the row that is at fault. A control is not named, since its settings are those of some other row.
+func (s Study) blame(row Row, err error) error {
+	if s.Varied == nil || row.Untrained {
+		return err
+	}
+	return fmt.Errorf("row %s: %w", row.Name, err)
+}
+
 // apply also clears settings that cannot affect a run, so that equal runs have equal settings in every study.
 func (row Row) apply(s *config.Settings) error {
 	if row.Set != "" {
 		if err := s.Apply(row.Name, []byte(row.Set)); err != nil {
 			return err
 		}
+	}
+	for field := range s.Fields() { // in their order, since epochs clears steps, and batch clears norm-group
+		if value := cmp.Or(row.Values[field.Name], row.Implied[field.Name]); value != "" {
+			if err := s.Set(field.Name, value); err != nil {
+				return err
+			}
+		}
+	}
+	if row.Untrained {
+		*s = pretrain.Untrained(*s)
 	}
 	if s.Steps > 0 {
 		s.Epochs = 0
