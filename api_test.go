@@ -251,7 +251,7 @@ func TestAblateVariesSettings(t *testing.T) {
 	table, err := cate.Ablate(t.Context(), "", data, t.TempDir(), o)
 	require.NoError(t, err)
 	require.Equal(t, map[string]string{"encode": "crop,time"}, table.Rows[1].Settings)
-	require.Regexp(t, `(?s)Varying encode.*holds out.*mean read-out.*untrained.*encode=crop\+time`, table.String())
+	require.Regexp(t, `(?s)Varying encode.*training split.*mean read-out.*untrained.*encode=crop\+time`, table.String())
 
 	o.Eval = []*cate.Data{data}
 	require.ErrorContains(t, errorOf(cate.Ablate(t.Context(), "", data, t.TempDir(), o)), "cannot go with --eval")

@@ -17,17 +17,17 @@ import (
 	"cate/internal/evaluate"
 )
 
-func runOwnStudy(t *testing.T, data, dir, flags string) (table cate.Ablation, stderr string) {
+func runOwnStudy(t *testing.T, data, dir, flags string) (table cate.Ablation) {
 	t.Helper()
 	o := runCate(t, slices.Concat([]string{"ablate", data, "-o", dir, "--json"}, tiny, strings.Fields(flags))...)
 	require.Zero(t, o.status, o.stderr)
 	require.NoError(t, json.Unmarshal([]byte(o.stdout), &table))
-	return table, o.stderr
+	return table
 }
 
 func TestVaryComparesValuesWithAnUntrainedControl(t *testing.T) {
 	data, dir := datasettest.Write(t, "list"), t.TempDir()
-	table, _ := runOwnStudy(t, data, dir, "--vary encode=none,crop+time --encode arrow --seeds 2")
+	table := runOwnStudy(t, data, dir, "--vary encode=none,crop+time --encode arrow --seeds 2")
 	folder := filepath.Join(dir, "vary-encode")
 	lines, err := csv.NewReader(strings.NewReader(readText(t, filepath.Join(folder, "table.csv")))).ReadAll()
 	require.NoError(t, err)
@@ -40,7 +40,8 @@ func TestVaryComparesValuesWithAnUntrainedControl(t *testing.T) {
 		link, score := filepath.Join(folder, want[0]+"-seed1"), table.Rows[i].Scores[0]
 		require.Contains(t, readText(t, filepath.Join(link, "config.yaml")), want[2])
 		require.InDelta(t, runJSON(t, "eval", "linear", link, data)["top1"], score.Values[1], 1e-9)
-		line := []string{want[0], want[1], data, "", "linear", "grid", "top1", "1", fmt.Sprintf("%.2f", score.Values[1])}
+		line := []string{want[0], want[1], data, "", "linear", "grid", "top1", "1"}
+		line = append(line, fmt.Sprintf("%.2f", score.Values[1]))
 		require.Equal(t, line, lines[2+2*i][:len(line)])
 	}
 	require.Contains(t, readText(t, filepath.Join(folder, "table.txt")), "Varying encode\n")
@@ -55,7 +56,7 @@ func TestVaryComparesValuesWithAnUntrainedControl(t *testing.T) {
 func TestAKeptScoreServesOnlyItsOwnReadout(t *testing.T) {
 	data, dir := datasettest.Write(t, "list"), t.TempDir()
 	readout := func(flags string) (used, run string) {
-		table, _ := runOwnStudy(t, data, dir, "--vary lr=0.1 --seeds 1 "+flags)
+		table := runOwnStudy(t, data, dir, "--vary lr=0.1 --seeds 1 "+flags)
 		return table.Rows[1].Scores[0].Readout, table.Rows[1].Runs[0]
 	}
 	used, run := readout("")
@@ -92,7 +93,7 @@ func TestValidateKeepsToTheTrainingSplitAndItsGroups(t *testing.T) {
 	}
 	require.NoError(t, os.WriteFile(filepath.Join(data, "train.csv"), []byte(list), 0o666))
 	const flags = "--vary lr=0.1 --seeds 2 --validate"
-	table, _ := runOwnStudy(t, data, dir, flags)
+	table := runOwnStudy(t, data, dir, flags)
 	require.True(t, table.Validated)
 	require.NoDirExists(t, filepath.Join(dir, "vary-lr"))
 	require.FileExists(t, filepath.Join(dir, "vary-lr-validate", "table.csv"))
@@ -120,7 +121,7 @@ func TestValidateKeepsToTheTrainingSplitAndItsGroups(t *testing.T) {
 
 	// With no model left to read, the same table shows that nothing depends on the test split.
 	require.NoError(t, os.WriteFile(filepath.Join(data, "test.csv"), []byte("path,label\nvideos/1.mp4,left\n"), 0o666))
-	again, _ := runOwnStudy(t, data, dir, flags)
+	again := runOwnStudy(t, data, dir, flags)
 	require.Equal(t, table, again)
 }
 

@@ -100,7 +100,8 @@ func TestEveryOutputFollowsTheRule(t *testing.T) {
 		"search run index data/left/0.mp4 -o hits.html":          {"hits.html"},
 		"prepare data/left -o prepared":                          {"prepared/list1.csv"},
 		"report run -o report.html":                              {"report.html"},
-		study:                                                    {"study/images/table.json", "study/images/table.txt", "study/images/table.csv"},
+
+		study: {"study/images/table.json", "study/images/table.txt", "study/images/table.csv"},
 	} {
 		args := strings.Fields(line)
 		runJSON(t, args...)

@@ -115,7 +115,9 @@ func TestThePaperIsNotQuotedBesideOtherKindsOfScore(t *testing.T) {
 		table.Add(0, test, readout, "top1", 1)
 		return table.Rows[0].Scores[0].Paper != nil
 	}
-	require.Equal(t, []bool{true, false, false}, []bool{quotes("mean", false), quotes("grid", false), quotes("mean", true)})
+	require.True(t, quotes("mean", false))
+	require.False(t, quotes("grid", false))
+	require.False(t, quotes("mean", true))
 }
 
 func TestMixedReadoutsAreNoted(t *testing.T) {

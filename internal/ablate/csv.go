@@ -29,7 +29,7 @@ func (t *Table) writeCSV(out io.Writer) error {
 			if s.Paper != nil {
 				paper = percent(*s.Paper)
 			}
-			for i := range min(len(t.Seeds), len(s.Values), len(row.Runs)) { // which differ only in an edited table.json
+			for i := range min(len(t.Seeds), len(s.Values), len(row.Runs)) { // equal, unless table.json was edited
 				lines = append(lines, slices.Concat(about, []string{
 					strconv.FormatUint(t.Seeds[i], 10), percent(s.Values[i]), percent(s.Mean), percent(s.Spread), paper,
 					dataset.Cell(row.Runs[i]),

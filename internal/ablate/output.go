@@ -57,7 +57,8 @@ func checkTables(folder, dir string, w work.Options) error {
 // save replaces all the files or none.
 func (t *Table) save(dir string, w work.Options) error {
 	asJSON, asText, asCSV := tableFiles(t.folder(), dir, w)
-	return disk.WriteTogether(asJSON.With(t.encode), asText.With(disk.Bytes([]byte(t.String()))), asCSV.With(t.writeCSV))
+	text := disk.Bytes([]byte(t.String()))
+	return disk.WriteTogether(asJSON.With(t.encode), asText.With(text), asCSV.With(t.writeCSV))
 }
 
 func (t *Table) encode(out io.Writer) error {

@@ -26,9 +26,9 @@ func (r *runner) newRound(seed uint64) (rd round, err error) {
 	if r.Validate {
 		v, ok := pretrain.HoldOut(r.set, seed)
 		if !ok {
-			return rd, fmt.Errorf("--validate holds out a fifth of the groups and recordings in the training split of %s, "+
-				"and with seed %d too few labels are left: it needs one among those, and two classes among the rest",
-				r.set.Source(), seed)
+			return rd, fmt.Errorf("--validate holds out a fifth of the groups and recordings in the training split "+
+				"of %s, and with seed %d too few labels are left: it needs one among those, and two classes among "+
+				"the rest", r.set.Source(), seed)
 		}
 		rd.items, rd.within = v.Items, &v.Judged
 		if rd.withinKey, err = keyOf(v.Judged, r.set.Classes); err != nil {

@@ -84,8 +84,8 @@ func (r *runner) checkSplit(task evaluate.Task, set *dataset.Set) error {
 		return err
 	}
 	if set == r.set && len(r.training) == len(set.Items) && !r.KeepSeen { // better said before the training than after
-		return fmt.Errorf("%w: %s has no split, so the runs would be pretrained on all of it. Put some videos in train/ "+
-			"and some in val/, or give --keep-seen, which may flatter the runs", evaluate.ErrSeen, set.Source())
+		return fmt.Errorf("%w: %s has no split, so the runs would be pretrained on all of it. Put some videos in "+
+			"train/ and some in val/, or give --keep-seen, which may flatter the runs", evaluate.ErrSeen, set.Source())
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (r *runner) score(ctx context.Context, run string, t test, rd round) (*eval
 	if err != nil {
 		return nil, err
 	}
-	// The default read-out gives way to the mean where memory is short. Such a score is no answer to a call for the grid.
+	// The default read-out gives way to the mean where memory is short. That will not do if the grid is asked for.
 	i := slices.IndexFunc(done, func(result evaluate.Result) bool { return result.Readout == evaluate.Grid })
 	if i < 0 && t.readout != evaluate.Grid {
 		i = slices.IndexFunc(done, func(result evaluate.Result) bool { return result.Top1 != nil })

@@ -121,7 +121,7 @@ func (t *Table) String() string {
 	fmt.Fprintf(&text, "%s\nPretrained on %s. Accuracy in percent by the %s protocol, %s.\n",
 		t.about(), t.Data, t.Protocol, over)
 	if t.Validated {
-		text.WriteString("Each seed holds out a part of the training split from pretraining, and scores on that alone.\n")
+		text.WriteString("Each seed holds a part of the training split out of pretraining, and scores on it.\n")
 	}
 	var tests []Test
 	readouts := map[Test]string{}
