@@ -45,6 +45,14 @@ func (m *Model) Row(v Video) ([]float32, error) {
 	return m.describe(repeated, loader.Stretch{Ticks: v.Windows[0].Ticks})
 }
 
+// summing is the same open model, which gives each video as one window that holds its Row.
+func (m *Model) summing() *Model {
+	return m.reducing(func(v Video) ([]Window, error) {
+		row, err := m.Row(v)
+		return []Window{{Ticks: v.Windows[0].Ticks, Weight: 1, Features: row}}, err
+	})
+}
+
 // describe takes the windows for those of a video that is just the stretch.
 func (m *Model) describe(windows []Window, s loader.Stretch) ([]float32, error) {
 	pooled, spans := make([]float32, 0, len(windows)*m.Frozen.Grids.PerClip()), []float32{}

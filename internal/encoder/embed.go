@@ -94,20 +94,15 @@ func (m *Model) Embed(
 	if yield == nil {
 		return 0, work.Usagef("there is no function to yield embeddings to")
 	}
-	starts := loader.Evenly(cmp.Or(o.Windows, loader.DefaultWindows))
-	if o.Hop > 0 {
-		starts = loader.Sliding(o.Hop)
+	starts := loader.Sliding(o.Hop)
+	if o.Hop == 0 {
+		m, starts = m.summing(), loader.Evenly(cmp.Or(o.Windows, loader.DefaultWindows))
 	}
 	failed, err := m.Each(ctx, "embedding", set.Items, m.Windows(starts), func(it dataset.Item, v Video) error {
-		rows := v.Windows
 		if o.Hop == 0 {
-			whole, err := m.Row(v)
-			if err != nil {
-				return err
-			}
-			rows = []Window{{To: it.Info.Seconds, Features: whole}}
+			v.Windows[0].To = it.Info.Seconds
 		}
-		for _, w := range rows {
+		for _, w := range v.Windows {
 			row := Embedding{Path: it.Name, Label: set.ClassOf(it), From: w.From, To: w.To, Features: w.Features}
 			if err := yield(row); err != nil {
 				return err
@@ -141,9 +136,13 @@ func (m *Model) Each(
 ) (failed int, err error) {
 	progress := m.Work.Stage(stage)
 	progress(0, len(items))
+	var said dataset.Problem // the pieces of a long video are items, and often have the same problem
 	err = m.embedTogether(ctx, items, o, func(v Video) error {
 		for _, p := range v.Problems {
-			m.Work.Say(p.Notice())
+			if p != said {
+				m.Work.Say(p.Notice())
+			}
+			said = p
 			if p.Skipped {
 				failed++
 			}

@@ -16,6 +16,7 @@ type Model struct {
 	Work   work.Options
 
 	reading    loader.Reading
+	reduce     func(Video) ([]Window, error) // nil keeps a video's windows as they are
 	ownsDevice bool
 }
 

@@ -43,10 +43,9 @@ func (t *Table) Add(ctx context.Context, lists ...[]dataset.Item) (failed int, e
 		listed[it.Path] = true
 	}
 	rows := make([][]float32, len(fresh))
-	_, err = t.model.Each(ctx, "embedding", fresh, t.windows, func(it dataset.Item, v Video) (err error) {
-		t.ticks[it.Path] = v.Windows[0].Ticks
-		rows[v.Item], err = t.model.Row(v)
-		return err
+	_, err = t.model.summing().Each(ctx, "embedding", fresh, t.windows, func(it dataset.Item, v Video) error {
+		t.ticks[it.Path], rows[v.Item] = v.Windows[0].Ticks, v.Windows[0].Features
+		return nil
 	})
 	if err != nil {
 		return 0, err

@@ -42,15 +42,26 @@ func (v Video) Mean() []float32 {
 	return mean
 }
 
-// round is how many items each process embeds before they exchange their results.
-const round = 256
+// reducing is the same open model, in which the process that reads a video replaces its windows with what reduce
+// gives, at least one. Only those are kept and sent to the other processes.
+func (m *Model) reducing(reduce func(Video) ([]Window, error)) *Model {
+	other := *m
+	other.reduce = reduce
+	return &other
+}
+
+// round is how many items each process embeds before they exchange their results. MPI exchanges under 2 GiB at once.
+func (m *Model) round() int {
+	const most, rowBytes = 256, 256 << 20
+	return min(most, max(1, rowBytes/(4*m.RowWidth()*m.Device.World.Size())))
+}
 
 // embedTogether yields every item in order, on every process, though each decodes and encodes only its share.
 func (m *Model) embedTogether(
 	ctx context.Context, items []dataset.Item, o loader.WindowOptions, yield func(Video) error,
 ) error {
 	world := m.Device.World
-	rank, ranks := world.Rank(), world.Size()
+	rank, ranks, round := world.Rank(), world.Size(), m.round()
 	if ranks == 1 {
 		return m.embedAlone(ctx, items, 0, o, yield)
 	}
@@ -82,7 +93,15 @@ func (m *Model) embedTogether(
 func (m *Model) embedAlone(
 	ctx context.Context, items []dataset.Item, first int, o loader.WindowOptions, yield func(Video) error,
 ) error {
-	b := m.newBatcher(first, yield)
+	b := m.newBatcher(first, func(v Video) (err error) {
+		if m.reduce != nil && len(v.Windows) > 0 {
+			v.Windows, err = m.reduce(v)
+		}
+		if err != nil {
+			return err
+		}
+		return yield(v)
+	})
 	if starts := o.Starts; starts != nil {
 		o.Starts = func(t loader.Timeline) []int {
 			t.Item += first
