@@ -51,26 +51,32 @@ func (m *Model) Predict(
 	case len(m.Classes) == 0:
 		return 0, errNoClassifier
 	}
-	classifier := m.Classifier()
-	classify := func(e Embedding) error {
-		probabilities, err := classifier.Probabilities(measure.Matrix{Rows: 1, Cols: len(e.Features), Data: e.Features})
+	label := func(path string, w Window) error {
+		return yield(Prediction{Path: path, From: w.From, To: w.To, Labels: m.likeliest(w.Features, o.Top)})
+	}
+	reader, rows := m.Classifying(), EmbedOptions{Hop: o.Hop}
+	if m.Readout != nil && o.Hop > 0 {
+		if err := set.CheckUsable(); err != nil {
+			return 0, err
+		}
+		failed, err := reader.classifyEvery(ctx, set.Items, o.Hop, m.mostWindows(), label)
+		return set.Skipped() + failed, err
+	}
+	if m.Readout != nil {
+		rows.Windows = m.Readout.Windows
+	}
+	return reader.Embed(ctx, set, rows, func(e Embedding) error {
+		probabilities, err := m.probabilities(e.Features)
 		if err != nil {
 			return err
 		}
-		return yield(Prediction{Path: e.Path, From: e.From, To: e.To, Labels: m.likeliest(probabilities.Data, o.Top)})
-	}
-	m = m.Classifying()
-	switch {
-	case m.Readout == nil:
-		return m.Embed(ctx, set, EmbedOptions{Hop: o.Hop}, classify)
-	case o.Hop == 0:
-		return m.Embed(ctx, set, EmbedOptions{Windows: m.Readout.Windows}, classify)
-	}
-	if err := set.CheckUsable(); err != nil {
-		return 0, err
-	}
-	failed, err := m.describeEvery(ctx, set.Items, o.Hop, classify)
-	return set.Skipped() + failed, err
+		return label(e.Path, Window{From: e.From, To: e.To, Features: probabilities})
+	})
+}
+
+func (m *Model) probabilities(row []float32) ([]float32, error) {
+	p, err := m.Classifier().Probabilities(measure.Matrix{Rows: 1, Cols: len(row), Data: row})
+	return p.Data, err
 }
 
 func (m *Model) likeliest(probabilities []float32, top int) []Guess {

@@ -5,10 +5,16 @@ package loader
 import (
 	"cate/internal/augment"
 	"cate/internal/config"
+	"cate/internal/video"
 )
 
 // A Stretch is some consecutive ticks of a video.
 type Stretch struct{ First, Ticks int }
+
+// Ticks is how long a video lasts, as its Timeline will say.
+func (o WindowOptions) Ticks(info video.Info) int {
+	return clockOf(info, o.Clip, o.Reading.Literal).whole().Ticks
+}
 
 // Span is where the window at start begins and ends, in fractions of the stretch. It ends past 1 if it loops.
 func (s Stretch) Span(start int, clip config.Clip) (from, to float32) {
