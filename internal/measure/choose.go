@@ -49,7 +49,8 @@ type validation struct {
 	groups  [][]int
 }
 
-// validatedRows takes the same share of every class, spread evenly over its groups.
+// validatedRows takes about the same share of every class, spread evenly over its groups, but leaves a rare class
+// enough to learn from.
 func validatedRows(labels []int, groups []string) []int {
 	rows := make([]int, len(labels))
 	for i := range rows {
@@ -70,9 +71,26 @@ func validatedRows(labels []int, groups []string) []int {
 	slices.SortStableFunc(rows, func(a, b int) int {
 		return cmp.Or(labels[a]-labels[b], cmp.Compare(groups[a], groups[b]))
 	})
-	kept := make([]int, min(len(rows), mostValidated))
-	for i := range kept {
-		kept[i] = rows[i*len(rows)/len(kept)]
+	if len(rows) <= mostValidated {
+		return rows
+	}
+	var byClass [][]int
+	assured := 0
+	for _, class := range classes {
+		own := slices.DeleteFunc(slices.Clone(rows), func(i int) bool { return labels[i] != class })
+		byClass, assured = append(byClass, own), assured+min(len(own), fewestEach)
+	}
+	// What the first examples of each class leave is shared by how many more each has.
+	var kept []int
+	more, shared := 0, 0
+	for _, own := range byClass {
+		more += max(len(own)-fewestEach, 0)
+		share := more*(mostValidated-assured)/(len(rows)-assured) - shared
+		shared += share
+		count := min(len(own), fewestEach) + share
+		for i := range count {
+			kept = append(kept, own[i*len(own)/count])
+		}
 	}
 	return kept
 }

@@ -155,3 +155,14 @@ func TestValidationOfManyClassesKeepsSeveralOfEach(t *testing.T) {
 		require.Equal(t, 12, n)
 	}
 }
+
+func TestValidationKeepsRareClasses(t *testing.T) {
+	labels := slices.Concat(slices.Repeat([]int{0}, 6000), slices.Repeat([]int{1}, 4), slices.Repeat([]int{2}, 12))
+	rows := validatedRows(labels, make([]string, len(labels)))
+	require.Len(t, slices.Compact(slices.Sorted(slices.Values(rows))), mostValidated)
+	counts := map[int]int{}
+	for _, i := range rows {
+		counts[labels[i]]++
+	}
+	require.Equal(t, map[int]int{0: mostValidated - 16, 1: 4, 2: 12}, counts)
+}
