@@ -157,10 +157,12 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 	if err != nil {
 		return best, err
 	}
-	best.sharpness = sharpness(scores, v.labels)
-	right := 0
+	p := priorsOf(v.labels, scores.RawMatrix().Cols)
+	best.sharpness = sharpness(scores, v.labels, p)
+	right, logits, offsets := 0, make([]float64, len(p)), p.offsets(best.sharpness)
 	for i, label := range v.labels {
-		if floats.MaxIdx(scores.RawRowView(i)) == label {
+		floats.AddScaledTo(logits, offsets, best.sharpness, scores.RawRowView(i))
+		if floats.MaxIdx(logits) == label {
 			right++
 		}
 	}
@@ -222,16 +224,42 @@ func (v *validation) residuals(c Choice) (*mat.Dense, error) {
 	return &residuals, nil
 }
 
+// priors are each class's share of the examples.
+type priors []float64
+
+// priorsOf takes a class with no example, which validation has left out, for one of the usual size.
+func priorsOf(labels []int, classes int) priors {
+	p := make(priors, classes)
+	for _, label := range labels {
+		p[label] += 1 / float64(len(labels))
+	}
+	usual := 1 / float64(floats.Count(func(share float64) bool { return share > 0 }, p))
+	for k := range p {
+		p[k] = cmp.Or(p[k], usual)
+	}
+	return p
+}
+
+// offsets make logits of sharpness·(score − prior) + log prior. Least squares shrinks each score towards its class's
+// prior, so that a rare class would seldom have the highest. The evidence is how far a score has moved from there.
+func (p priors) offsets(sharpness float64) []float64 {
+	offsets := make([]float64, len(p))
+	for k, prior := range p {
+		offsets[k] = math.Log(prior) - sharpness*prior
+	}
+	return offsets
+}
+
 // sharpness is the factor that gives the scores their least cross-entropy. As in Platt's scaling, the labels are
 // doubted a little, so that scores which are all right do not become certainties.
-func sharpness(scores *mat.Dense, labels []int) (best float64) {
+func sharpness(scores *mat.Dense, labels []int, p priors) (best float64) {
 	const least, most, ratio = 0.5, 200, 1.05
 	doubt, lowest := 1/float64(len(labels)+2), math.Inf(1)
 	logits := make([]float64, scores.RawMatrix().Cols)
 	for factor := least; factor < most; factor *= ratio {
-		loss := 0.0
+		loss, offsets := 0.0, p.offsets(factor)
 		for i, label := range labels {
-			floats.ScaleTo(logits, factor, scores.RawRowView(i))
+			floats.AddScaledTo(logits, offsets, factor, scores.RawRowView(i))
 			loss += floats.LogSumExp(logits) - (1-doubt)*logits[label] - doubt*stat.Mean(logits, nil)
 		}
 		if loss < lowest {

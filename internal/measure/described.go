@@ -46,6 +46,9 @@ func FitDescribed(
 	for _, values := range [][]float32{fitted.Weight.Data, fitted.Bias} {
 		blas32.Implementation().Sscal(len(values), float32(choice.sharpness), values, 1)
 	}
+	for k, offset := range priorsOf(targets, len(seen)).offsets(choice.sharpness) {
+		fitted.Bias[k] += float32(offset)
+	}
 	return scale.unfold(fitted, seen, classes), choice, nil
 }
 

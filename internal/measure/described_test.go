@@ -166,3 +166,24 @@ func TestValidationKeepsRareClasses(t *testing.T) {
 	}
 	require.Equal(t, map[int]int{0: mostValidated - 16, 1: 4, 2: 12}, counts)
 }
+
+func TestARareClassIsPredictedWhereItIsPlain(t *testing.T) {
+	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	const rare = 3
+	only := func(d described, keep func(i int) bool) described {
+		var rows []int
+		for i := range d.labels {
+			if keep(i) {
+				rows = append(rows, i)
+			}
+		}
+		return described{d.x.Select(rows), pick(d.labels, rows), pick(d.groups, rows)}
+	}
+	all := describedSet(r, 720, 1, -1, 2)
+	c, _ := only(all, func(i int) bool { return all.labels[i] != rare || i < 120 && i%3 == 0 }).fit(t, 4) // 10 of 550
+	test := describedSet(r, 1200, 1, -1, 2)
+	recall, _ := only(test, func(i int) bool { return test.labels[i] == rare }).score(t, c)
+	others, _ := only(test, func(i int) bool { return test.labels[i] != rare }).score(t, c)
+	require.Greater(t, recall, 90.0)
+	require.Greater(t, others, 98.0)
+}
