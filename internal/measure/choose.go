@@ -49,7 +49,8 @@ type validation struct {
 	groups  [][]int
 }
 
-// validatedRows takes the same share of every class, spread evenly over its groups.
+// validatedRows takes about the same share of every class, spread evenly over its groups, but leaves a rare class
+// enough to learn from.
 func validatedRows(labels []int, groups []string) []int {
 	rows := make([]int, len(labels))
 	for i := range rows {
@@ -70,9 +71,26 @@ func validatedRows(labels []int, groups []string) []int {
 	slices.SortStableFunc(rows, func(a, b int) int {
 		return cmp.Or(labels[a]-labels[b], cmp.Compare(groups[a], groups[b]))
 	})
-	kept := make([]int, min(len(rows), mostValidated))
-	for i := range kept {
-		kept[i] = rows[i*len(rows)/len(kept)]
+	if len(rows) <= mostValidated {
+		return rows
+	}
+	var byClass [][]int
+	assured := 0
+	for _, class := range classes {
+		own := slices.DeleteFunc(slices.Clone(rows), func(i int) bool { return labels[i] != class })
+		byClass, assured = append(byClass, own), assured+min(len(own), fewestEach)
+	}
+	// What the first examples of each class leave is shared by how many more each has.
+	var kept []int
+	more, shared := 0, 0
+	for _, own := range byClass {
+		more += max(len(own)-fewestEach, 0)
+		share := more*(mostValidated-assured)/(len(rows)-assured) - shared
+		shared += share
+		count := min(len(own), fewestEach) + share
+		for i := range count {
+			kept = append(kept, own[i*len(own)/count])
+		}
 	}
 	return kept
 }
@@ -139,10 +157,12 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 	if err != nil {
 		return best, err
 	}
-	best.sharpness = sharpness(scores, v.labels)
-	right := 0
+	p := priorsOf(v.labels, scores.RawMatrix().Cols)
+	best.sharpness = sharpness(scores, v.labels, p)
+	right, logits, offsets := 0, make([]float64, len(p)), p.offsets(best.sharpness)
 	for i, label := range v.labels {
-		if floats.MaxIdx(scores.RawRowView(i)) == label {
+		floats.AddScaledTo(logits, offsets, best.sharpness, scores.RawRowView(i))
+		if floats.MaxIdx(logits) == label {
 			right++
 		}
 	}
@@ -204,16 +224,42 @@ func (v *validation) residuals(c Choice) (*mat.Dense, error) {
 	return &residuals, nil
 }
 
+// priors are each class's share of the examples.
+type priors []float64
+
+// priorsOf takes a class with no example, which validation has left out, for one of the usual size.
+func priorsOf(labels []int, classes int) priors {
+	p := make(priors, classes)
+	for _, label := range labels {
+		p[label] += 1 / float64(len(labels))
+	}
+	usual := 1 / float64(floats.Count(func(share float64) bool { return share > 0 }, p))
+	for k := range p {
+		p[k] = cmp.Or(p[k], usual)
+	}
+	return p
+}
+
+// offsets make logits of sharpness·(score − prior) + log prior. Least squares shrinks each score towards its class's
+// prior, so that a rare class would seldom have the highest. The evidence is how far a score has moved from there.
+func (p priors) offsets(sharpness float64) []float64 {
+	offsets := make([]float64, len(p))
+	for k, prior := range p {
+		offsets[k] = math.Log(prior) - sharpness*prior
+	}
+	return offsets
+}
+
 // sharpness is the factor that gives the scores their least cross-entropy. As in Platt's scaling, the labels are
 // doubted a little, so that scores which are all right do not become certainties.
-func sharpness(scores *mat.Dense, labels []int) (best float64) {
+func sharpness(scores *mat.Dense, labels []int, p priors) (best float64) {
 	const least, most, ratio = 0.5, 200, 1.05
 	doubt, lowest := 1/float64(len(labels)+2), math.Inf(1)
 	logits := make([]float64, scores.RawMatrix().Cols)
 	for factor := least; factor < most; factor *= ratio {
-		loss := 0.0
+		loss, offsets := 0.0, p.offsets(factor)
 		for i, label := range labels {
-			floats.ScaleTo(logits, factor, scores.RawRowView(i))
+			floats.AddScaledTo(logits, offsets, factor, scores.RawRowView(i))
 			loss += floats.LogSumExp(logits) - (1-doubt)*logits[label] - doubt*stat.Mean(logits, nil)
 		}
 		if loss < lowest {
