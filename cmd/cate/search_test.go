@@ -111,3 +111,17 @@ func TestSearchTellsLeftFromRight(t *testing.T) {
 		}
 	}
 }
+
+func TestASpanBetweenTheIndexsWindowsFindsItself(t *testing.T) {
+	data, index := filepath.Join(t.TempDir(), "long.mp4"), t.TempDir()
+	videotest.Recording{}.Cut(t, data, 0, 600)
+	run := pretrainTiny(t, data, "--frames=7", "--stride=2", "--size=32", "--lr=0") // windows of 0.65 s
+	runJSON(t, "index", run, data, "-o", index, "--hop=0.3")
+	for i := range 10 {
+		from := 2.7*float64(i) + 0.1
+		span := []string{fmt.Sprint("--from=", from), fmt.Sprint("--to=", from+0.65)}
+		hit := runJSON(t, append([]string{"search", run, index, data}, span...)...)["hits"].([]any)[0].(map[string]any)
+		require.InDelta(t, from-0.1, hit["start"], 1e-6)
+		require.InDelta(t, 1, hit["score"], 1e-3)
+	}
+}

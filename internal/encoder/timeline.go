@@ -96,7 +96,7 @@ func (m *Model) classifyRows(v Video) ([]Window, error) {
 			continue
 		}
 		stretch, starts := m.around(w.Start, w.Ticks)
-		description, err := m.describe(v.at(starts), stretch)
+		description, err := m.describe(v.At(starts), stretch)
 		if err == nil {
 			windows[i].Features, err = m.probabilities(description)
 		}
@@ -107,8 +107,8 @@ func (m *Model) classifyRows(v Video) ([]Window, error) {
 	return windows, nil
 }
 
-// at gives the video's windows that have these starts.
-func (v Video) at(starts []int) []Window {
+// At gives the video's windows that have these starts.
+func (v Video) At(starts []int) []Window {
 	windows := make([]Window, len(starts))
 	for i, start := range starts {
 		k, _ := slices.BinarySearchFunc(v.Windows, start, func(w Window, start int) int { return w.Start - start })

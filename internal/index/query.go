@@ -68,7 +68,7 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 		m.Work.Sayf("warning: %s is damaged or absent, so its copy is used: `cate index` restores it",
 			filepath.Join(dir, name))
 	}
-	query, sequence, unread := r.embedQuery(ctx, m, path, q)
+	times, sequence, unread := r.embedQuery(ctx, m, path, q)
 	if err := r.CheckModel(dir, id()); err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Find(ctx context.Context, m *encoder.Model, dir, path string, q Query) ([]M
 		}
 	}
 	if q.Page != "" {
-		span := page.Moment{File: path, Start: query.Windows[0].From, End: query.Windows[len(query.Windows)-1].To}
+		span := page.Moment{File: path, Start: times[0], End: times[1]}
 		err = writeMoments(ctx, m, q.page(m.Work), span, moments)
 	}
 	return moments, err

@@ -23,29 +23,36 @@ func (h Header) reader(m *encoder.Model) *encoder.Model {
 	return m.With(loader.Reading{Central: true, Literal: m.Settings.FPS == 0})
 }
 
-// embedQuery gives the windows of a query, and those as the index compares them. Features say nothing of order, so an
-// index that holds them is searched by their mean.
-func (h Header) embedQuery(
-	ctx context.Context, m *encoder.Model, path string, q Query,
-) (encoder.Video, Sequence, error) {
-	var s Sequence
-	whole, hop := loader.Evenly(loader.DefaultWindows), loader.ClipSeconds(m.Settings.Clip)/2
+// embedQuery gives the times that a query covers, and its windows as the index compares them. Features say nothing of
+// order, so an index that holds them is searched by their mean.
+func (h Header) embedQuery(ctx context.Context, m *encoder.Model, path string, q Query) ([2]float64, Sequence, error) {
+	choose, hop := loader.Evenly(loader.DefaultWindows), loader.ClipSeconds(m.Settings.Clip)/2
 	if h.Signatures {
-		whole, hop = loader.Covering(h.Hop), h.Hop
+		choose, hop = loader.Covering(h.Hop), h.Hop
 	}
-	starts := whole
 	if q.From > 0 || q.To > 0 {
-		starts = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), hop)
+		choose = loader.Within(q.From, cmp.Or(q.To, math.Inf(1)), hop)
 	}
-	if h.Signatures {
-		starts = thinned(starts, &s.Step)
+	s := Sequence{Phases: 1}
+	var moments, starts []int
+	v, err := h.reader(m).EmbedFile(ctx, path, func(t loader.Timeline) []int {
+		moments = choose(t)
+		if !h.Signatures {
+			return moments
+		}
+		moments, s.Step = thinned(moments)
+		starts, s.Phases = inPhases(moments, t), phases
+		return starts
+	})
+	if err != nil {
+		return [2]float64{}, s, err
 	}
-	v, err := h.reader(m).EmbedFile(ctx, path, starts)
-	if err == nil && !h.Signatures {
-		return v, Sequence{Windows: [][]float32{v.Mean()}}, nil
-	}
-	for _, w := range v.Windows {
+	for _, w := range v.At(starts) {
 		s.Windows = append(s.Windows, w.Features)
 	}
-	return v, s, err
+	if !h.Signatures {
+		s.Windows = [][]float32{v.Mean()}
+	}
+	ends := v.At([]int{moments[0], moments[len(moments)-1]})
+	return [2]float64{ends[0].From, ends[1].To}, s, nil
 }

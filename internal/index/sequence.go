@@ -8,27 +8,41 @@ import (
 	"cate/internal/loader"
 )
 
-// mostQueried is how many windows of a query are compared. Each costs a product with every row.
-const mostQueried = 8
+const (
+	// mostQueried is how many moments of a query are compared.
+	mostQueried = 8
+	// phases is how many windows are tried for each, a sixth of a window apart, since the index's seldom start with the
+	// query's. Each costs a product with every row.
+	phases = 3
+)
 
-// A Sequence is a query's windows, in order.
+// A Sequence is a query's moments, in order.
 type Sequence struct {
-	Windows [][]float32
-	Step    int // from one to the next, in hops of the index
+	Windows [][]float32 // Phases for each moment
+	Phases  int
+	Step    int // from one moment to the next, in hops of the index
 }
 
-// thinned takes every step-th of the starts and the last, at most mostQueried in all. It sets the step.
-func thinned(starts loader.Starts, step *int) loader.Starts {
-	return func(t loader.Timeline) (kept []int) {
-		all := slices.Compact(starts(t))
-		*step = max(1, (len(all)+mostQueried-3)/(mostQueried-1))
-		for i, start := range all {
-			if i%*step == 0 || i == len(all)-1 {
-				kept = append(kept, start)
-			}
+// thinned takes every step-th of the starts and the last, at most mostQueried in all.
+func thinned(all []int) (kept []int, step int) {
+	all = slices.Compact(all)
+	step = max(1, (len(all)+mostQueried-3)/(mostQueried-1))
+	for i, start := range all {
+		if i%step == 0 || i == len(all)-1 {
+			kept = append(kept, start)
 		}
-		return kept
 	}
+	return kept, step
+}
+
+// inPhases gives each start with those a little before and after it.
+func inPhases(starts []int, t loader.Timeline) (all []int) {
+	for _, start := range starts {
+		for phase := range phases {
+			all = append(all, min(max(start+(phase-phases/2)*t.ClipTicks/6, 0), t.LastStart))
+		}
+	}
+	return all
 }
 
 // follow takes the cosines [rows][windows] of one video's rows with the query's windows. For each row it finds the best
@@ -38,14 +52,15 @@ func (s Sequence) follow(cosines []float32, times [][2]float64, scores []float32
 		sum   float32
 		first int // row
 	}
-	count := len(s.Windows)
+	count := len(s.Windows) / s.Phases
+	cosine := func(row, k int) float32 { return slices.Max(cosines[(row*count+k)*s.Phases:][:s.Phases]) }
 	paths := make([]path, len(scores))
 	for row := range paths {
-		paths[row] = path{cosines[row*count], row}
+		paths[row] = path{cosine(row, 0), row}
 	}
 	for k := 1; k < count; k++ {
 		least := s.Step / 2
-		if k == count-1 { // the last window ends with the query, however near that is to the one before
+		if k == count-1 { // the last moment ends with the query, however near that is to the one before
 			least = 0
 		}
 		for row := range slices.Backward(paths) {
@@ -55,7 +70,7 @@ func (s Sequence) follow(cosines []float32, times [][2]float64, scores []float32
 					best = p
 				}
 			}
-			paths[row] = path{best.sum + cosines[row*count+k], best.first}
+			paths[row] = path{best.sum + cosine(row, k), best.first}
 		}
 	}
 	for row := 1; row < len(paths); row++ { // spans that start in order are what isPeak takes

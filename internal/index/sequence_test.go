@@ -8,11 +8,11 @@ import (
 	"cate/internal/loader"
 )
 
-func one(window []float32) Sequence { return Sequence{Windows: [][]float32{window}} }
+func one(window []float32) Sequence { return Sequence{Windows: [][]float32{window}, Phases: 1} }
 
 // bestSpan matches a query to a video, both spelt as a letter for each window.
 func bestSpan(query, video string, step int) (score float32, span string) {
-	s := Sequence{Windows: make([][]float32, len(query)), Step: step}
+	s := Sequence{Windows: make([][]float32, len(query)), Phases: 1, Step: step}
 	cosines, times := make([]float32, len(video)*len(query)), make([][2]float64, len(video))
 	for row := range video {
 		times[row] = [2]float64{float64(row), float64(row + 1)}
@@ -56,8 +56,7 @@ func TestAQueryIsMatchedInOrderAtAnyNearSpeed(t *testing.T) {
 
 func TestALongQueryIsThinnedEvenly(t *testing.T) {
 	for windows := 1; windows < 100; windows++ {
-		step := 0
-		kept := thinned(loader.Evenly(windows), &step)(loader.Timeline{LastStart: windows - 1})
+		kept, step := thinned(loader.Evenly(windows)(loader.Timeline{LastStart: windows - 1}))
 		require.LessOrEqual(t, len(kept), mostQueried)
 		require.GreaterOrEqual(t, len(kept), min(windows, mostQueried/2))
 		require.Equal(t, windows-1, kept[len(kept)-1])

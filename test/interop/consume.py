@@ -72,7 +72,8 @@ def video(path: str, case: str, length: str) -> list[float]:
     session, ticks = InferenceSession(path), int(length)
     about = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
     span = (about["frames"] - 1) * about["stride"] + 1
-    starts = np.linspace(0, max(ticks - span, 0), about["windows"]).astype(int)
+    last, n = max(ticks - span, 0), about["windows"]
+    starts = last * np.arange(n) // (n - 1) if n > 1 else np.array([last // 2])
     inputs = {"clips": clips_of(case), "spans": np.stack([starts, starts + span], 1).astype(np.float32) / ticks}
     (probabilities,) = session.run(["probabilities"], {i.name: inputs[i.name] for i in session.get_inputs()})
     return [float(p) for p in probabilities.ravel()]
