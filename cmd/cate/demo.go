@@ -49,8 +49,9 @@ func runDemo(ctx context.Context, a *app, o demoOptions) error {
 		return err
 	}
 	return a.print(r, fmt.Sprintf(`Top-1 accuracy of a linear classifier, on videos that neither encoder has seen:
-  chance     %5.1f%%
-  untrained  %5.1f%%
-  trained    %5.1f%%
-The report is %s`, r.Chance, r.Untrained, r.Trained, r.Report))
+             from mean features   from the grid read-out
+  chance     %5.1f%%               %5.1f%%
+  untrained  %5.1f%%               %5.1f%%
+  trained    %5.1f%%               %5.1f%%
+The report is %s`, r.Chance, r.Chance, r.Untrained, r.UntrainedGrid, r.Trained, r.TrainedGrid, r.Report))
 }

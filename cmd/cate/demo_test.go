@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -17,6 +18,8 @@ func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
 	page, err := os.ReadFile(first["report"].(string))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "anticlockwise")
+	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["trained_grid"]))
+	require.Contains(t, string(page), "(mean read-out): top-1")
 	require.Equal(t, first, runJSON(t, args...))
 }
 

@@ -23,10 +23,12 @@ type Options struct {
 
 // Result has linear top-1 accuracies, in percent, and the path of the report.
 type Result struct {
-	Chance    float64 `json:"chance"`
-	Untrained float64 `json:"untrained"`
-	Trained   float64 `json:"trained"`
-	Report    string  `json:"report"`
+	Chance        float64 `json:"chance"`
+	Untrained     float64 `json:"untrained"` // with the mean read-out
+	Trained       float64 `json:"trained"`
+	UntrainedGrid float64 `json:"untrained_grid"`
+	TrainedGrid   float64 `json:"trained_grid"`
+	Report        string  `json:"report"`
 }
 
 const mostPerClass = 10_000
@@ -55,10 +57,11 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	}
 	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: page}
 	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
-	if r.Untrained, err = top1(ctx, set, untrained, pretrain.Untrained(s), w); err != nil {
+	r.Untrained, r.UntrainedGrid, err = top1(ctx, set, untrained, pretrain.Untrained(s), w)
+	if err != nil {
 		return nil, err
 	}
-	if r.Trained, err = top1(ctx, set, trained, s, w); err != nil {
+	if r.Trained, r.TrainedGrid, err = top1(ctx, set, trained, s, w); err != nil {
 		return nil, err
 	}
 	return r, report.Write(ctx, []string{untrained, trained}, r.Report, report.Options{
@@ -68,19 +71,26 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	}, w)
 }
 
-// top1 pretrains in the folder run, and scores a linear probe.
-func top1(ctx context.Context, set *dataset.Set, run string, s config.Settings, w work.Options) (float64, error) {
+// top1 pretrains in the folder run, and scores a linear classifier with each read-out.
+func top1(
+	ctx context.Context, set *dataset.Set, run string, s config.Settings, w work.Options,
+) (mean, grid float64, err error) {
 	if _, err := pretrain.Run(ctx, set, run, pretrain.Options{Settings: &s}, w); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	m, err := encoder.Open(run, w)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	defer m.Close()
-	result, err := evaluate.New(m, set).Run(ctx, evaluate.Linear, evaluate.Options{})
+	e := evaluate.New(m, set)
+	averaged, err := e.Run(ctx, evaluate.Linear, evaluate.Options{Readout: evaluate.Mean})
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
-	return *result.Top1, nil
+	placed, err := e.Run(ctx, evaluate.Linear, evaluate.Options{})
+	if err != nil {
+		return 0, 0, err
+	}
+	return *averaged.Top1, *placed.Top1, averaged.Save(run) // the report works out the other for itself
 }
