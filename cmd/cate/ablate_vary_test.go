@@ -144,10 +144,10 @@ func TestVaryFindsMistakesBeforeItTrains(t *testing.T) {
 			"--vary seed=1,2":                "--seeds",
 			"--vary lr=1 heads":              "cannot go with the study",
 			"--vary lr=1 --readout max":      "unknown read-out",
-			"time-shift --readout grid":      "have the grid read-out",
+			"time-shift --readout grid":      "the grid read-out is for",
 			"heads --validate --eval absent": "[eval validate] were all set",
 
-			"--vary lr=1 --readout grid --protocol paper": "not in the paper's protocol",
+			"--vary lr=1 --readout grid --protocol paper": "outside the paper's protocol",
 		},
 		data: {
 			"--vary motion=0,2":                     "motion must be from 0 to 1",
