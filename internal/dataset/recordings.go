@@ -157,7 +157,7 @@ func (s *Set) scoredBesideTraining(members []*Item) (names []string) {
 	return names
 }
 
-// recalled opens the cache's file of recordings. The landmarks follow, and are read only if the set has changed.
+// recalled comes first in the cache's file. The landmarks follow, and are read only if the set has changed.
 type recalled struct {
 	Key   [sha256.Size]byte // of the clips
 	Found recording.Found
