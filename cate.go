@@ -1,8 +1,9 @@
 // Package cate learns a video encoder from unlabelled videos, after "Composable Augmentation Encoding for Video
 // Representation Learning" (Sun, Nagrani, Tian and Schmid, ICCV 2021), and puts it to use.
 //
-// [OpenData] reads a set of videos, [Pretrain] learns from it, and [Open] gives a [Model] that embeds, evaluates,
-// classifies and searches. Build with GOEXPERIMENT=simd, and with FFmpeg's development files installed.
+// [OpenData] reads a set of videos, [Train] makes a classifier from it or [Pretrain] just an encoder, and [Open] gives
+// a [Model] that embeds, evaluates, classifies and searches. Build with GOEXPERIMENT=simd, and with FFmpeg's
+// development files installed.
 package cate
 
 import (

@@ -61,6 +61,29 @@ func ExampleModel_EmbedFrames() {
 	// Output: the same both ways: false
 }
 
+func ExampleTrain() {
+	run, err := os.MkdirTemp("", "run")
+	check(err)
+	defer os.RemoveAll(run)
+	ctx := context.Background()
+	data, err := cate.OpenData(ctx, "testdata/labels.csv", cate.DataOptions{}, cate.Options{})
+	check(err)
+
+	o := cate.ClassifierOptions{Preset: "small"} // Time: 10 * time.Minute would set a budget
+	o.Configure = shrink
+	trained, err := cate.Train(ctx, data, run, o)
+	check(err)
+	fmt.Println("kept the", trained.Kept, "encoder, for", trained.Classes)
+	fmt.Printf("guessing gets %.0f%% of %d held-out videos\n", *trained.Commonest, trained.Test) // beside Top1
+
+	model, err := cate.Open(run, cate.Options{}) // which can now Predict
+	check(err)
+	defer model.Close()
+	// Output:
+	// kept the pretrained encoder, for [sideways vertical]
+	// guessing gets 50% of 2 held-out videos
+}
+
 func ExamplePretrain() {
 	run, err := os.MkdirTemp("", "run")
 	check(err)

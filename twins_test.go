@@ -13,6 +13,7 @@ import (
 	"cate/internal/evaluate"
 	"cate/internal/exchange"
 	"cate/internal/index"
+	"cate/internal/learn"
 	"cate/internal/prepare"
 	"cate/internal/pretrain"
 )
@@ -41,6 +42,7 @@ func TestPublicTypesHaveTheFieldsOfTheirTwins(t *testing.T) {
 		{Summary{}, dataset.Summary{}},
 		{Prepared{}, prepare.Counts{}},
 		{Trained{}, pretrain.Result{}},
+		{TrainedClassifier{}, learn.Result{}},
 		{Prediction{}, encoder.Prediction{}},
 		{Evaluation{}, evaluate.Result{}},
 		{Ablation{}, ablate.Table{}},

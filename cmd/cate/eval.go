@@ -101,7 +101,7 @@ func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {
 	if err != nil {
 		return err
 	}
-	if run, _ := rundir.ReadManifest(model); run != nil && o.work.IsFirst() {
+	if rundir.IsRun(model) && o.work.IsFirst() {
 		if err := result.Save(model); err != nil {
 			a.notify("the result is not kept for `cate report`: " + err.Error())
 		}

@@ -98,8 +98,9 @@ func (a *app) run(ctx context.Context, args []string) error {
 		Use:   "cate",
 		Short: "Learn a video encoder that understands time from unlabelled videos, and put it to use",
 		Example: `  cate demo
-  cate pretrain videos/ -o run
-  cate eval linear run videos/`,
+  cate train videos/ -o run --time 10m
+  cate predict run new-videos/ -o labels.csv
+  cate pretrain unlabelled/ -o encoder`,
 		Version: version, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			if a.world != nil && cmd.Annotations["spreads"] == "" {

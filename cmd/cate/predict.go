@@ -19,7 +19,7 @@ func predictCommand(a *app) *cobra.Command {
 		Use:   "predict MODEL DATA",
 		Short: "Label new videos with a saved classifier",
 		Long: `Give the likeliest labels of each video, and their probabilities, as CSV.
-MODEL is one that "cate eval linear" or "cate eval finetune" saved with -o.`,
+MODEL is a folder of "cate train", or one that "cate eval linear" or "cate eval finetune" saved with -o.`,
 		Example: `  cate predict classifier.safetensors new-videos/ -o labels.csv
   cate predict classifier.safetensors recording.mp4 --hop 0.5 --top 1`,
 		Args: cobra.ExactArgs(2), Annotations: spreads,

@@ -173,3 +173,21 @@ func (s *Set) withholdLeaks(identify func(Item) identity) {
 		}
 	}
 }
+
+// HoldOutWithin divides some of the set's items as a drawn holdout would: about a fifth of each class is held, in
+// whole groups and recordings that have no barred item, and every class keeps some.
+func (s *Set) HoldOutWithin(items []Item, barred func(Item) bool) (kept, held []Item) {
+	within := Set{Classes: s.Classes, Items: slices.Clone(items)}
+	for i := range within.Items {
+		within.Items[i].Split = Train
+	}
+	within.drawHoldout(barred)
+	for i, it := range items {
+		if within.Items[i].Split == Val {
+			held = append(held, it)
+		} else {
+			kept = append(kept, it)
+		}
+	}
+	return kept, held
+}

@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/encoder"
 	"cate/internal/loader"
+	"cate/internal/model"
+	"cate/internal/work"
 )
 
 // An Evaluator scores one model on one set. It scans and embeds each video once, however many tasks use it.
@@ -44,6 +47,12 @@ type Job struct {
 func New(m *encoder.Model, set *dataset.Set) *Evaluator {
 	opened := map[dataset.Options]*dataset.Set{set.Options(): set}
 	return &Evaluator{Model: m, Set: set, tables: map[view]*encoder.Table{}, opened: opened}
+}
+
+// Foresee returns an evaluator for a model that is yet to be trained. It has no weights, so it can only give Trials
+// and FinetuneSettings.
+func Foresee(s config.Settings, facts model.Facts, set *dataset.Set, w work.Options) *Evaluator {
+	return New(&encoder.Model{File: &model.File{Settings: s, Facts: facts}, Work: w}, set)
 }
 
 // Run carries out the named task. Where that trains, the same call again resumes.

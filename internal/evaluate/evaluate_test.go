@@ -337,7 +337,7 @@ func TestStoredEvaluationsHaveAVersion(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, all, again)
 	later := []byte(`{"version": 2, "top1": []}`)
-	require.NoError(t, os.WriteFile(filepath.Join(run, storedDir, "later.json"), later, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(run, StoredDir, "later.json"), later, 0o600))
 	_, err = Read(run)
 	require.ErrorIs(t, err, disk.ErrNewer)
 }

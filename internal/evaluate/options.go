@@ -46,6 +46,7 @@ type Options struct {
 	Compared   []model.Facts       // of all the models that must be scored on the same videos, this one among them
 	MostVideos int                 // on each side of a trial; 0 is all
 	Within     *dataset.Evaluation // the videos to learn from and score on, in place of the set's own split
+	OnModel    func(*model.File)   // is given the model with its classifier, by a task that Saves
 }
 
 // Check returns a usage error if the options do not suit the task.

@@ -45,6 +45,9 @@ func (j *Job) checkOutput() error { return j.onOutput(disk.Output.Check) }
 
 // save writes the model with its classifier, if there is an output.
 func (j *Job) save(f *model.File) error {
+	if j.OnModel != nil {
+		j.OnModel(f)
+	}
 	return j.onOutput(func(o disk.Output) error { return o.Write(f.Encode) })
 }
 
@@ -62,6 +65,8 @@ func (j *Job) outsideRuns(do func(disk.Output) error) error {
 	dir, name := filepath.Split(out.Path)
 	run, _ := rundir.ReadManifest(dir) // a damaged run is refused when it is opened
 	switch {
+	case name == model.FileName && rundir.HasPlan(dir):
+		return rundir.CheckNoPlan(dir)
 	case run == nil || name != model.FileName:
 		return do(out)
 	case run.Task == j.Task.Name && j.outputFolder() != "" && j.trains():

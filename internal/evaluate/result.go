@@ -52,6 +52,21 @@ type Result struct {
 	Confusion        [][]int   `json:"confusion,omitempty"`
 
 	Parts []Result `json:"parts,omitempty"`
+
+	right map[string]bool // by the path of each video that Score scored
+}
+
+// Against counts the videos that only this result has right, and those that only the other has.
+func (r *Result) Against(other *Result) (wins, losses int) {
+	for path, right := range r.right {
+		switch theirs, scored := other.right[path]; {
+		case scored && right && !theirs:
+			wins++
+		case theirs && !right:
+			losses++
+		}
+	}
+	return wins, losses
 }
 
 // Score fills in the figures of a classifier for the result's classes.
@@ -70,6 +85,10 @@ func (r *Result) Score(c measure.Classifier, test encoder.Examples) error {
 	r.setMetrics(m)
 	r.MeanClass, r.Commonest = &m.MeanClass, new(measure.CommonestShare(test.Labels))
 	r.Interval = new(measure.Interval(m.Right, test.Groups()))
+	r.right = map[string]bool{}
+	for i, it := range test.Items {
+		r.right[it.Path] = m.Right[i]
+	}
 	return nil
 }
 

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	storedDir     = "evaluations"
+	// StoredDir is the folder of a run that has its results.
+	StoredDir     = "evaluations"
 	storedVersion = 1
 )
 
@@ -36,12 +37,12 @@ func (r *Result) Save(run string) error {
 	}
 	kind := sha256.Sum256(about)
 	name := fmt.Sprintf("%s-%x.json", r.Task, kind[:4])
-	return disk.WriteBytes(filepath.Join(run, storedDir, name), append(text, '\n'))
+	return disk.WriteBytes(filepath.Join(run, StoredDir, name), append(text, '\n'))
 }
 
 // Read returns the results that were saved in a run folder, in the order of their tasks' names.
 func Read(run string) (all []Result, err error) {
-	entries, err := os.ReadDir(filepath.Join(run, storedDir))
+	entries, err := os.ReadDir(filepath.Join(run, StoredDir))
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
@@ -50,7 +51,7 @@ func Read(run string) (all []Result, err error) {
 			continue
 		}
 		var s stored
-		if err := disk.ReadVersioned(filepath.Join(run, storedDir, entry.Name()), storedVersion, &s); err != nil {
+		if err := disk.ReadVersioned(filepath.Join(run, StoredDir, entry.Name()), storedVersion, &s); err != nil {
 			return nil, err
 		}
 		all = append(all, s.Result)

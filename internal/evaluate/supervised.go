@@ -108,7 +108,7 @@ func (v supervised) train(ctx context.Context, j *Job, t *Trial, dir string) (*t
 	if v.tunes && t.Set.OfficialSplits > 1 { // the encoder will know this split's training videos
 		plan.Facts.Origin.Layout, plan.Facts.Origin.Split = t.Set.Layout, t.Set.Options().Split
 	}
-	plan.Settings, err = v.settings(j, *t, run.Request(j.Train), j.aspect(run))
+	plan.Settings, err = v.settings(j, *t, run.Request(j.Train), j.aspect(run.Begun))
 	if err == nil && !dataset.HasTwoClasses(t.Train) {
 		err = work.Usage(errors.New("a classifier needs training examples of at least two classes"))
 	}
@@ -124,10 +124,10 @@ func (v supervised) train(ctx context.Context, j *Job, t *Trial, dir string) (*t
 
 // aspect is that of the training crops. Outside the paper's protocol it is the frame's, so that the classifier can be
 // shown whole frames.
-func (j *Job) aspect(run *train.Run) config.Aspect {
+func (j *Job) aspect(begun *config.Settings) config.Aspect {
 	switch {
-	case run.Begun != nil:
-		return run.Begun.Aspect
+	case begun != nil:
+		return begun.Aspect
 	case j.view().reading.Central:
 		return j.Model.Settings.Aspect
 	}

@@ -45,7 +45,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", set.Source())
 	}
 	p := &pretrainer{Options: o, work: w, set: set, plan: train.Plan{Options: o.Train, NewTask: train.Pretraining}}
-	p.plan.Facts.Origin = model.Origin{Layout: set.Layout, Split: max(set.Asked.Split, 1), All: o.All}
+	p.plan.Facts.Origin = Origin(set, o.All)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	for _, custom := range o.Augmentations {
@@ -66,6 +66,11 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 		return nil, cause
 	}
 	return result, err
+}
+
+// Origin is that of an encoder which is pretrained on the set.
+func Origin(set *dataset.Set, all bool) model.Origin {
+	return model.Origin{Layout: set.Layout, Split: max(set.Asked.Split, 1), All: all}
 }
 
 // pretrainer is one call of Run.

@@ -28,6 +28,14 @@ type Options struct {
 	Classes   []string // for t-SNE; by default, the five with the most videos to score
 	MaxVideos int      // embedded from each of the training and the scored split; 0 is 10,000
 	KeepSeen  bool     // score videos that a run was trained on, too
+
+	Scored map[string]Scored // by folder, the runs that the caller has open, all on one set
+}
+
+// Scored is a run's model that is open, with the videos that it has embedded and its result in the linear task.
+type Scored struct {
+	*evaluate.Evaluator
+	Linear *evaluate.Result
 }
 
 const defaultMaxVideos = 10_000

@@ -29,10 +29,11 @@ type run struct {
 }
 
 func (r *reporter) readRun(dir string, part *page.Run) error {
-	run := run{Run: part, dir: dir, weights: rundir.NewestWeights(dir)}
+	records := rundir.Records(dir)
+	run := run{Run: part, dir: dir, weights: cmp.Or(rundir.NewestWeights(dir), rundir.NewestWeights(records))}
 	info, err := os.Stat(dir)
 	if err == nil && info.IsDir() {
-		run.manifest, err = rundir.ReadManifest(dir)
+		run.manifest, err = rundir.ReadManifest(records)
 	}
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (r *reporter) readRun(dir string, part *page.Run) error {
 		return fmt.Errorf("%s is not a run folder", dir)
 	}
 	run.addSettings()
-	metrics, err := rundir.ReadMetrics(dir)
+	metrics, err := rundir.ReadMetrics(records)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}

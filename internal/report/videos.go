@@ -56,6 +56,10 @@ func (r *reporter) compareRuns() error {
 }
 
 func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error {
+	if scored, ok := r.Scored[run.dir]; ok {
+		r.set = scored.Set
+		return r.addEvaluated(ctx, run, scored.Evaluator, first)
+	}
 	m, err := encoder.Open(run.weights, r.work)
 	if err != nil {
 		return err
@@ -66,7 +70,11 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 			return err
 		}
 	}
-	e := evaluate.New(m, r.set)
+	return r.addEvaluated(ctx, run, evaluate.New(m, r.set), first)
+}
+
+func (r *reporter) addEvaluated(ctx context.Context, run run, e *evaluate.Evaluator, first bool) error {
+	m := e.Model
 	trial, unscored, err := r.trial(ctx, e)
 	if err != nil {
 		return err
@@ -79,7 +87,7 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 		}
 	}
 	if run.manifest.Task == train.PretrainName {
-		if run.Pairs, err = viewPairs(ctx, m, trial.Train); err != nil {
+		if run.Pairs, err = viewPairs(ctx, m, run.manifest.Settings, trial.Train); err != nil {
 			return err
 		}
 	}
@@ -149,9 +157,11 @@ func (r *reporter) describe(t evaluate.Trial, unscored string) {
 
 // addScores also gives the read-out that they used.
 func (r *reporter) addScores(ctx context.Context, run run, e *evaluate.Evaluator) (readout string, err error) {
-	linear, err := e.Run(ctx, evaluate.Linear, r.scoring)
-	if err != nil {
-		return "", err
+	linear := r.Scored[run.dir].Linear
+	if linear == nil {
+		if linear, err = e.Run(ctx, evaluate.Linear, r.scoring); err != nil {
+			return "", err
+		}
 	}
 	retrieval, err := e.Run(ctx, evaluate.Retrieval, r.scoring)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"cate/internal/augment"
+	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/encoder"
 	"cate/internal/loader"
@@ -16,9 +17,10 @@ import (
 
 const pairsShown = 4
 
-// viewPairs draws pairs as the model's pretraining did, less any augmentations of the caller's own.
-func viewPairs(ctx context.Context, m *encoder.Model, items []dataset.Item) (shown []page.Pair, err error) {
-	s := m.Settings
+// viewPairs draws pairs as pretraining with the settings did, less any augmentations of the caller's own.
+func viewPairs(
+	ctx context.Context, m *encoder.Model, s config.Settings, items []dataset.Item,
+) (shown []page.Pair, err error) {
 	pipeline, _, err := augment.BuiltIn(s)
 	if err != nil {
 		return nil, err

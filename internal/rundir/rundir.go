@@ -94,6 +94,9 @@ func (f *Folder) Begin(m *Manifest, roster Roster) error {
 
 // checkNothingIsReplaced refuses a folder of the user's that has a file with one of a run's names.
 func (f *Folder) checkNothingIsReplaced() error {
+	if err := CheckNoPlan(f.Dir); err != nil {
+		return err
+	}
 	for _, name := range []string{model.FileName, metricsFile, rosterFile, checkpointsDir} {
 		if _, err := os.Stat(filepath.Join(f.Dir, name)); err == nil {
 			return fmt.Errorf("%s is not a run folder, but has a %s that a run would replace: choose another",

@@ -21,7 +21,7 @@ var layers = strings.Fields(`
 	rundir train
 	encoder
 	evaluate pretrain
-	page ablate report index exchange output bench demo doctor`)
+	page ablate report learn index exchange output bench demo doctor`)
 
 // layerOf gives the place of a folder of the module. The root and cmd/cate, the two fronts, come last.
 func layerOf(t *testing.T, folder string) int {
