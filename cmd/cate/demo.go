@@ -16,9 +16,9 @@ func demoCommand(a *app) *cobra.Command {
 	o := demoOptions{work: a.work()}
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Make a small video set, pretrain on it, evaluate, and write a report",
-		Long: `Make videos of eight actions that differ by direction alone, pretrain on them without their labels, and
-compare the encoder with an untrained one. It takes about three minutes on two cores.`,
+		Short: "Make a small video set, train a classifier on it, and write a report",
+		Long: `Make videos of eight actions that differ by order and direction, and label a few of them. Then run
+"cate train" on them, with pretraining and without, and compare the two. It takes a few minutes.`,
 		Example: `  cate demo
   cate demo -o /tmp/demo --steps 2000`,
 		Args: cobra.NoArgs,
@@ -37,8 +37,10 @@ type demoOptions struct {
 func (o *demoOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVarP(&o.dir, "output", "o", "demo", "the `folder` for videos, runs and report")
-	f.IntVar(&o.Steps, "steps", 700, "steps of pretraining")
-	f.IntVar(&o.PerClass, "videos", 40, "videos of each action, for training and again for validation")
+	f.IntVar(&o.Steps, "steps", demo.DefaultSteps, "steps of pretraining")
+	f.IntVar(&o.PerClass, "videos", demo.DefaultPerClass,
+		"videos of each action, for training and again for validation")
+	f.Uint64Var(&o.Seed, "seed", 0, "seed of training; the videos are the same with any")
 	addForceFlag(cmd, &o.work.Force)
 	addDeviceFlags(cmd, &o.work)
 }
@@ -48,10 +50,10 @@ func runDemo(ctx context.Context, a *app, o demoOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.print(r, fmt.Sprintf(`Top-1 accuracy of a linear classifier, on videos that neither encoder has seen:
-             from mean features   from the grid read-out
-  chance     %5.1f%%               %5.1f%%
-  untrained  %5.1f%%               %5.1f%%
-  trained    %5.1f%%               %5.1f%%
-The report is %s`, r.Chance, r.Chance, r.Untrained, r.UntrainedGrid, r.Trained, r.TrainedGrid, r.Report))
+	return a.print(r, fmt.Sprintf(`Top-1 accuracy on %d held-out videos, from %d training videos of which %d have labels:
+  chance               %5.1f%%
+  without pretraining  %5.1f%%
+  with pretraining     %5.1f%%
+The report is %s
+%s`, r.Test, r.Videos, r.Labelled, r.Chance, r.Untrained, r.Trained, r.Report, nextText(r.Model, r.Data)))
 }

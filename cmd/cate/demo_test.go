@@ -18,17 +18,18 @@ func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
 	page, err := os.ReadFile(first["report"].(string))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "anticlockwise")
-	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["trained_grid"]))
-	require.Contains(t, string(page), "(mean read-out): top-1")
+	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["trained"]))
+	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["untrained"]))
+	require.Equal(t, first["trained"], runJSON(t, "train", first["data"].(string), "-o", first["model"].(string))["top1"])
 	require.Equal(t, first, runJSON(t, args...))
 }
 
 func TestDemoSparesTheUsersFiles(t *testing.T) {
-	for _, name := range []string{"report.html", "generated/train/left/0000.mp4"} {
+	for _, name := range []string{"report.html", "labels.csv", "generated/train/right-then-up/0000.mp4"} {
 		dir := t.TempDir()
 		file := filepath.Join(dir, name)
 		require.NoError(t, disk.WriteBytes(file, []byte("mine")))
 		requireRefused(t, []string{"demo", "-o", dir, "--steps", "2", "--videos", "1"}, file)
-		require.NoDirExists(t, filepath.Join(dir, "untrained"))
+		require.NoDirExists(t, filepath.Join(dir, "no-pretraining"))
 	}
 }

@@ -69,9 +69,9 @@ func TestVideosLabelledAfterPretrainingAreNotScored(t *testing.T) {
 	run := pretrainTiny(t, dir)
 	require.EqualValues(t, 8, runJSON(t, "eval", "linear", run, dir)["test"])
 
-	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "left", "*"))
+	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "clockwise", "*"))
 	require.NoError(t, err)
-	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "left", "renamed.mp4")))
+	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "clockwise", "renamed.mp4")))
 	later := pretrainTiny(t, dir, "--init", run)
 	for _, model := range []string{run, later} {
 		result := runJSON(t, "eval", "linear", model, dir)

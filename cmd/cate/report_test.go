@@ -81,7 +81,7 @@ func TestReportScoresTheVideosThatEvalDoes(t *testing.T) {
 	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
 	require.NoError(t, demo.Write(t.Context(), dir, 2, nil))
 	run := pretrainTiny(t, dir)
-	for _, class := range []string{"left", "up", "inwards"} {
+	for _, class := range []string{"clockwise", "anticlockwise", "up-then-right"} {
 		trainedOn, err := filepath.Glob(filepath.Join(dir, "train", class, "*"))
 		require.NoError(t, err)
 		require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", class, "seen.mp4")))
@@ -102,9 +102,9 @@ func TestReportComparesRunsOnTheSameVideos(t *testing.T) {
 	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "report.html")
 	require.NoError(t, demo.Write(t.Context(), dir, 2, nil))
 	stranger, familiar := pretrainTiny(t, datasettest.Write(t, "folder")), pretrainTiny(t, dir)
-	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "left", "*"))
+	trainedOn, err := filepath.Glob(filepath.Join(dir, "train", "clockwise", "*"))
 	require.NoError(t, err)
-	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "left", "seen.mp4")))
+	require.NoError(t, os.Rename(trainedOn[0], filepath.Join(dir, "val", "clockwise", "seen.mp4")))
 	runJSON(t, "report", stranger, familiar, "-o", out, "--data", dir)
 	require.Contains(t, readText(t, out), "16 videos of its val split")
 	require.Contains(t, readText(t, out), "1 of the 17 videos to be scored are left out, because another encoder")

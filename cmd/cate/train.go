@@ -82,9 +82,13 @@ func trainedText(r *learn.Result, run, data string) string {
 		fmt.Fprintf(&text, "Note: %s.\n", note)
 	}
 	fmt.Fprintf(&text, "The report is %s\n", r.Report)
-	fmt.Fprintf(&text, "To label these videos, or others in their place:\n  cate predict %s %s -o predictions.csv",
-		argument(run), argument(data))
-	return text.String()
+	return text.String() + nextText(run, data)
+}
+
+// nextText gives the command that puts a classifier to use.
+func nextText(run, data string) string {
+	const format = "To label these videos, or others in their place:\n  cate predict %s %s -o predictions.csv"
+	return fmt.Sprintf(format, argument(run), argument(data))
 }
 
 // argument is a path as it is typed to a shell.

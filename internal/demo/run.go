@@ -1,96 +1,100 @@
-// The whole demo: make the videos, pretrain, compare with an untrained encoder, and write a report.
+// The whole demo: make the videos, train a classifier with pretraining and one without, and write a report.
 
 package demo
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 
 	"cate/internal/config"
 	"cate/internal/dataset"
-	"cate/internal/encoder"
-	"cate/internal/evaluate"
-	"cate/internal/pretrain"
+	"cate/internal/disk"
+	"cate/internal/learn"
 	"cate/internal/report"
 	"cate/internal/work"
 )
 
-// Options set the demo's size.
+// The demo's usual size.
+const (
+	DefaultSteps    = 300
+	DefaultPerClass = 40
+)
+
+// Options set the demo's size and seed.
 type Options struct {
-	Steps    int // of pretraining
-	PerClass int // videos of each action, for training and again for validation
+	Steps    int    // of pretraining
+	PerClass int    // videos of each action, for training and again for validation
+	Seed     uint64 // of training; the videos are the same with any
 }
 
-// Result has linear top-1 accuracies, in percent, and the path of the report.
+// Result has top-1 accuracies on the held-out videos, in percent, and the paths of what the demo made.
 type Result struct {
-	Chance        float64 `json:"chance"`
-	Untrained     float64 `json:"untrained"` // with the mean read-out
-	Trained       float64 `json:"trained"`
-	UntrainedGrid float64 `json:"untrained_grid"`
-	TrainedGrid   float64 `json:"trained_grid"`
-	Report        string  `json:"report"`
+	Chance    float64 `json:"chance"`
+	Untrained float64 `json:"untrained"` // of `cate train --no-pretrain`
+	Trained   float64 `json:"trained"`   // of `cate train`
+
+	Videos   int `json:"videos"`   // to train on
+	Labelled int `json:"labelled"` // of those
+	Test     int `json:"test"`     // held out
+
+	Data   string `json:"data"`  // the list
+	Model  string `json:"model"` // the folder of the classifier with pretraining
+	Report string `json:"report"`
 }
 
-const mostPerClass = 10_000
+const (
+	mostPerClass = 10_000
+	videosDir    = "generated"
+)
 
-// Run leaves the videos, both runs and the report in dir.
+// Run leaves the videos, their list, both runs and the report in dir.
 func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, error) {
-	if o.PerClass < 1 || o.PerClass > mostPerClass {
+	switch {
+	case o.PerClass < 1 || o.PerClass > mostPerClass:
 		return nil, work.Usagef("--videos must be at least 1 and at most %d, not %d", mostPerClass, o.PerClass)
+	case o.Steps < 1 || o.Steps > config.MostSteps:
+		return nil, work.Usagef("--steps must be at least 1 and at most %d, not %d", config.MostSteps, o.Steps)
 	}
-	s := config.Fast()
-	s.Stride, s.Steps = 2, o.Steps
-	if err := s.Check(); err != nil {
-		return nil, work.Usage(err)
+	r := &Result{
+		Chance: 100 / float64(len(actions)), Videos: o.PerClass * len(actions),
+		Data: filepath.Join(dir, "labels.csv"), Model: filepath.Join(dir, "run"), Report: filepath.Join(dir, "report.html"),
 	}
-	page := filepath.Join(dir, "report.html")
-	if err := report.Output(page, w).Check(); err != nil {
+	if err := disk.CheckTogether(report.Output(r.Report, w), output(r.Data, w)); err != nil {
 		return nil, err
 	}
-	videos := filepath.Join(dir, "generated")
-	if err := place(ctx, videos, o.PerClass, w); err != nil {
+	if err := place(ctx, filepath.Join(dir, videosDir), o.PerClass, w); err != nil {
 		return nil, err
 	}
-	set, err := dataset.Load(ctx, videos, dataset.LoadOptions{}, w)
+	if err := output(r.Data, w).Write(disk.Bytes(list(videosDir, o.PerClass))); err != nil {
+		return nil, err
+	}
+	set, err := dataset.Load(ctx, r.Data, dataset.LoadOptions{}, w)
 	if err != nil {
 		return nil, err
 	}
-	r := &Result{Chance: 100 / float64(len(set.Classes)), Report: page}
-	untrained, trained := filepath.Join(dir, "untrained"), filepath.Join(dir, "trained")
-	r.Untrained, r.UntrainedGrid, err = top1(ctx, set, untrained, pretrain.Untrained(s), w)
+	control := filepath.Join(dir, "no-pretraining")
+	untrained, err := learn.Run(ctx, set, control, o.learning(true), w)
 	if err != nil {
 		return nil, err
 	}
-	if r.Trained, r.TrainedGrid, err = top1(ctx, set, trained, s, w); err != nil {
+	trained, err := learn.Run(ctx, set, r.Model, o.learning(false), w)
+	if err != nil {
 		return nil, err
 	}
-	return r, report.Write(ctx, []string{untrained, trained}, r.Report, report.Options{
-		Title: "Eight actions that differ by direction alone",
-		Summary: "No single frame tells these actions apart. One encoder has random weights; " +
-			"the other was pretrained on the training videos, without their labels.",
+	r.Untrained, r.Trained, r.Labelled, r.Test = *untrained.Top1, *trained.Top1, trained.Train, trained.Test
+	return r, report.Write(ctx, []string{control, r.Model}, r.Report, report.Options{
+		Title: "Eight actions that differ by order and direction",
+		Summary: fmt.Sprintf("Both classifiers learnt from %d labels. One encoder has random weights; "+
+			"the other was pretrained on %d videos, without their labels.", r.Labelled, r.Videos),
 	}, w)
 }
 
-// top1 pretrains in the folder run, and scores a linear classifier with each read-out.
-func top1(
-	ctx context.Context, set *dataset.Set, run string, s config.Settings, w work.Options,
-) (mean, grid float64, err error) {
-	if _, err := pretrain.Run(ctx, set, run, pretrain.Options{Settings: &s}, w); err != nil {
-		return 0, 0, err
+func (o Options) learning(noPretrain bool) learn.Options {
+	options := learn.Options{Init: learn.NoInit, NoPretrain: noPretrain}
+	options.Train.Configure = func(s *config.Settings) error {
+		s.Steps, s.Epochs, s.Seed = o.Steps, 0, o.Seed
+		return nil
 	}
-	m, err := encoder.Open(run, w)
-	if err != nil {
-		return 0, 0, err
-	}
-	defer m.Close()
-	e := evaluate.New(m, set)
-	averaged, err := e.Run(ctx, evaluate.Linear, evaluate.Options{Readout: evaluate.Mean})
-	if err != nil {
-		return 0, 0, err
-	}
-	placed, err := e.Run(ctx, evaluate.Linear, evaluate.Options{})
-	if err != nil {
-		return 0, 0, err
-	}
-	return *averaged.Top1, *placed.Top1, averaged.Save(run) // the report works out the other for itself
+	return options
 }
