@@ -42,7 +42,7 @@ type Settings struct {
 
 	// Training.
 	Objective    string  // "contrastive"
-	Optimiser    string  // "lars", "nesterov", or "auto" for the task's own
+	Optimiser    string  // "lars", "nesterov", "adamw", or "auto" for the task's own
 	Epochs       int     // passes over the videos, unless Steps is set
 	Steps        int     // of the optimiser
 	Batch        int     // videos in a step
