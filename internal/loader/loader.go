@@ -5,6 +5,7 @@
 package loader
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -20,6 +21,7 @@ type Options struct {
 	Settings     config.Settings
 	Pipeline     *augment.Pipeline
 	Views        int // of each video: 2 or more for pretraining, 1 for supervised training
+	Anchors      int // the views that differences in τ are taken from; 0 is augment.Anchors(Views)
 	MicroBatches int // 0 is 1
 	Rank, Ranks  int // 0 ranks is 1
 	Workers      int // 0 is one for each core
@@ -155,13 +157,15 @@ func (l *Loader) samples(fromStep, toStep, depth int) iter.Seq[*sample] {
 	}
 }
 
+func (l *Loader) anchors() int { return cmp.Or(l.o.Anchors, augment.Anchors(l.o.Views)) }
+
 func (l *Loader) newBatch() *Batch {
 	n := l.o.Views * l.videos
 	width := l.o.Pipeline.Width()
 	size := l.o.Settings.ClipBytes()
 	return &Batch{
 		Tau:        make([]float32, n*width),
-		Delta:      make([]float32, n*augment.Anchors(l.o.Views)*width),
+		Delta:      make([]float32, n*l.anchors()*width),
 		Row:        make([]int32, n),
 		Label:      make([]int32, n),
 		pixels:     make([]byte, n*size),
@@ -191,7 +195,7 @@ func (l *Loader) load(d *decoder, s *sample) error {
 // fill draws the views of an instance, decodes them together, and writes them to the sample's places in its batch.
 func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem {
 	b, clip := s.batch, l.o.Settings.Clip
-	width, anchors := l.o.Pipeline.Width(), augment.Anchors(l.o.Views)
+	width, anchors := l.o.Pipeline.Width(), l.anchors()
 	targets := make([]target, l.o.Views)
 	for view := range targets {
 		targets[view].View = l.o.Pipeline.Draw(instance.Source, s.step, s.slot, view)

@@ -49,7 +49,7 @@ func (job *Job) Feed(s *Stepper, from int, onProblem func(dataset.Problem)) (*Fe
 	o := loader.Options{
 		Settings: job.Settings, Pipeline: job.Pipeline, Views: job.Task.Views, MicroBatches: s.micro,
 		Rank: job.Device.World.Rank(), Ranks: job.Device.World.Size(), Workers: job.Work.Workers, OnProblem: onProblem,
-		FullSize: job.fullSize,
+		FullSize: job.fullSize, Anchors: job.Task.anchors(),
 	}
 	if !job.Options.NoCache {
 		o.CacheBytes = job.Device.CacheBytes()
@@ -152,7 +152,7 @@ func (s *Stepper) RandomInput() (in Input, free func(), err error) {
 		b.Row = append(b.Row, int32(s.device.World.Rank()*n+i))
 		b.Tau = append(b.Tau, s.pipeline.Draw(source, 0, i, 0).Tau...)
 	}
-	b.Delta = slices.Repeat(b.Tau, augment.Anchors(s.task.Views))
+	b.Delta = slices.Repeat(b.Tau, s.task.anchors())
 	pixels := make([]byte, n/s.micro*c.ClipBytes())
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
 	clips, err := s.uploadClips(pixels, b.Tau, 0)

@@ -116,7 +116,7 @@ func stepGraph(t *testing.T, d *engine.Device, c config.Settings) (graphBuilder,
 	inputs := shapesOf(s.spec)
 	inputs["pixels"] = shapes.Make(dtypes.Uint8, n, c.Frames, c.Size, c.Size, 3)
 	inputs["tau"] = shapes.Make(dtypes.Float32, n, p.Width())
-	inputs["delta"] = shapes.Make(dtypes.Float32, n, augment.Anchors(c.Views)*p.Width())
+	inputs["delta"] = shapes.Make(dtypes.Float32, n, task.anchors()*p.Width())
 	inputs["row"] = shapes.Make(dtypes.Int32, n, 1)
 	inputs["label"] = shapes.Make(dtypes.Int32, n, 1)
 	return s.lossGraph, inputs

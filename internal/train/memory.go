@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 
-	"cate/internal/augment"
 	"cate/internal/engine"
 	"cate/internal/model"
 )
@@ -57,6 +56,9 @@ func (job *Job) offer() offer {
 	var state int64
 	for name, w := range spec {
 		copies := 2*(1+len(job.Task.optimiser(name).Slots)) + 1 // a weight and its slots, old and new; its gradient
+		if partOf(name) == Kept {
+			copies = 2
+		}
 		state += int64(4 * copies * w.Size())
 	}
 	host, _ := os.Hostname()
@@ -74,7 +76,7 @@ func (job *Job) checkWholeBatch() error {
 	if err != nil {
 		return err
 	}
-	tau := 4 * job.Pipeline.Width() * (1 + augment.Anchors(job.Task.Views))
+	tau := 4 * job.Pipeline.Width() * (1 + job.Task.anchors())
 	held := job.loadedBytes(s.ClipBytes()+tau) + 4*int64(spec.Parameters())
 	what := fmt.Sprintf("the weights and two batches of %d videos", s.Batch)
 	err = engine.CheckMemory(what, held, engine.HostMemory()*3/4)

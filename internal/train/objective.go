@@ -24,6 +24,8 @@ import (
 type Objective struct {
 	// Loss gives the scalar to minimise, and the scalars "loss" and "accuracy" for the log.
 	Loss func(s model.Scope, b Batch) (total *graph.Node, metrics engine.Nodes)
+	// Symmetric makes each of two views an anchor in Batch.Delta, as each of three or more always is.
+	Symmetric bool
 	// Masks draws random inputs for a step's whole batch.
 	Masks func(step int) tensor.Named
 	// Annotate adds to a step's metrics what follows from its loss.

@@ -59,7 +59,7 @@ func shareOfNoise(t *testing.T, s *Stepper, c config.Settings, world engine.Worl
 		for i := range c.Views * own {
 			view, slot := i/own, micro*c.NormGroup+world.Rank()*own+i%own
 			v := draw(slot, view)
-			for anchor := range augment.Anchors(c.Views) {
+			for anchor := range s.task.anchors() {
 				b.Delta = append(b.Delta, p.Delta(draw(slot, anchor), v)...)
 			}
 			b.Row = append(b.Row, int32(view*c.Batch+slot))

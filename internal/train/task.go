@@ -25,6 +25,14 @@ type Task struct {
 	optimiser func(weight string) Optimiser
 }
 
+// anchors is the number of views that differences in τ are taken from.
+func (t Task) anchors() int {
+	if t.Symmetric {
+		return t.Views
+	}
+	return augment.Anchors(t.Views)
+}
+
 // A TaskBuilder makes a task for a set with so many classes.
 type TaskBuilder func(s config.Settings, p *augment.Pipeline, classes int) (Task, error)
 
@@ -132,7 +140,7 @@ func (t Task) blankBatch(features *graph.Node, p *augment.Pipeline) Batch {
 	g, n := features.Graph(), features.Shape().Dim(0)
 	return Batch{
 		Features: features,
-		Delta:    graph.Zeros(g, shapes.Make(dtypes.Float32, n, augment.Anchors(t.Views)*p.Width())),
+		Delta:    graph.Zeros(g, shapes.Make(dtypes.Float32, n, t.anchors()*p.Width())),
 		Labels:   graph.Zeros(g, shapes.Make(dtypes.Int32, n)),
 	}
 }
