@@ -58,7 +58,8 @@ func TestANewEncoderTrainsEmbedsAndExports(t *testing.T) {
 func TestAnUnknownNameListsTheRegisteredOnes(t *testing.T) {
 	data := openData(t, datasettest.Write(t, "list"))
 	for setting, want := range map[string]string{
-		"architecture": "resnet, shallow", "objective": "contrastive, momentum", "optimiser": "adamw, lars, nesterov",
+		"architecture": "resnet, shallow", "objective": "byol, contrastive, momentum",
+		"optimiser": "adamw, lars, nesterov, rmsprop",
 	} {
 		o := tiny(func(s *cate.Settings) { require.NoError(t, s.Set(setting, "other")) })
 		_, err := cate.Pretrain(t.Context(), data, t.TempDir(), o)
