@@ -46,7 +46,7 @@ type Metrics struct {
 	Epoch          float64   `json:"epoch"`              // passes over the videos so far
 	Rate           float64   `json:"lr"`                 // the learning rate
 	Loss           float64   `json:"loss"`               // on this step's batch
-	Chance         float64   `json:"chance,omitempty"`   // the contrastive loss of a model that has learnt nothing
+	Chance         float64   `json:"chance,omitempty"`   // the pretraining loss of a model that has learnt nothing
 	Accuracy       float64   `json:"accuracy"`           // at finding the partner view, or the class
 	Information    *float64  `json:"mi_bound,omitempty"` // the nats that two views share at least
 	Spread         *float64  `json:"spread,omitempty"`   // of the features; 0 is collapse

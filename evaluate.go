@@ -109,7 +109,7 @@ type Equivariance struct {
 // Match is how well the head pairs up the views of a batch of videos.
 type Match struct {
 	Accuracy float64 `json:"accuracy"` // percent of views whose nearest neighbour is their partner
-	Loss     float64 `json:"loss"`     // InfoNCE, as in pretraining
+	Loss     float64 `json:"loss"`     // as in pretraining
 }
 
 // Save keeps the evaluation in a run folder, in place of any earlier one of the same kind on the same set.

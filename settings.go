@@ -41,7 +41,7 @@ type Settings struct {
 	Blur      float64   // the probability of Gaussian blur
 
 	// Training.
-	Objective    string  // "contrastive"
+	Objective    string  // "contrastive" or "byol"
 	Optimiser    string  // "lars", "nesterov", "adamw", or "auto" for the task's own
 	Epochs       int     // passes over the videos, unless Steps is set
 	Steps        int     // of the optimiser

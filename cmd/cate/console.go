@@ -110,8 +110,12 @@ func (c *console) describe(p work.Progress, d detail) string {
 		if m.Chance > 0 && d >= withChance {
 			text += fmt.Sprintf(" (chance %.2f)", m.Chance)
 		}
-		if m.Information != nil && m.Spread != nil && d == full {
-			text += fmt.Sprintf("  accuracy %.0f%%  MI bound %.2f  spread %.2f", m.Accuracy, *m.Information, *m.Spread)
+		if m.Spread != nil && d == full {
+			text += fmt.Sprintf("  accuracy %.0f%%", m.Accuracy)
+			if m.Information != nil {
+				text += fmt.Sprintf("  MI bound %.2f", *m.Information)
+			}
+			text += fmt.Sprintf("  spread %.2f", *m.Spread)
 		}
 		if m.ClipsPerSecond < 10 {
 			text += fmt.Sprintf("  %.2f clips/s", m.ClipsPerSecond)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"cate/internal/augment"
-	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/loader"
 	"cate/internal/measure"
@@ -82,7 +81,7 @@ func equivariance(ctx context.Context, j *Job, trials []Trial) ([]Result, error)
 	r.Classes, r.Unscored = nil, t.Unusable+test.failed
 	r.Equivariance = j.byTransformation(pipeline, readings)
 
-	hasHead := s.Objective == config.Contrastive && len(model.Part("head", j.Model.Weights)) > 0
+	hasHead := matchers[s.Objective] != nil && len(model.Part("head", j.Model.Weights)) > 0
 	if len(custom) > 0 {
 		j.Notef("the views lack the program's own augmentations (%s), so the head is not measured",
 			strings.Join(custom, ", "))

@@ -1,4 +1,4 @@
-// Does the head use what it is told? Its contrastive match with the true τ, against that with another pair's.
+// Does the head use what it is told? Its match with the true τ, against that with another pair's.
 
 package evaluate
 
@@ -9,18 +9,35 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 
 	"cate/internal/augment"
+	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/tensor"
+	"cate/internal/train"
 )
 
 // Match is how well the head pairs up the views of a batch of videos.
 type Match struct {
 	Accuracy float64 `json:"accuracy"` // percent of views whose nearest neighbour is their partner
-	Loss     float64 `json:"loss"`     // InfoNCE, as in pretraining
+	Loss     float64 `json:"loss"`     // as in pretraining
 }
 
 const matchBatch = 64
+
+// A matcher scores a head on the features of first views and then second views, and their differences in τ.
+type matcher func(
+	scope model.Scope, s config.Settings, e []augment.Encoding, features, delta *graph.Node,
+) (loss, accuracy *graph.Node)
+
+// matchers are by objective.
+var matchers = map[string]matcher{config.Contrastive: contrastViews, train.BYOL: train.PredictSecondViews}
+
+func contrastViews(
+	scope model.Scope, s config.Settings, e []augment.Encoding, features, delta *graph.Node,
+) (loss, accuracy *graph.Node) {
+	tokens := model.Tokens(scope, s.Head, e, delta, nil)
+	return model.InfoNCE(model.Project(scope, s.Head, features, tokens), s.Temperature)
+}
 
 // matchAll adds the head's matches to the transformations that it encodes.
 func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPair, r *Result) error {
@@ -38,8 +55,7 @@ func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPai
 	defer weights.Free()
 	head := d.Jit("the head", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		scope := model.NewScope(d.Ops, model.Frozen, in)
-		tokens := model.Tokens(scope, s.Head, p.Encodings(), in["delta"], nil)
-		loss, accuracy := model.InfoNCE(model.Project(scope, s.Head, in["features"], tokens), s.Temperature)
+		loss, accuracy := matchers[s.Objective](scope, s, p.Encodings(), in["features"], in["delta"])
 		return engine.Nodes{"loss": loss, "accuracy": accuracy}
 	})
 	defer head.Free()

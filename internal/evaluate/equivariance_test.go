@@ -60,6 +60,20 @@ func TestEquivarianceMeasuresEachTransformationWithoutLabels(t *testing.T) {
 	require.Equal(t, []Result{*e}, kept)
 }
 
+func TestEquivarianceMeasuresBYOLsPredictor(t *testing.T) {
+	f := newFixture(t, "list", model.Origin{})
+	f.dir = filepath.Join(f.dir, "videos")
+	run := t.TempDir()
+	f.pretrain(run, "{objective: byol, encode: [crop, time]}")
+	f.model = f.open(run)
+	e := f.evaluate("equivariance", Options{KeepSeen: true})
+	require.Len(t, e.Equivariance, 2)
+	for _, found := range e.Equivariance {
+		require.NotEqual(t, found.True.Loss, found.Shuffled.Loss, found.Name)
+		require.InDelta(t, 2, found.True.Loss, 2, "a squared distance between unit vectors")
+	}
+}
+
 func TestShufflingMovesOneTransformationWithinARound(t *testing.T) {
 	pair := func(round int, v float32) viewPair {
 		return viewPair{round: round, features: []float32{v, -v}, delta: []float32{10 * v, 100 * v}}

@@ -13,7 +13,7 @@ import (
 var measures = [...]struct{ title, unit, caption string }{
 	Loss: {"Loss", "loss",
 		"Lower is better. A run that stays on the line marked chance has learnt nothing."},
-	ContrastiveAccuracy: {"Contrastive accuracy", "%",
+	MatchingAccuracy: {"Matching accuracy", "%",
 		"How often a view picks out its partner from the batch. If it starts near 100, the task is too easy."},
 	MutualInformation: {"Mutual information", "nats",
 		"A lower bound on what one view tells of its partner. The batch's size caps it."},

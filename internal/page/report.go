@@ -54,11 +54,11 @@ type Measure int
 
 // The curves, in the order of the page.
 const (
-	Loss                Measure = iota
-	ContrastiveAccuracy         // percent
-	MutualInformation           // nats
-	Spread                      // of the normalised projections; 0 is collapse
-	OnlineProbe                 // percent
+	Loss              Measure = iota
+	MatchingAccuracy          // percent
+	MutualInformation         // nats
+	Spread                    // of the normalised projections; 0 is collapse
+	OnlineProbe               // percent
 	ClipsPerSecond
 	InputWait // percent of the time
 )

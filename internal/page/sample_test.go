@@ -65,13 +65,13 @@ func sampleRun(encode string, skill float64, classes, steps int) Run {
 	for step := 1; step <= steps; step++ {
 		learnt := skill*(1-math.Exp(-5*float64(step)/float64(steps))) + 0.02*rng.Float64()
 		for measure, value := range []float64{
-			Loss:                9.7 - 12*learnt,
-			ContrastiveAccuracy: 100 * learnt,
-			MutualInformation:   6 * learnt,
-			Spread:              0.4 + learnt/2,
-			OnlineProbe:         80 * learnt,
-			ClipsPerSecond:      400 + 30*rng.Float64(),
-			InputWait:           3 * rng.Float64(),
+			Loss:              9.7 - 12*learnt,
+			MatchingAccuracy:  100 * learnt,
+			MutualInformation: 6 * learnt,
+			Spread:            0.4 + learnt/2,
+			OnlineProbe:       80 * learnt,
+			ClipsPerSecond:    400 + 30*rng.Float64(),
+			InputWait:         3 * rng.Float64(),
 		} {
 			run.Curves[Measure(measure)] = append(run.Curves[Measure(measure)], Point{step, value})
 		}

@@ -75,7 +75,7 @@ func (run run) addCurves(metrics []work.Metrics) {
 			page.OnlineProbe: m.Probe, page.ClipsPerSecond: &m.ClipsPerSecond, page.InputWait: &m.InputWait,
 		}
 		if m.Chance > 0 { // otherwise the accuracy is a classifier's
-			values[page.ContrastiveAccuracy] = &m.Accuracy
+			values[page.MatchingAccuracy] = &m.Accuracy
 		}
 		for measure, value := range values {
 			if value != nil {

@@ -23,8 +23,11 @@ func writeEvent(w io.Writer, m work.Metrics) error {
 		"train/loss": m.Loss, "train/accuracy": m.Accuracy, "train/lr": m.Rate,
 		"speed/clips_per_second": m.ClipsPerSecond, "speed/input_wait": m.InputWait,
 	}
+	if m.Chance > 0 {
+		scalars["train/chance"] = m.Chance
+	}
 	if m.Information != nil {
-		scalars["train/chance"], scalars["train/mi_bound"] = m.Chance, *m.Information
+		scalars["train/mi_bound"] = *m.Information
 	}
 	if m.Spread != nil {
 		scalars["train/spread"] = *m.Spread

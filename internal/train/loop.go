@@ -80,6 +80,8 @@ func (l *loop) restore() (tensor.Named, error) {
 		// The weights may have learnt from videos that the job lacks: a parent model's, or some that have since gone.
 		l.Facts.Seen, l.Facts.Taught = l.Facts.Seen.And(checkpoint.Seen), l.Facts.Taught.And(checkpoint.Taught)
 		return checkpoint.Weights, nil
+	case l.Init != nil && l.Init.Settings.Objective != l.Settings.Objective: // its head learnt another job
+		return model.Part("encoder", l.Init.Weights), nil
 	case l.Init != nil:
 		return engine.Merge(model.Part("encoder", l.Init.Weights), model.Part("head", l.Init.Weights)), nil
 	}

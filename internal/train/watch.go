@@ -53,7 +53,9 @@ func (w *watch) observe(m work.Metrics) (warning string) {
 	w.latest = w.latest[1:]
 
 	guessing := 100 / float64(2*w.settings.Batch-1)
-	atChance := m.Chance > 0 && loss > nearChanceLoss*m.Chance && accuracy < nearChanceAccuracy*guessing
+	// BYOL's loss also falls when the targets grow alike, so a low one is no sign of learning.
+	lossShowsLearning := w.settings.Objective != BYOL && loss <= nearChanceLoss*m.Chance
+	atChance := m.Chance > 0 && !lossShowsLearning && accuracy < nearChanceAccuracy*guessing
 	switch {
 	case spread < collapsed:
 		const format = "the features have collapsed: at step %d every clip gives nearly the same ones (spread %.3f). %s"

@@ -11,7 +11,7 @@ type Metrics struct {
 	Epoch          float64   `json:"epoch"`
 	Rate           float64   `json:"lr"`
 	Loss           float64   `json:"loss"`
-	Chance         float64   `json:"chance,omitempty"` // the contrastive loss of a model that has learnt nothing
+	Chance         float64   `json:"chance,omitempty"` // the pretraining loss of a model that has learnt nothing
 	Accuracy       float64   `json:"accuracy"`         // at finding the partner view, or the class
 	Information    *float64  `json:"mi_bound,omitempty"`
 	Spread         *float64  `json:"spread,omitempty"` // of the features; 0 is collapse
