@@ -244,5 +244,7 @@ func TestBYOLIsStuckIfItGuessesWhateverItsLoss(t *testing.T) {
 	require.Empty(t, low.warnings(s, 431, 0.5))
 	s.Objective = BYOL
 	require.Len(t, low.warnings(s, 431, 0.5), 1)
-	require.Empty(t, learning.warnings(s, 431, 0.5))
+	s.Steps = 400
+	slow := curve{accuracy: [10]float64{3.5, 4, 4.1, 4.2, 4.8, 6.5, 6.6, 6.7, 7, 7.3}} // like a run on generated motion
+	require.Empty(t, slow.warnings(s, 431, 0.5))
 }

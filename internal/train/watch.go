@@ -71,7 +71,11 @@ func (w *watch) observe(m work.Metrics) (warning string) {
 
 // hasHadTime reports whether a run that can learn would have begun to. One at a rate of 0 is not meant to.
 func (w *watch) hasHadTime(m work.Metrics) bool {
-	return w.settings.LR > 0 && m.Step >= max(firstVerdict, min(m.Steps/2, 4*max(w.warmup, watchedSteps)))
+	enough := min(m.Steps/2, 4*max(w.warmup, watchedSteps))
+	if w.settings.Objective == BYOL { // its first targets are an untrained encoder's, so it starts slowly
+		enough += enough / 2
+	}
+	return w.settings.LR > 0 && m.Step >= max(firstVerdict, enough)
 }
 
 func (w *watch) againstCollapse() (changes []string) {
