@@ -175,7 +175,8 @@ func TestTheMomentumCopyFollowsAlongACosine(t *testing.T) {
 	require.Equal(t, followed, engine.Under(Kept+".", fresh), "it starts as the encoder and the projector")
 
 	s, before := pretrainer(t, g.device, c, weights), weights
-	for step, momentum := range map[int]float32{0: 0.9, 100: 0.9146447, 200: 0.95, 400: 1} {
+	for quarter, momentum := range []float32{0.9, 0.9146447, 0.95, 0.9853553, 1} {
+		step := quarter * c.Steps / 4
 		in := shareOfNoise(t, s, c, engine.Alone{})
 		in.Step = step
 		_, after, velocities := takeStep(t, s, in, 1)
