@@ -43,7 +43,11 @@ func (job *Job) videosThatFit() (int, error) {
 		sharing[theirs.Device]++
 		least = min(least, theirs.Bytes/sharing[theirs.Device])
 	}
-	return int(max(least, 0) / cost.TrainingBytes(job.Device.DType) / int64(job.Task.Views)), nil
+	perClip := cost.TrainingBytes(job.Device.DType)
+	if job.Task.Targets != nil { // a second pass keeps nothing for a gradient, but has buffers of its own
+		perClip += perClip / 4
+	}
+	return int(max(least, 0) / perClip / int64(job.Task.Views)), nil
 }
 
 // cpuOverhead is the measured memory of the weights' copies on a CPU, with those that wait for Go's collector, over
