@@ -53,7 +53,9 @@ func (w *watch) observe(m work.Metrics) (warning string) {
 	w.latest = w.latest[1:]
 
 	guessing := 100 / float64(2*w.settings.Batch-1)
-	atChance := m.Chance > 0 && loss > nearChanceLoss*m.Chance && accuracy < nearChanceAccuracy*guessing
+	// BYOL's loss also falls when the targets grow alike, so a low one is no sign of learning.
+	lossShowsLearning := w.settings.Objective != BYOL && loss <= nearChanceLoss*m.Chance
+	atChance := m.Chance > 0 && !lossShowsLearning && accuracy < nearChanceAccuracy*guessing
 	switch {
 	case spread < collapsed:
 		const format = "the features have collapsed: at step %d every clip gives nearly the same ones (spread %.3f). %s"
@@ -69,7 +71,11 @@ func (w *watch) observe(m work.Metrics) (warning string) {
 
 // hasHadTime reports whether a run that can learn would have begun to. One at a rate of 0 is not meant to.
 func (w *watch) hasHadTime(m work.Metrics) bool {
-	return w.settings.LR > 0 && m.Step >= max(firstVerdict, min(m.Steps/2, 4*max(w.warmup, watchedSteps)))
+	enough := min(m.Steps/2, 4*max(w.warmup, watchedSteps))
+	if w.settings.Objective == BYOL { // its first targets are an untrained encoder's, so it starts slowly
+		enough += enough / 2
+	}
+	return w.settings.LR > 0 && m.Step >= max(firstVerdict, enough)
 }
 
 func (w *watch) againstCollapse() (changes []string) {
