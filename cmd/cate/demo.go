@@ -50,7 +50,7 @@ func runDemo(ctx context.Context, a *app, o demoOptions) error {
 	if err != nil {
 		return err
 	}
-	return a.print(r, fmt.Sprintf(`Top-1 accuracy on %d held-out videos, from %d training videos of which %d have labels:
+	return a.print(r, fmt.Sprintf(`Top-1 accuracy on %d held-out videos, from %d videos with %d labels:
   chance               %5.1f%%
   without pretraining  %5.1f%%
   with pretraining     %5.1f%%

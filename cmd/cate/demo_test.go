@@ -18,9 +18,10 @@ func TestDemoEndsWithAReportAndRepeats(t *testing.T) {
 	page, err := os.ReadFile(first["report"].(string))
 	require.NoError(t, err)
 	require.Contains(t, string(page), "anticlockwise")
-	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["trained"]))
-	require.Contains(t, string(page), fmt.Sprintf("<td>%.1f (", first["untrained"]))
-	require.Equal(t, first["trained"], runJSON(t, "train", first["data"].(string), "-o", first["model"].(string))["top1"])
+	require.Contains(t, string(page), fmt.Sprintf(">%.1f (", first["trained"]))
+	require.Contains(t, string(page), fmt.Sprintf(">%.1f (", first["untrained"]))
+	trained := runJSON(t, "train", first["data"].(string), "-o", first["model"].(string))
+	require.Equal(t, first["trained"], trained["top1"])
 	require.Equal(t, first, runJSON(t, args...))
 }
 

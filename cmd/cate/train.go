@@ -21,9 +21,9 @@ func trainCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train DATA -o RUN",
 		Short: "Make a classifier from videos, some of which have labels",
-		Long: `Pretrain on the training videos of DATA, labelled or not, and fine-tune if that clearly pays on some that are
-set aside. Then fit a classifier, and score it once on the held-out videos. RUN gets a report, and is a MODEL
-for every other command.
+		Long: `Pretrain on the training videos of DATA, labelled or not, and fine-tune if that clearly pays on some
+that are set aside. Then fit a classifier, and score it once on the held-out videos. RUN gets a report, and is a
+MODEL for every other command.
 
 The same command again resumes. After more videos are labelled, it keeps the pretraining.
 The settings are those of pretraining, and seldom need changing.`,
@@ -76,7 +76,8 @@ func runTrain(ctx context.Context, a *app, o trainOptions, args []string) error 
 func trainedText(r *learn.Result, run, data string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "On %d held-out videos: %s.\n", r.Test, figuresText(&r.Result))
-	fmt.Fprintf(&text, "Learnt %d classes from %d labelled videos.%s\n", len(r.Classes), r.Train, skippedText(r.Skipped))
+	fmt.Fprintf(&text, "Learnt %d classes from %d labelled videos.", len(r.Classes), r.Train)
+	fmt.Fprintln(&text, skippedText(r.Skipped))
 	fmt.Fprintln(&text, r.Verdict())
 	for _, note := range r.Notes {
 		fmt.Fprintf(&text, "Note: %s.\n", note)

@@ -58,7 +58,8 @@ func Run(ctx context.Context, dir string, o Options, w work.Options) (*Result, e
 	}
 	r := &Result{
 		Chance: 100 / float64(len(actions)), Videos: o.PerClass * len(actions),
-		Data: filepath.Join(dir, "labels.csv"), Model: filepath.Join(dir, "run"), Report: filepath.Join(dir, "report.html"),
+		Data: filepath.Join(dir, "labels.csv"), Model: filepath.Join(dir, "run"),
+		Report: filepath.Join(dir, "report.html"),
 	}
 	if err := disk.CheckTogether(report.Output(r.Report, w), output(r.Data, w)); err != nil {
 		return nil, err

@@ -43,7 +43,8 @@ func (p pace) seconds(w workload, pretrainSteps, finetuneSteps int) float64 {
 	report := videos(reportedVideos) + p.fitting(w.labelled+w.heldOut)
 	total := p.open + videos(w.labelled+w.heldOut) + fit + report
 	if pretrainSteps > 0 {
-		total += p.pretrain.start + videos(min(w.videos, pretrainSteps*w.batch)) + float64(pretrainSteps)*p.pretrain.step
+		decoded := min(w.videos, pretrainSteps*w.batch)
+		total += p.pretrain.start + videos(decoded) + float64(pretrainSteps)*p.pretrain.step
 	}
 	if finetuneSteps > 0 {
 		total += p.finetune.start + videos(w.labelled) + float64(finetuneSteps)*p.finetune.step
@@ -66,7 +67,8 @@ func (p pace) share(w workload, seconds float64) (pretrainSteps, finetuneSteps i
 		pretrainSteps = greatest(w.least, w.most, func(n int) float64 { return p.seconds(w, n, w.finetuneSteps(n)) })
 		finetuneSteps = w.finetuneSteps(pretrainSteps)
 	}
-	if finetuneSteps < fewestFinetune || 2*pretrainSteps < alone || p.seconds(w, pretrainSteps, finetuneSteps) > seconds {
+	fits := p.seconds(w, pretrainSteps, finetuneSteps) <= seconds
+	if !fits || finetuneSteps < fewestFinetune || 2*pretrainSteps < alone {
 		return alone, 0
 	}
 	return pretrainSteps, finetuneSteps

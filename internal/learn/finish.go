@@ -93,7 +93,8 @@ func (l *learner) finish(ctx context.Context, kept *evaluate.Evaluator, classifi
 		return err
 	}
 	l.work.Say("writing the report")
-	o := report.Options{Summary: r.Verdict(), Scored: map[string]report.Scored{l.dir: {Evaluator: kept, Linear: &r.Result}}}
+	scored := report.Scored{Evaluator: kept, Linear: &r.Result}
+	o := report.Options{Summary: r.Verdict(), Scored: map[string]report.Scored{l.dir: scored}}
 	if err := report.Write(ctx, []string{l.dir}, r.Report, o, l.work.Quietly()); err != nil {
 		return err
 	}

@@ -157,7 +157,10 @@ func (l *learner) carryOut(ctx context.Context) (*Result, error) {
 
 	r := &Result{Kept: Pretrained, PretrainSteps: l.plan.PretrainSteps}
 	if l.NoPretrain {
-		r.Kept, r.PretrainSteps = Untrained, 0
+		r.PretrainSteps = 0
+		if l.plan.Init == "" {
+			r.Kept = Untrained
+		}
 	}
 	kept, err := l.choose(ctx, evaluate.New(first, l.set), r)
 	if err != nil {

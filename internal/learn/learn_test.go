@@ -241,7 +241,9 @@ func TestTheControlKeepsTheWeightsThatItStartsWith(t *testing.T) {
 	o := tiny("seed: 1")
 	o.Init, o.NoPretrain = parent, true
 	r := run(t, set, dir, o)
-	require.Equal(t, []any{Untrained, 0}, []any{r.Kept, r.PretrainSteps})
+	require.Equal(t, []any{Pretrained, 0}, []any{r.Kept, r.PretrainSteps})
+	o.Init = NoInit
+	require.Equal(t, Untrained, run(t, set, t.TempDir(), o).Kept)
 	was, err := model.Load(parent)
 	require.NoError(t, err)
 	is, err := model.Load(dir)
