@@ -16,10 +16,10 @@ type Settings struct {
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
 
 	// The encoder.
-	Architecture string    // "resnet"
-	Width        int       // channels of the stem
+	Architecture string    // "resnet" or "two-stream"
+	Width        int       // the unit of its channels; in a ResNet, those of the stem
 	Blocks       []int     // in each of the four stages
-	Temporal     bool      // convolve over time in the last two stages
+	Temporal     bool      // convolve over time
 	Mean, Std    []float64 // RGB in [0, 1] has Mean subtracted, and is divided by Std
 	Motion       float64   // the share of the frame before that is then subtracted from each frame
 
@@ -51,6 +51,7 @@ type Settings struct {
 	WarmupEpochs int     // 0 is a tenth of the run
 	WeightDecay  float64 // on matrices and kernels
 	Temperature  float64 // of the contrastive loss
+	Decorrelate  float64 // the weight of a penalty on the encoder's channels for varying together
 	Seed         uint64  // of every random draw
 }
 

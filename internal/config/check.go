@@ -75,6 +75,7 @@ func (s Settings) outOfRange() map[string]error {
 		"lr":            within(0, 1e30, s.LR),
 		"warmup-epochs": within(0, 1e9, s.WarmupEpochs),
 		"weight-decay":  within(0, 1, s.WeightDecay),
+		"decorrelate":   within(0, 1000, s.Decorrelate),
 		"temperature":   within(1e-3, 100, s.Temperature),
 	}
 	if faults["crop-area"] == nil && s.CropArea[0] > s.CropArea[1] {

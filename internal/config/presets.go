@@ -1,4 +1,4 @@
-// The presets: the paper's recipes, and two for small sets.
+// The presets: the paper's recipes, and three for small sets.
 
 package config
 
@@ -7,20 +7,24 @@ import (
 	"strings"
 )
 
-// ResNet and Contrastive name the paper's encoder and objective. Auto leaves a choice to cate.
+// ResNet and Contrastive name the paper's encoder and objective, and TwoStream the encoder for small sets. Auto leaves a
+// choice to cate.
 const (
 	ResNet      = "resnet"
+	TwoStream   = "two-stream"
 	Contrastive = "contrastive"
 	Auto        = "auto"
 )
 
 // Presets lists the names that Preset knows.
-var Presets = []string{"fast", "small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
+var Presets = []string{"flow", "fast", "small", "ssv1", "ssv2", "kinetics", "clevr", "dsprites"}
 
 // Preset returns the named settings.
 func Preset(name string) (Settings, error) {
 	s := paper()
 	switch name {
+	case "flow":
+		s = Flow()
 	case "fast":
 		s = Fast()
 	case "small":
@@ -114,5 +118,26 @@ func Fast() Settings {
 	s.Jitter = 1
 	s.Steps = 1200
 	s.Batch = 16
+	return s
+}
+
+// Flow is the default for small sets of videos. docs/method.md gives the reason for each change from Fast.
+func Flow() Settings {
+	s := Fast()
+	s.Frames = 17
+	s.Stride = 2
+	s.Architecture = TwoStream
+	s.Motion = 0
+	s.Hidden = 64
+	s.Layers = 1
+	s.Out = 64
+	s.CropArea = []float64{0.25, 1}
+	s.Jitter = 0
+	s.Optimiser = "adamw"
+	s.Steps = 600
+	s.LR = 1
+	s.WeightDecay = 5e-5
+	s.Temperature = 0.2
+	s.Decorrelate = 0.5
 	return s
 }

@@ -55,10 +55,10 @@ const (
 type Encoder struct {
 	Architecture string `yaml:"architecture,omitempty" help:"the encoder's network"`
 
-	Width int `yaml:"width" help:"channels of the encoder's stem; the ResNet's features are 32 times as wide"`
+	Width int `yaml:"width" help:"unit of the encoder's channels: a resnet has 32 times as many features, two-stream 12"`
 
 	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
-	Temporal bool      `yaml:"temporal"    help:"convolve over time in the last two stages (false: a 2D ResNet)"`
+	Temporal bool      `yaml:"temporal"    help:"convolve over time (false: a 2D network)"`
 	Mean     []float64 `yaml:"mean,flow"   help:"subtracted from RGB in [0, 1]"`
 	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
 
@@ -99,7 +99,7 @@ func (k HeadKind) HasMLP() bool { return k == MLP || k == TransformerMLP }
 
 // Augmentation says how views of one video differ.
 type Augmentation struct {
-	Views int `yaml:"views" help:"views of each video; with more than 2, every ordered pair of them is contrasted"`
+	Views int `yaml:"views" help:"views of each video; with more than 2, every ordered pair of them is used"`
 
 	TimeShift bool      `yaml:"time-shift"     help:"draw each view's start on its own (false: plain SimCLR)"`
 	CropArea  []float64 `yaml:"crop-area,flow" help:"least and greatest share of the frame in a crop"`
@@ -124,5 +124,6 @@ type Training struct {
 	WarmupEpochs int     `yaml:"warmup-epochs" help:"epochs of linear warm-up (0: a tenth of the run)"`
 	WeightDecay  float64 `yaml:"weight-decay"  help:"weight decay on matrices and kernels"`
 	Temperature  float64 `yaml:"temperature"   help:"temperature of the contrastive loss"`
+	Decorrelate  float64 `yaml:"decorrelate,omitempty" help:"penalty on the encoder's channels for varying together"`
 	Seed         uint64  `yaml:"seed"          help:"seed of every random draw"`
 }

@@ -19,8 +19,11 @@ type Architecture struct {
 	// must treat all clips alike, and mix them only through batch norm.
 	Maps func(s Scope, e config.Encoder, clips Map) []Map
 
-	// Features is the number of channels in the last map.
+	// Features is the number of channels in the last map, or in the last of each stream together.
 	Features func(e config.Encoder) int
+
+	// Float32 keeps the clips in that type, for a network that starts with small differences between pixels.
+	Float32 bool
 }
 
 var architectures = registry.New[Architecture]("architecture")

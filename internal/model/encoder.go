@@ -22,8 +22,38 @@ func Unit(pixels *graph.Node) *graph.Node {
 
 // Encode is f: clips [N, T, H, W, 3], float32 in [0, 1], to float32 features [N, Features(e)].
 func Encode(s Scope, e config.Encoder, clips *graph.Node) *graph.Node {
-	stages := Maps(s, e, clips)
-	return stages[len(stages)-1].Mean()
+	return FeaturesOf(Maps(s, e, clips))
+}
+
+// FeaturesOf averages the last stage of each stream over space and time, and joins them.
+func FeaturesOf(stages []Map) *graph.Node {
+	var means []*graph.Node
+	for _, m := range lastStages(stages) {
+		means = append(means, m.Mean())
+	}
+	return graph.Concatenate(means, 1)
+}
+
+func lastStages(stages []Map) (last []Map) {
+	for i, m := range stages {
+		if i == len(stages)-1 || stages[i+1].Stream != m.Stream {
+			last = append(last, m)
+		}
+	}
+	return last
+}
+
+// Streams gives how many of the features each of the encoder's streams makes.
+func Streams(settings config.Settings) (widths []int, err error) {
+	_, err = Declare(func(s Scope, zeros func(...int) *graph.Node) *graph.Node {
+		s.Norm = Frozen
+		stages := Maps(s, settings.Encoder, zeros(ClipDims(settings.Clip, 1)...))
+		for _, m := range lastStages(stages) {
+			widths = append(widths, m.Channels())
+		}
+		return FeaturesOf(stages)
+	})
+	return widths, err
 }
 
 // Maps is Encode before the averaging: it gives the output of each stage. Like any graph function, it reports a fault
@@ -35,8 +65,15 @@ func Maps(s Scope, e config.Encoder, clips *graph.Node) []Map {
 	}
 	clips = normaliseInput(e, clips)
 	clips = stressMotion(clips, e.Motion)
-	stages := a.Maps(s.In("encoder"), e, MapOf(graph.ConvertDType(clips, s.DType)))
-	if len(stages) == 0 || stages[len(stages)-1].Channels() != a.Features(e) {
+	if !a.Float32 {
+		clips = graph.ConvertDType(clips, s.DType)
+	}
+	stages := a.Maps(s.In("encoder"), e, MapOf(clips))
+	width := 0
+	for _, m := range lastStages(stages) {
+		width += m.Channels()
+	}
+	if width != a.Features(e) {
 		panic(fmt.Errorf("the architecture %q must end in a map of %d channels, its features", a.Name, a.Features(e)))
 	}
 	return stages
@@ -78,11 +115,16 @@ func stressMotion(clips *graph.Node, share float64) *graph.Node {
 	if share == 0 {
 		return clips
 	}
-	t := clips.Shape().Dim(1)
-	n := MotionFrames(t)
-	later := graph.SliceAxis(clips, 1, graph.AxisRange(t-n, t))
-	earlier := graph.SliceAxis(clips, 1, graph.AxisRange(0, n))
+	earlier, later := successive(clips)
 	return graph.Sub(later, graph.MulScalar(earlier, share))
+}
+
+// successive gives the frames of x [N, T, ...] but the last, and but the first. A single frame follows itself.
+func successive(x *graph.Node) (earlier, later *graph.Node) {
+	t := x.Shape().Dim(1)
+	n := MotionFrames(t)
+	later = graph.SliceAxis(x, 1, graph.AxisRange(t-n, t))
+	return graph.SliceAxis(x, 1, graph.AxisRange(0, n)), later
 }
 
 // MotionFrames is how many frames are left of a clip once motion is applied: all but the first, and at least one.

@@ -143,6 +143,7 @@ func (f *File) check() error {
 			return fmt.Errorf("a read-out cannot have %d windows and %d ticks", r.Windows, r.Ticks)
 		}
 		width = grids.PerVideo()
+		spec["classifier.centre"], spec["classifier.gain"] = Weight{Dims: []int{width}}, Weight{Dims: []int{width}}
 	}
 	if n := len(f.Classes); n > 0 {
 		spec["classifier.weight"] = Weight{Dims: []int{n, width}}

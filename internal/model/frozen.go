@@ -60,7 +60,7 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	}
 	forms := &frozenForms{
 		weights: weights, grids: grids,
-		features: form("encoder", func(stages []Map) *graph.Node { return stages[len(stages)-1].Mean() }),
+		features: form("encoder", FeaturesOf),
 		pool:     form("pooling encoder", pool),
 		sign:     form("signing encoder", func(stages []Map) *graph.Node { return grids.Sign(pool(stages)) }),
 		sum: d.Jit("description", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {

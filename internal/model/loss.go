@@ -75,6 +75,21 @@ func Spread(features *graph.Node) *graph.Node {
 	return graph.Sqrt(graph.ReduceAllSum(graph.ReduceVariance(unitRows(features), 0)))
 }
 
+// Redundancy is the sum over stages of how much a channel repeats the others: the sum of its squared correlations with
+// them, on average. Telling a few hundred videos apart takes few channels, and the rest otherwise come to copy those.
+func Redundancy(s Scope, stages []Map) *graph.Node {
+	g := stages[0].Rows.Graph()
+	sum := graph.ScalarZero(g, dtypes.Float32)
+	for _, m := range stages {
+		_, covariance, _ := s.covarianceOf(m.Rows)
+		own := engine.Float32(graph.Diagonal(g, m.Channels()))
+		precision := graph.Reciprocal(graph.AddScalar(graph.ReduceSum(graph.Mul(covariance, own), 0), 1e-3))
+		squares := graph.Mul(graph.Mul(graph.Square(covariance), row(precision)), graph.ExpandAxes(precision, 1))
+		sum = graph.Add(sum, graph.DivScalar(graph.ReduceAllSum(graph.Mul(squares, graph.OneMinus(own))), m.Channels()))
+	}
+	return sum
+}
+
 func unitRows(x *graph.Node) *graph.Node {
 	squaredLength := graph.ReduceAndKeep(graph.Square(x), graph.ReduceSum, 1)
 	return graph.Mul(x, graph.Rsqrt(graph.MaxScalar(squaredLength, 1e-24)))

@@ -13,6 +13,7 @@ import (
 type Map struct {
 	Rows       *graph.Node // [N·T·H·W, C]
 	N, T, H, W int
+	Stream     int // of a stage's output, from 0, if the encoder has several side by side
 }
 
 // MapOf holds x [N, T, H, W, C] as a map.

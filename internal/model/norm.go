@@ -89,11 +89,16 @@ func (s Scope) momentsOf(z *graph.Node) moments {
 // momentsOfProduct measures x·w without computing it, for x [M, in] and w [in, out]: with μ and Σ the mean and
 // covariance of x, they are μw and diag(wᵀΣw). The wide product is then made once, already normalised.
 func (s Scope) momentsOfProduct(x, w *graph.Node) moments {
-	mean, point, offset := s.centre(x)
-	gram, count := s.average(engine.Gram(x, point), x)
-	covariance := graph.Sub(gram, graph.Mul(graph.ExpandAxes(offset, 1), row(offset)))
+	mean, covariance, count := s.covarianceOf(x)
 	variance := graph.ReduceSum(graph.Mul(w, engine.MatMul(covariance, w)), 0)
 	return moments{graph.ReduceSum(graph.Mul(w, graph.ExpandAxes(mean, 1)), 0), variance, count}
+}
+
+// covarianceOf measures x [M, C]: its mean [C] and its covariance [C, C], over count rows.
+func (s Scope) covarianceOf(x *graph.Node) (mean, covariance *graph.Node, count int) {
+	mean, point, offset := s.centre(x)
+	gram, count := s.average(engine.Gram(x, point), x)
+	return mean, graph.Sub(gram, graph.Mul(graph.ExpandAxes(offset, 1), row(offset))), count
 }
 
 // apply maps x [M, C], in float32 whatever type x is kept in.

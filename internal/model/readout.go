@@ -1,6 +1,7 @@
 // A read-out that keeps where and when. The encoder's features average its last stage over space and time, and so
-// cannot tell a swipe to the left from one to the right. A description keeps every stage, on a coarse grid of places,
-// for the whole video and for successive parts of it. docs/formats.md specifies it, since stored classifiers take it.
+// lose most of what it knows. A description keeps every stage: on a coarse grid of places, for the whole video and for
+// successive parts of it; and, wherever it happens, which channels fire together. docs/formats.md specifies it, since
+// stored classifiers take it.
 
 package model
 
@@ -28,13 +29,16 @@ type Readout struct {
 }
 
 // A Grid is the shape of one stage of one clip, after pooling.
-type Grid struct{ Frames, Side, Channels int }
+type Grid struct {
+	Frames, Side, Channels int
+	Stream, Stage          int // both from 0; each stream counts its own stages
+}
 
 // PerFrame is how many numbers a grid has for each frame.
 func (g Grid) PerFrame() int { return g.Side * g.Side * g.Channels }
 
 func gridOf(m Map) Grid {
-	g := Grid{Frames: m.T, Side: mostSide, Channels: m.Channels()}
+	g := Grid{Frames: m.T, Side: mostSide, Channels: m.Channels(), Stream: m.Stream}
 	for g.Side > 1 && (m.H%g.Side != 0 || m.W%g.Side != 0 || g.PerFrame() > mostPerFrame) {
 		g.Side--
 	}
@@ -58,7 +62,7 @@ func GridsOf(settings config.Settings) (grids Grids, err error) {
 // PerClip is the length of a clip's row from Pool.
 func (gs Grids) PerClip() (n int) {
 	for _, g := range gs {
-		n += g.Frames * g.PerFrame()
+		n += g.Frames*g.PerFrame() + g.Pairs()
 	}
 	return n
 }
@@ -66,22 +70,27 @@ func (gs Grids) PerClip() (n int) {
 // PerVideo is the length of a description.
 func (gs Grids) PerVideo() (n int) {
 	for _, g := range gs {
-		n += (1 + Parts) * g.PerFrame()
+		n += (1+Parts)*g.PerFrame() + g.Pairs()
 	}
 	return n
 }
 
-// Pool averages each stage over the cells of its grid, and joins them all: float32 [N, PerClip].
+// Pool gives, for each stage, its means over the cells of its grid and its mean products: float32 [N, PerClip].
 func Pool(stages []Map) (*graph.Node, Grids) {
-	rows, grids := make([]*graph.Node, len(stages)), make(Grids, len(stages))
+	var rows []*graph.Node
+	grids := make(Grids, len(stages))
 	for i, m := range stages {
 		g := gridOf(m)
+		if i > 0 && grids[i-1].Stream == g.Stream {
+			g.Stage = grids[i-1].Stage + 1
+		}
 		cells := engine.Float32(m.Rows)
+		products := g.products(graph.Reshape(cells, m.N, -1, g.Channels))
 		if m.H > g.Side || m.W > g.Side {
 			cells = graph.ReduceMean(graph.Reshape(cells, m.N*m.T*g.Side, m.H/g.Side, m.W*g.Channels), 1)
 			cells = graph.ReduceMean(graph.Reshape(cells, -1, m.W/g.Side, g.Channels), 1)
 		}
-		rows[i], grids[i] = graph.Reshape(cells, m.N, -1), g
+		rows, grids[i] = append(rows, graph.Reshape(cells, m.N, -1), products), g
 	}
 	return graph.Concatenate(rows, 1), grids
 }
@@ -89,24 +98,36 @@ func Pool(stages []Map) (*graph.Node, Grids) {
 // Describe turns the pooled windows [V·K, PerClip] of V videos into descriptions [V, PerVideo]. spans [K, 2] has where
 // each of a video's K windows starts and ends, in fractions of its length; past 1, a window has looped.
 //
-// For each stage, a description has the whole video's mean, and then how each part differs from that. Square roots
-// keep a burst of motion from outweighing the rest.
+// For each stage, a description has the whole video's mean, how each part differs from that, and the pairs. Square
+// roots keep a burst of motion from outweighing the rest.
 func (gs Grids) Describe(pooled, spans *graph.Node) *graph.Node {
-	return graph.Concatenate(gs.blocks(pooled, spans, Parts), 1)
+	var all []*graph.Node
+	for _, b := range gs.blocks(pooled, spans, Parts) {
+		all = append(all, b.whole, b.changes, b.pairs)
+	}
+	return graph.Concatenate(all, 1)
 }
 
-// blocks gives two for each stage: the means [V, PerFrame] and the changes [V, parts·PerFrame].
-func (gs Grids) blocks(pooled, spans *graph.Node, parts int) (blocks []*graph.Node) {
-	videos := pooled.Shape().Dim(0) / spans.Shape().Dim(0)
-	first := 0
+// stageBlocks are [V, PerFrame], [V, parts·PerFrame] and [V, Pairs].
+type stageBlocks struct{ whole, changes, pairs *graph.Node }
+
+func (gs Grids) blocks(pooled, spans *graph.Node, parts int) (blocks []stageBlocks) {
+	videos, first := pooled.Shape().Dim(0)/spans.Shape().Dim(0), 0
+	// next takes a stage's next columns, as so many frames of a window, to their means [V, 1+parts, width].
+	next := func(frames, width, parts int) *graph.Node {
+		columns := graph.SliceAxis(pooled, 1, graph.AxisRange(first, first+frames*width))
+		first += frames * width
+		return graph.Einsum("vtf,pt->vpf", graph.Reshape(columns, videos, -1, width), partWeights(spans, frames, parts))
+	}
+	whole := func(means *graph.Node) *graph.Node { return graph.SliceAxis(means, 1, graph.AxisRange(0, 1)) }
+	flat := func(x *graph.Node) *graph.Node { return graph.Reshape(x, videos, -1) }
 	for _, g := range gs {
-		end := first + g.Frames*g.PerFrame()
-		frames := graph.Reshape(graph.SliceAxis(pooled, 1, graph.AxisRange(first, end)), videos, -1, g.PerFrame())
-		means := signedRoot(graph.Einsum("vtf,pt->vpf", frames, partWeights(spans, g.Frames, parts))) // [V, 1+parts, F]
-		whole := graph.SliceAxis(means, 1, graph.AxisRange(0, 1))
-		changes := graph.Sub(graph.SliceAxis(means, 1, graph.AxisRangeToEnd(1)), whole)
-		blocks = append(blocks, graph.Reshape(whole, videos, -1), graph.Reshape(changes, videos, -1))
-		first = end
+		means := next(g.Frames, g.PerFrame(), parts)
+		products := next(1, g.Pairs(), 1)
+		roots := signedRoot(means)
+		changes := graph.Sub(graph.SliceAxis(roots, 1, graph.AxisRangeToEnd(1)), whole(roots))
+		pairs := g.pairsBlock(flat(whole(products)), flat(whole(means)))
+		blocks = append(blocks, stageBlocks{flat(whole(roots)), flat(changes), pairs})
 	}
 	return blocks
 }

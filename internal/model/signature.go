@@ -16,8 +16,10 @@ const (
 	SignatureWidth = 1024
 	// signatureParts are few, so that two windows still match when one starts a little later.
 	signatureParts = 3
-	// wholeLength is that of a stage's mean beside its changes. Much of it is common to all windows.
-	wholeLength = 1.25
+	// These are the lengths of a stage's mean and of its pairs, beside its changes. Much of both is common to all windows.
+	wholeLength, pairsLength = 1.25, 1
+	// A stage and a stream count for these shares of the one before.
+	stageShare, streamShare = 0.5, 0.2
 	// leastChange is the share of the mean's length below which changes are taken for noise, and fade.
 	leastChange = 0.1
 )
@@ -29,12 +31,14 @@ func (gs Grids) Sign(pooled *graph.Node) *graph.Node {
 	scaled := func(x, squares *graph.Node, length float64) *graph.Node {
 		return graph.Mul(x, graph.MulScalar(graph.Rsqrt(graph.AddScalar(squares, 1e-20)), length))
 	}
-	blocks := gs.blocks(pooled, graph.Const(g, [][]float32{{0, 1}}), signatureParts)
-	for stage := range gs {
-		whole, changes, share := blocks[2*stage], blocks[2*stage+1], math.Pow(0.5, float64(stage)/2)
-		floor := graph.MulScalar(squares(whole), leastChange*leastChange)
-		blocks[2*stage] = scaled(whole, squares(whole), share*wholeLength)
-		blocks[2*stage+1] = scaled(changes, graph.Add(squares(changes), floor), share)
+	var blocks []*graph.Node
+	for i, b := range gs.blocks(pooled, graph.Const(g, [][]float32{{0, 1}}), signatureParts) {
+		share := math.Sqrt(math.Pow(stageShare, float64(gs[i].Stage)) * math.Pow(streamShare, float64(gs[i].Stream)))
+		floor := graph.MulScalar(squares(b.whole), leastChange*leastChange)
+		blocks = append(blocks,
+			scaled(b.whole, squares(b.whole), share*wholeLength),
+			scaled(b.changes, graph.Add(squares(b.changes), floor), share),
+			graph.MulScalar(b.pairs, share*pairsLength))
 	}
 	// Adding up columns under random signs keeps inner products, but for a little noise.
 	all := graph.Concatenate(blocks, 1)

@@ -130,7 +130,7 @@ func (p *pretrainer) request(run *train.Run, items []dataset.Item) config.Reques
 		return r
 	}
 	var reason string
-	r.Default, reason = Suggest(items, p.device.GPU)
+	r.Default, reason = Suggest(items, p.device.GPU, r.Init)
 	p.work.Sayf("starting from %s", reason)
 	if r.Init != nil {
 		p.work.Sayf("the clip and the encoder, with its motion of %v, are those of %s", r.Init.Motion, p.Init)

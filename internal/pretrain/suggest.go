@@ -4,7 +4,6 @@ package pretrain
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"cate/internal/config"
@@ -14,10 +13,9 @@ import (
 
 const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
 
-// Suggest picks settings for pretraining on items, and says why.
-func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) {
-	s = config.Fast()
-	clip := s.Clip
+// Suggest picks settings for pretraining on items, and says why. init has those of a model to start from, or is nil.
+func Suggest(items []dataset.Item, gpu bool, init *config.Settings) (s config.Settings, reason string) {
+	clip := config.Fast().Clip
 	clip.FPS = loader.DefaultFPS(items)
 	instances := loader.Instances(items, clip)
 	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
@@ -41,15 +39,21 @@ func Suggest(items []dataset.Item, gpu bool) (s config.Settings, reason string) 
 		s.Steps = stepsFor(150*n, s.Batch, gpu)
 		return s, fmt.Sprintf("the preset small in 2D, for %d images", n)
 	}
-	epochs := 45
-	if gpu { // which has time for more pixels and more passes
-		s.Size, epochs = 64, 150
+	const adjusted = "the preset %s, adjusted to suit %d videos or parts of long ones, of about %d frames"
+	if init != nil && init.Architecture != config.TwoStream { // whose weights the rate of flow would wipe out
+		s = config.Fast()
+		s.Steps = stepsFor(45*n, s.Batch, gpu)
+		return s, fmt.Sprintf(adjusted, "fast", n, ticks)
 	}
-	s.Steps = stepsFor(epochs*n, s.Batch, gpu)
-	// A clip spans about half of a typical video, so that two views can differ in time.
-	s.Stride = min(max(int(math.Round(float64(ticks)/float64(2*s.Frames))), 1), s.Stride)
-	const adjusted = "the preset fast, adjusted to suit %d videos or parts of long ones, of about %d frames"
-	return s, fmt.Sprintf(adjusted, n, ticks)
+	s = config.Flow()
+	s.Steps = stepsFor(20*n, s.Batch, gpu)
+	// Flow is best measured over about a twelfth of a second. A clip leaves room for two views to differ in time.
+	room := ticks * 4 / 5
+	if clip.FPS > 0 && clip.FPS < 18 || room < (s.Frames-1)*s.Stride {
+		s.Stride = 1
+	}
+	s.Frames = min(s.Frames, max(room|1, 2))
+	return s, fmt.Sprintf(adjusted, "flow", n, ticks)
 }
 
 // stepsFor gives a round number of steps in which to draw so many videos: enough to learn from a handful, and no more

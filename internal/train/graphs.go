@@ -53,13 +53,19 @@ func (s *Stepper) isLearnt(weight string) bool {
 type encoded struct {
 	clips      *graph.Node // augmented
 	features   *graph.Node
+	penalty    *graph.Node // on its stages, or nil
 	statistics engine.Nodes
 }
 
 func (s *Stepper) encode(in engine.Nodes) encoded {
 	scope := model.NewScope(s.device.Ops, s.task.Norm, in)
 	clips := s.pipeline.Paint(model.Unit(in["pixels"]), in["tau"])
-	return encoded{clips, model.Encode(scope, s.settings.Encoder, clips), scope.Statistics}
+	stages := model.Maps(scope, s.settings.Encoder, clips)
+	e := encoded{clips: clips, features: model.FeaturesOf(stages), statistics: scope.Statistics}
+	if weight := s.settings.Decorrelate; weight > 0 {
+		e.penalty = graph.MulScalar(model.Redundancy(scope, stages), weight/float64(s.micro*s.device.World.Size()))
+	}
+	return e
 }
 
 func (s *Stepper) targets(in engine.Nodes, clips *graph.Node) *graph.Node {
@@ -134,7 +140,11 @@ func (s *Stepper) backwardGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 // encoderTerms gives one micro-batch's terms of the encoder's sums.
 func (s *Stepper) encoderTerms(in engine.Nodes, e encoded, gradient *graph.Node) engine.Nodes {
 	weights := s.learnt(in, func(name string) bool { return partOf(name) == "encoder" })
-	terms := gradientsOf(graph.ReduceAllSum(graph.Mul(e.features, graph.StopGradient(gradient))), weights)
+	total := graph.ReduceAllSum(graph.Mul(e.features, graph.StopGradient(gradient)))
+	if e.penalty != nil {
+		total = graph.Add(total, e.penalty)
+	}
+	terms := gradientsOf(total, weights)
 	for name, measured := range e.statistics {
 		terms[name] = graph.DivScalar(measured, s.micro)
 	}

@@ -58,9 +58,14 @@ func Pretraining(s config.Settings, p *augment.Pipeline, classes int) (Task, err
 	if err != nil {
 		return Task{}, err
 	}
+	streams, err := model.Streams(s)
+	if err != nil {
+		return Task{}, err
+	}
+	objective := monitored(byStream(build(s, p), streams), classes)
 	ofProbe := nesterov(s.WeightDecay, probeRate/float64(model.Features(s.Encoder)))
 	return Task{
-		Name: PretrainName, Views: s.Views, Norm: model.Global, Objective: monitored(build(s, p), classes),
+		Name: PretrainName, Views: s.Views, Norm: model.Global, Objective: objective,
 		optimiser: func(weight string) Optimiser {
 			if partOf(weight) == probePart {
 				return ofProbe
