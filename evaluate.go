@@ -86,8 +86,14 @@ type Evaluation struct {
 
 // Fit is what cross-validation within the training videos chose for a classifier.
 type Fit struct {
-	Depth   float64 `json:"depth"`   // each stage of the encoder counts this many times as much as the one before
-	Change  float64 `json:"change"`  // how much changes over time count beside the video's mean, from 0 to 1
+	Depth  float64 `json:"depth"`  // each stage of the encoder counts this many times as much as the one before
+	Stream float64 `json:"stream"` // and its stream for appearance, beside that for motion
+
+	// The shares, from 0 to 1, of the video's mean, of its changes over time, and of which channels fire together.
+	Whole  float64 `json:"whole"`
+	Change float64 `json:"change"`
+	Pairs  float64 `json:"pairs"`
+
 	Penalty float64 `json:"penalty"` // on the weights
 	// Validated is the top-1 that this choice had there. It is nil if there were too few groups to choose by.
 	Validated *float64 `json:"validated,omitempty"`

@@ -66,12 +66,15 @@ func (m *Model) describe(windows []Window, s loader.Stretch) ([]float32, error) 
 // Blocks say which columns of a description hold what. They are nil unless the model is Describing.
 func (m *Model) Blocks() (blocks []measure.Block) {
 	first := 0
-	for stage, g := range m.Frozen.Grids {
-		middle, end := first+g.PerFrame(), first+(1+model.Parts)*g.PerFrame()
-		blocks = append(blocks,
-			measure.Block{First: first, End: middle, Stage: stage},
-			measure.Block{First: middle, End: end, Stage: stage, Change: true})
-		first = end
+	for _, g := range m.Frozen.Grids {
+		for kind, width := range []int{
+			measure.Whole: g.PerFrame(), measure.Change: model.Parts * g.PerFrame(), measure.Pairs: g.Pairs(),
+		} {
+			blocks = append(blocks, measure.Block{
+				First: first, End: first + width, Stream: g.Stream, Stage: g.Stage, Kind: measure.Kind(kind),
+			})
+			first += width
+		}
 	}
 	return blocks
 }

@@ -95,10 +95,16 @@ func (m *Model) likeliest(probabilities []float32, top int) []Guess {
 // model gives it when Classifying.
 func (m *Model) Classifier() measure.Classifier {
 	weight := m.Weights["classifier.weight"]
-	return measure.Classifier{
+	c := measure.Classifier{
 		Weight: measure.Matrix{Rows: weight.Dims[0], Cols: weight.Dims[1], Data: weight.Data},
 		Bias:   m.Weights["classifier.bias"].Data,
 	}
+	if m.Readout != nil {
+		c.Standard = &measure.Standard{
+			Centre: m.Weights["classifier.centre"].Data, Gain: m.Weights["classifier.gain"].Data,
+		}
+	}
+	return c
 }
 
 // WithClassifier is the file of this model's encoder under a new classifier.
@@ -107,5 +113,9 @@ func (m *Model) WithClassifier(c measure.Classifier, facts model.Facts) *model.F
 		"classifier.weight": {Dims: []int{c.Weight.Rows, c.Weight.Cols}, Data: c.Weight.Data},
 		"classifier.bias":   {Dims: []int{len(c.Bias)}, Data: c.Bias},
 	})
+	if s := c.Standard; s != nil {
+		weights["classifier.centre"] = tensor.Tensor{Dims: []int{len(s.Centre)}, Data: s.Centre}
+		weights["classifier.gain"] = tensor.Tensor{Dims: []int{len(s.Gain)}, Data: s.Gain}
+	}
 	return &model.File{Settings: m.Settings, Weights: weights, Facts: facts}
 }

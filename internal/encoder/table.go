@@ -87,12 +87,25 @@ func Comparable(queries, gallery Examples) (Examples, Examples) {
 	return queries, gallery
 }
 
-// Pooled gives the examples' mean features, or, of descriptions, the last stage's mean over the video.
+// Pooled gives the examples' mean features, or, of descriptions, the mean over the video of the first stream's last
+// stage.
 func (x Examples) Pooled() measure.Matrix {
-	if x.Blocks == nil {
-		return x.Matrix
+	last := measure.Block{End: x.Cols}
+	for _, b := range x.Blocks {
+		if b.Stream == 0 && b.Kind == measure.Whole {
+			last = b
+		}
 	}
-	return x.Columns(x.Blocks[len(x.Blocks)-2])
+	return x.Columns(last)
+}
+
+// Described gives descriptions as a classifier is fitted to them. taught has the videos whose labels the encoder knows.
+func (x Examples) Described(taught dataset.Seen) measure.Described {
+	d := measure.Described{Matrix: x.Matrix, Blocks: x.Blocks, Labels: x.Labels, Groups: x.Groups()}
+	for _, it := range x.Items {
+		d.Taught = append(d.Taught, taught.Has(it))
+	}
+	return d
 }
 
 // Examples gives those of the items that have a row.

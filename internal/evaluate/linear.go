@@ -55,8 +55,7 @@ func (j *Job) fitAndScore(
 	} else {
 		progress(0, 1)
 		r.Fit = &measure.Choice{}
-		c, *r.Fit, err = measure.FitDescribed(ctx, device,
-			train.Matrix, train.Blocks, train.Labels, train.Groups(), classes)
+		c, *r.Fit, err = measure.FitDescribed(ctx, device, train.Described(j.Model.Taught), classes)
 		progress(1, 1)
 	}
 	if err != nil {

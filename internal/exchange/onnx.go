@@ -13,6 +13,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/engine"
 	"cate/internal/loader"
+	"cate/internal/measure"
 	"cate/internal/model"
 	"cate/internal/onnx"
 	"cate/internal/work"
@@ -70,7 +71,7 @@ func predict(f *model.File, in engine.Nodes, video bool) engine.Nodes {
 	scope := model.NewScope(engine.Ops{DType: dtypes.Float32, World: engine.Alone{}}, model.Frozen, in)
 	clips := graph.TransposeAllAxes(in["clips"], 0, 2, 3, 4, 1)
 	stages := model.Maps(scope, f.Settings.Encoder, clips)
-	features := stages[len(stages)-1].Mean()
+	features := model.FeaturesOf(stages)
 	if len(f.Classes) == 0 {
 		return engine.Nodes{"features": features}
 	}
@@ -82,11 +83,22 @@ func predict(f *model.File, in engine.Nodes, video bool) engine.Nodes {
 			spans = graph.Const(clips.Graph(), [][]float32{{0, 1}})
 		}
 		pooled, grids := model.Pool(stages)
-		rows = grids.Describe(pooled, spans)
+		probabilities := classifyDescribed(scope.In("classifier"), grids.Describe(pooled, spans), len(f.Classes))
+		return engine.Nodes{"features": features, "probabilities": probabilities}
 	case video: // a count that follows N cannot be a constant
 		count := graph.ReduceSum(graph.AddScalar(graph.MulScalar(features, 0), 1), 0)
 		rows = graph.Reshape(graph.Div(graph.ReduceSum(features, 0), count), 1, -1)
 	}
 	logits := model.Classify(scope.In("classifier"), rows, len(f.Classes))
 	return engine.Nodes{"features": features, "probabilities": graph.Softmax(logits, 1)}
+}
+
+// classifyDescribed is the graph of [measure.Classifier.Probabilities] for descriptions.
+func classifyDescribed(s model.Scope, x *graph.Node, classes int) *graph.Node {
+	row := func(name string) *graph.Node { return graph.ExpandAxes(s.Param(name, nil, x.Shape().Dim(1)), 0) }
+	x = graph.Mul(graph.Sub(x, row("centre")), row("gain"))
+	x = graph.Mul(x, graph.Rsqrt(graph.MaxScalar(graph.ReduceAndKeep(graph.Square(x), graph.ReduceSum, 1), 1)))
+	logits := model.Classify(s, x, classes)
+	known := graph.MaxScalar(graph.Sigmoid(graph.ReduceAndKeep(logits, graph.ReduceMax, 1)), measure.LeastKnown)
+	return graph.Add(graph.Mul(known, graph.Softmax(logits, 1)), graph.DivScalar(graph.OneMinus(known), classes))
 }

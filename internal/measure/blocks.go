@@ -10,33 +10,45 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// A Block is some columns of a description: one stage's mean over the video, or its changes over time.
+// A Kind says what a block holds of its stage.
+type Kind int
+
+// The kinds of block.
+const (
+	Whole  Kind = iota // the mean over the video, by place
+	Change             // how its parts differ from that
+	Pairs              // which channels fire together
+)
+
+// A Block is some columns of a description.
 type Block struct {
-	First, End int
-	Stage      int // from 0
-	Change     bool
+	First, End    int
+	Stream, Stage int // from 0
+	Kind          Kind
 }
 
 // A Mix says how much of the variance each block gets.
 type Mix struct {
 	Depth  float64 `json:"depth"`  // each stage's share is this many times that of the one before
-	Change float64 `json:"change"` // the share of the changes over time, from 0 to 1
+	Stream float64 `json:"stream"` // and likewise each stream's
+
+	// The shares of the kinds.
+	Whole  float64 `json:"whole"`
+	Change float64 `json:"change"`
+	Pairs  float64 `json:"pairs"`
 }
 
 // Similarity is the mix by which videos are compared when there are no labels to choose one.
-var Similarity = Mix{Depth: 0.5, Change: 0.85}
+var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.35, Pairs: 0.55}
 
 // shares sum to 1.
 func (m Mix) shares(blocks []Block) []float64 {
-	shares, sum := make([]float64, len(blocks)), 0.0
+	shares := make([]float64, len(blocks))
 	for i, b := range blocks {
-		shares[i] = math.Pow(m.Depth, float64(b.Stage)) * (1 - m.Change)
-		if b.Change {
-			shares[i] = math.Pow(m.Depth, float64(b.Stage)) * m.Change
-		}
-		sum += shares[i]
+		ofKind := [...]float64{Whole: m.Whole, Change: m.Change, Pairs: m.Pairs}[b.Kind]
+		shares[i] = ofKind * math.Pow(m.Depth, float64(b.Stage)) * math.Pow(m.Stream, float64(b.Stream))
 	}
-	floats.Scale(1/sum, shares)
+	floats.Scale(1/floats.Sum(shares), shares)
 	return shares
 }
 
@@ -51,7 +63,7 @@ const (
 // blockScaler standardises x, and then brings each block as a whole to a variance of 1, or less if it hardly varies.
 func blockScaler(x Matrix, blocks []Block) scaler {
 	s := newScaler(x)
-	stageVariance := map[int]float64{}
+	ofWhole := 0.0 // which comes before its stage's changes
 	for _, b := range blocks {
 		gains := s.gain[b.First:b.End]
 		variances := make([]float64, len(gains))
@@ -61,8 +73,12 @@ func blockScaler(x Matrix, blocks []Block) scaler {
 			}
 		}
 		mean, total := stat.Mean(variances, nil), 0.0
-		if !b.Change {
-			stageVariance[b.Stage] = mean
+		least := 0.0
+		switch b.Kind {
+		case Whole:
+			ofWhole = mean
+		case Change:
+			least = quietChange * ofWhole
 		}
 		if mean == 0 {
 			continue
@@ -71,7 +87,7 @@ func blockScaler(x Matrix, blocks []Block) scaler {
 			gains[j] = 1 / math.Sqrt(v+quietColumn*mean)
 			total += v * gains[j] * gains[j]
 		}
-		floats.Scale(math.Sqrt(mean/max(mean, quietChange*stageVariance[b.Stage])/total), gains)
+		floats.Scale(math.Sqrt(mean/max(mean, least)/total), gains)
 	}
 	return s
 }

@@ -12,7 +12,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/stat"
 
 	"cate/internal/work"
 )
@@ -24,18 +23,34 @@ type Choice struct {
 	// Validated is the top-1 that it had in cross-validation. It is nil if there were too few groups to choose by.
 	Validated *float64 `json:"validated,omitempty"`
 
-	sharpness float64 // turns scores into logits
+	calibration
 }
 
 var (
-	// unchosen came within about 5 points of the best choice on the training splits of three unlike sets.
-	// Its sharpness is a guess, which gives a score of 1 among ten classes a probability of 0.997.
-	unchosen = Choice{Mix: Mix{Depth: 1, Change: 0.75}, Penalty: 0.3, sharpness: 8}
+	// unchosen came within 2 points of the best choice on the training splits of three unlike sets.
+	unchosen = Choice{Mix: Similarity, Penalty: 0.1, calibration: uncalibrated}
 
-	depths    = []float64{1, 0.125, 0.5, 2, 8}
-	changes   = []float64{0.75, 0, 0.25, 1}
-	penalties = []float64{0.01, 0.03, 0.1, 1, 3}
+	// alternatives are tried in turn, each on the best choice so far.
+	alternatives = []func(Choice) []Choice{
+		varying(func(c *Choice, v float64) { c.Stream = v }, 0.03, 3, 50),
+		varying(func(c *Choice, v [3]float64) { c.Whole, c.Change, c.Pairs = v[0], v[1], v[2] },
+			[3]float64{0.02, 0.96, 0.02}, [3]float64{0.1, 0.65, 0.25}, [3]float64{0.05, 0.1, 0.85},
+			[3]float64{0.4, 0.02, 0.58}, [3]float64{0.96, 0.02, 0.02}),
+		varying(func(c *Choice, v float64) { c.Depth = v }, 0.125, 0.5, 4, 16),
+		varying(func(c *Choice, v float64) { c.Penalty = v }, 0.01, 0.03, 0.3, 1, 3),
+	}
 )
+
+// varying gives a choice with each of the values set in turn.
+func varying[V any](set func(*Choice, V), values ...V) func(Choice) []Choice {
+	return func(c Choice) (all []Choice) {
+		for _, v := range values {
+			set(&c, v)
+			all = append(all, c)
+		}
+		return all
+	}
+}
 
 // mostValidated is how many examples a choice is made on. The time grows with its cube.
 const mostValidated = 600
@@ -47,6 +62,7 @@ type validation struct {
 	targets *mat.Dense   // [N, classes]
 	labels  []int
 	groups  [][]int
+	judged  []int // the examples whose errors count
 }
 
 // validatedRows takes about the same share of every class, spread evenly over its groups, but leaves a rare class
@@ -95,20 +111,31 @@ func validatedRows(labels []int, groups []string) []int {
 	return kept
 }
 
-// newValidation takes rows that a blockScaler has been applied to.
-func newValidation(
-	ctx context.Context, w *workspace, x Matrix, blocks []Block, labels []int, groups []string, classes int,
-) (*validation, error) {
-	v := &validation{blocks: blocks, labels: labels, targets: dense(oneHot(labels, classes))}
+// newValidation takes examples that a blockScaler has been applied to.
+func newValidation(ctx context.Context, w *workspace, x Described, classes int) (*validation, error) {
+	v := &validation{blocks: x.Blocks, labels: x.Labels, targets: dense(oneHot(x.Labels, classes))}
+	// An encoder that has learnt an example's label makes it look easy, so the others judge, if there are enough.
+	const fewestJudged = 10
+	for _, anyExample := range []bool{false, true} {
+		if len(v.judged) >= fewestJudged {
+			break
+		}
+		v.judged = nil
+		for i, taught := range x.Taught {
+			if anyExample || !taught {
+				v.judged = append(v.judged, i)
+			}
+		}
+	}
 	place := map[string]int{}
-	for i, group := range groups {
+	for i, group := range x.Groups {
 		if _, ok := place[group]; !ok {
 			place[group] = len(v.groups)
 			v.groups = append(v.groups, nil)
 		}
 		v.groups[place[group]] = append(v.groups[place[group]], i)
 	}
-	for _, b := range blocks {
+	for _, b := range x.Blocks {
 		kernel, err := w.gram(ctx, x.Columns(b))
 		if err != nil {
 			return nil, err
@@ -134,67 +161,72 @@ func (v *validation) isPossible() bool {
 	return 2*len(alone) < len(v.labels)
 }
 
-// choose takes the mix with the least squared error, which varies less than accuracy does, and then the penalty.
+// choose looks for the least squared error, which varies less than accuracy does.
 func (v *validation) choose(ctx context.Context) (Choice, error) {
 	if !v.isPossible() {
 		return unchosen, nil
 	}
-	var candidates []Choice
-	for _, depth := range depths {
-		for _, change := range changes {
-			candidates = append(candidates, Choice{Mix: Mix{depth, change}, Penalty: unchosen.Penalty})
+	// With few examples, a small gain is likely to be chance.
+	margin := 1 - 0.1/math.Sqrt(float64(len(v.judged)))
+	best, err := v.best(ctx, []Choice{unchosen})
+	if err != nil {
+		return Choice{}, err
+	}
+	for _, others := range alternatives {
+		rival, err := v.best(ctx, others(best.Choice))
+		if err != nil {
+			return Choice{}, err
+		}
+		if rival.loss < margin*best.loss {
+			best = rival
 		}
 	}
-	best, _, err := v.best(ctx, candidates)
-	if err != nil {
-		return best, err
-	}
-	candidates = []Choice{best}
-	for _, penalty := range penalties {
-		candidates = append(candidates, Choice{Mix: best.Mix, Penalty: penalty})
-	}
-	best, scores, err := v.best(ctx, candidates)
-	if err != nil {
-		return best, err
-	}
-	p := priorsOf(v.labels, scores.RawMatrix().Cols)
-	best.sharpness = sharpness(scores, v.labels, p)
-	right, logits, offsets := 0, make([]float64, len(p)), p.offsets(best.sharpness)
-	for i, label := range v.labels {
-		floats.AddScaledTo(logits, offsets, best.sharpness, scores.RawRowView(i))
-		if floats.MaxIdx(logits) == label {
-			right++
-		}
-	}
-	best.Validated = new(percent(right, len(v.labels)))
-	return best, nil
+	var top1 float64
+	best.calibration, top1 = calibrate(best.scores, pick(v.labels, v.judged), priorsOf(v.labels, len(best.scores[0])))
+	best.Validated = &top1
+	return best.Choice, nil
 }
 
-// best gives the first of the best candidates, and its scores.
-func (v *validation) best(ctx context.Context, candidates []Choice) (Choice, *mat.Dense, error) {
-	residuals, losses := make([]*mat.Dense, len(candidates)), make([]float64, len(candidates))
-	err := work.Each(ctx, len(candidates), nil, func(i int) (err error) {
-		if residuals[i], err = v.residuals(candidates[i]); err == nil {
-			losses[i] = residuals[i].Norm(2)
+// tried is a choice, with the scores and the squared error of the examples that judge it.
+type tried struct {
+	Choice
+	scores [][]float64
+	loss   float64
+}
+
+// best gives the first of the best candidates.
+func (v *validation) best(ctx context.Context, candidates []Choice) (tried, error) {
+	all := make([]tried, len(candidates))
+	err := work.Each(ctx, len(candidates), nil, func(n int) error {
+		residuals, err := v.residuals(candidates[n])
+		if err != nil {
+			return err
 		}
-		return err
+		all[n].Choice = candidates[n]
+		for _, i := range v.judged {
+			row := residuals.RawRowView(i)
+			all[n].loss += floats.Dot(row, row)
+			all[n].scores = append(all[n].scores, floats.SubTo(row, v.targets.RawRowView(i), row))
+		}
+		return nil
 	})
-	if err != nil {
-		return Choice{}, nil, err
-	}
-	i := floats.MinIdx(losses)
-	residuals[i].Sub(v.targets, residuals[i])
-	return candidates[i], residuals[i], nil
+	return slices.MinFunc(all, func(a, b tried) int { return cmp.Compare(a.loss, b.loss) }), err
 }
 
 // residuals are each example's targets less the scores that it gets from a classifier fitted without its group.
 func (v *validation) residuals(c Choice) (*mat.Dense, error) {
 	n, classes := v.targets.Dims()
-	kernel := slices.Repeat([]float64{biasVariance}, n*n)
+	kernel, scales := make([]float64, n*n), make([]float64, n)
 	for i, share := range c.shares(v.blocks) {
 		floats.AddScaled(kernel, share, v.kernels[i].RawMatrix().Data)
 	}
-	for i := range n {
+	for i := range scales {
+		scales[i] = shortening(kernel[i*n+i])
+	}
+	for i, scale := range scales {
+		for j, other := range scales {
+			kernel[i*n+j] = kernel[i*n+j]*scale*other + biasVariance
+		}
 		kernel[i*n+i] += c.Penalty
 	}
 	var factors mat.Cholesky
@@ -222,49 +254,4 @@ func (v *validation) residuals(c Choice) (*mat.Dense, error) {
 		}
 	}
 	return &residuals, nil
-}
-
-// priors are each class's share of the examples.
-type priors []float64
-
-// priorsOf takes a class with no example, which validation has left out, for one of the usual size.
-func priorsOf(labels []int, classes int) priors {
-	p := make(priors, classes)
-	for _, label := range labels {
-		p[label] += 1 / float64(len(labels))
-	}
-	usual := 1 / float64(floats.Count(func(share float64) bool { return share > 0 }, p))
-	for k := range p {
-		p[k] = cmp.Or(p[k], usual)
-	}
-	return p
-}
-
-// offsets make logits of sharpness·(score − prior) + log prior. Least squares shrinks each score towards its class's
-// prior, so that a rare class would seldom have the highest. The evidence is how far a score has moved from there.
-func (p priors) offsets(sharpness float64) []float64 {
-	offsets := make([]float64, len(p))
-	for k, prior := range p {
-		offsets[k] = math.Log(prior) - sharpness*prior
-	}
-	return offsets
-}
-
-// sharpness is the factor that gives the scores their least cross-entropy. As in Platt's scaling, the labels are
-// doubted a little, so that scores which are all right do not become certainties.
-func sharpness(scores *mat.Dense, labels []int, p priors) (best float64) {
-	const least, most, ratio = 0.5, 200, 1.05
-	doubt, lowest := 1/float64(len(labels)+2), math.Inf(1)
-	logits := make([]float64, scores.RawMatrix().Cols)
-	for factor := least; factor < most; factor *= ratio {
-		loss, offsets := 0.0, p.offsets(factor)
-		for i, label := range labels {
-			floats.AddScaledTo(logits, offsets, factor, scores.RawRowView(i))
-			loss += floats.LogSumExp(logits) - (1-doubt)*logits[label] - doubt*stat.Mean(logits, nil)
-		}
-		if loss < lowest {
-			best, lowest = factor, loss
-		}
-	}
-	return best
 }

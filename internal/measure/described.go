@@ -16,21 +16,30 @@ import (
 // biasVariance is added to every inner product, which gives the classifier a bias.
 const biasVariance = 1
 
+// Described are examples to learn from.
+type Described struct {
+	Matrix
+	Blocks []Block
+	Labels []int
+	Groups []string
+	Taught []bool // the encoder has learnt the example's label
+}
+
 // FitDescribed chooses a mix and a penalty by leaving out each group of examples in turn, fits a classifier with them,
 // and scales it so that its probabilities suit those of the examples that were left out. Labels are in [0, classes); a
 // class with no example is never predicted.
-func FitDescribed(
-	ctx context.Context, dev *engine.Device, x Matrix, blocks []Block, labels []int, groups []string, classes int,
-) (Classifier, Choice, error) {
-	seen, targets, err := x.targets(labels, classes)
+func FitDescribed(ctx context.Context, dev *engine.Device, x Described, classes int) (Classifier, Choice, error) {
+	seen, targets, err := x.targets(x.Labels, classes)
 	if err != nil {
 		return Classifier{}, Choice{}, err
 	}
 	w := newWorkspace(dev)
 	defer w.free()
-	scale, rows := blockScaler(x, blocks), validatedRows(targets, groups)
-	sample := x.Select(rows).mapRows(scale.apply)
-	v, err := newValidation(ctx, w, sample, blocks, pick(targets, rows), pick(groups, rows), len(seen))
+	scale, rows := blockScaler(x.Matrix, x.Blocks), validatedRows(targets, x.Groups)
+	sample := Described{
+		x.Select(rows).mapRows(scale.apply), x.Blocks, pick(targets, rows), pick(x.Groups, rows), pick(x.Taught, rows),
+	}
+	v, err := newValidation(ctx, w, sample, len(seen))
 	if err != nil {
 		return Classifier{}, Choice{}, err
 	}
@@ -38,18 +47,18 @@ func FitDescribed(
 	if err != nil {
 		return Classifier{}, choice, err
 	}
-	scale = scale.mixed(blocks, choice.Mix)
-	fitted, err := leastSquares(ctx, w, x.mapRows(scale.apply), oneHot(targets, len(seen)), choice.Penalty)
+	standard := scale.mixed(x.Blocks, choice.Mix).standard()
+	fitted, err := leastSquares(ctx, w, x.mapRows(standard.apply), oneHot(targets, len(seen)), choice.Penalty)
 	if err != nil {
 		return Classifier{}, choice, err
 	}
-	for _, values := range [][]float32{fitted.Weight.Data, fitted.Bias} {
-		blas32.Implementation().Sscal(len(values), float32(choice.sharpness), values, 1)
+	c := Classifier{NewMatrix(classes, x.Cols), slices.Repeat([]float32{unseenBias}, classes), standard}
+	sharpness := float32(choice.sharpness)
+	for k, offset := range choice.offsets(priorsOf(targets, len(seen))) {
+		blas32.Implementation().Saxpy(x.Cols, sharpness, fitted.Weight.Row(k), 1, c.Weight.Row(seen[k]), 1)
+		c.Bias[seen[k]] = sharpness*fitted.Bias[k] + float32(offset)
 	}
-	for k, offset := range priorsOf(targets, len(seen)).offsets(choice.sharpness) {
-		fitted.Bias[k] += float32(offset)
-	}
-	return scale.unfold(fitted, seen, classes), choice, nil
+	return c, choice, nil
 }
 
 func pick[T any](values []T, places []int) []T {

@@ -9,7 +9,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/optimize"
 
 	"cate/internal/engine"
@@ -27,12 +26,6 @@ const (
 	// It is finite so that any format can hold it.
 	unseenBias = -1e30
 )
-
-// Classifier scores a vector x as Weight·x + Bias.
-type Classifier struct {
-	Weight Matrix    // [classes, features]
-	Bias   []float32 // [classes]
-}
 
 // FitProbe fits the model of scikit-learn's StandardScaler followed by LogisticRegression(C=0.1), and folds the
 // standardisation into the classifier. Labels are in [0, classes); a class with no example is never predicted.
@@ -139,42 +132,6 @@ func minimise(ctx context.Context, problem *regression, progress Progress) ([]fl
 		return nil, fmt.Errorf("cannot fit the linear probe: %w", err)
 	}
 	return result.X, nil
-}
-
-// Probabilities returns the softmax of each row's scores: [rows, classes].
-func (c Classifier) Probabilities(x Matrix) (Matrix, error) {
-	if err := x.check(); err != nil {
-		return Matrix{}, err
-	}
-	if x.Cols != c.Weight.Cols {
-		return Matrix{}, fmt.Errorf("the classifier takes %d features, not %d", c.Weight.Cols, x.Cols)
-	}
-	out := NewMatrix(x.Rows, c.Weight.Rows)
-	for i := range out.Rows {
-		for class := range out.Cols { // on the host, so that a row's result does not depend on the rows beside it
-			out.Row(i)[class] = blas32.Implementation().Sdot(x.Cols, c.Weight.Row(class), 1, x.Row(i), 1)
-		}
-		softmax(out.Row(i), c.Bias)
-	}
-	return out, nil
-}
-
-// softmax replaces scores with the softmax of scores + bias, and returns the logarithm of its denominator.
-func softmax(scores, bias []float32) float64 {
-	for k := range scores {
-		scores[k] += bias[k]
-	}
-	top := slices.Max(scores)
-	sum := 0.0
-	for k, score := range scores {
-		e := math.Exp(float64(score - top))
-		scores[k] = float32(e)
-		sum += e
-	}
-	for k := range scores {
-		scores[k] /= float32(sum)
-	}
-	return float64(top) + math.Log(sum)
 }
 
 // scaler brings each feature to mean 0 and variance 1. A constant feature becomes 0.
