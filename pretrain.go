@@ -32,7 +32,7 @@ func (o TrainOptions) internal() train.Options {
 type PretrainOptions struct {
 	Options
 	TrainOptions
-	Preset        string         // fast, small, ssv1, ssv2, kinetics, clevr or dsprites
+	Preset        string         // flow, fast, small, ssv1, ssv2, kinetics, clevr or dsprites
 	Init          string         // a model to start from, whose encoder's shape then holds
 	All           bool           // train on what evaluations score on, too
 	Augmentations []Augmentation // beyond the built-in ones

@@ -16,10 +16,10 @@ func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export MODEL -o OUT",
 		Short: "Write a model for PyTorch or for an ONNX runtime",
-		Long: `Write the encoder to OUT.safetensors under pytorchvideo's names, or write OUT.onnx, a graph with
-a free batch size that also holds the input's normalisation and any classifier.`,
-		Example: `  cate export run -o trunk.safetensors
-  cate export classifier.safetensors -o classifier.onnx`,
+		Long: `Write OUT.onnx, a graph with a free batch size that also holds the input's normalisation and any
+classifier. A ResNet, such as --preset fast gives, can also go to OUT.safetensors, under pytorchvideo's names.`,
+		Example: `  cate export classifier.safetensors -o classifier.onnx
+  cate export resnet-run -o trunk.safetensors`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error { return runExport(a, o, args[0]) },
 	}

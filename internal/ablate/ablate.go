@@ -122,7 +122,7 @@ func (r *runner) variants(gpu bool) ([]Variant, error) {
 	request := config.Request{Preset: r.Preset, Configure: r.Train.Configure}
 	if r.Preset == "" {
 		var reason string
-		request.Default, reason = pretrain.Suggest(r.training, gpu, nil)
+		request.Default, reason = pretrain.Suggest(r.training, gpu, request)
 		r.work.Sayf("starting from %s", reason)
 	}
 	variants, err := r.study.Variants(request)

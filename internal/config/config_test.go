@@ -1,6 +1,7 @@
 package config
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -108,4 +109,17 @@ func FuzzApply(f *testing.F) {
 			require.Empty(t, Differences(s, back))
 		}
 	})
+}
+
+// A run's file from the first release names no encoder or optimiser, and none names a decorrelate of 0.
+func TestAStoredFileRepeatsItsRunFromAnyRecipe(t *testing.T) {
+	for _, version := range []string{"v1", "v2", "v3"} {
+		text, err := os.ReadFile("../../test/endtoend/testdata/" + version + "/run/config.yaml")
+		require.NoError(t, err)
+		want, err := Parse(version, text)
+		require.NoError(t, err)
+		got := Flow()
+		require.NoError(t, got.Apply(version, text))
+		require.Equal(t, want, got)
+	}
 }

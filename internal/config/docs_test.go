@@ -31,3 +31,23 @@ func TestTheReferenceHasEverySettingAndItsPresets(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(page), table.String())
 }
+
+func TestTheReferenceSaysHowTheOtherPresetsDiffer(t *testing.T) {
+	page, err := os.ReadFile("../../docs/reference.md")
+	require.NoError(t, err)
+	for name, parent := range map[string]string{
+		"fast": "small", "flow": "fast", "ssv2": "kinetics", "dsprites": "kinetics",
+	} {
+		s, err := Preset(name)
+		require.NoError(t, err)
+		from, err := Preset(parent)
+		require.NoError(t, err)
+		var changes []string
+		for f := range s.Fields() {
+			if old, _ := from.Field(f.Name); old.String() != f.String() {
+				changes = append(changes, fmt.Sprintf("`%s` %s", f.Name, f))
+			}
+		}
+		require.Contains(t, string(page), fmt.Sprintf("`%s` | `%s` | %s |", name, parent, strings.Join(changes, ", ")))
+	}
+}

@@ -18,7 +18,11 @@ import (
 // maxFileBytes is a thousand times a file that gives every setting.
 const maxFileBytes = 1 << 20
 
-// Apply changes the settings that a YAML document names. Errors start with source and the line.
+// laterSettings are those that the first file format lacks. A stored file may leave them out.
+var laterSettings = []string{"architecture", "motion", "views", "objective", "optimiser", "decorrelate"}
+
+// Apply changes the settings that a YAML document names. One that names all but the laterSettings is a whole run's, and
+// replaces those too, as in Parse. Errors start with source and the line.
 func (s *Settings) Apply(source string, text []byte) error {
 	entries, err := readEntries(source, text)
 	if err != nil {
@@ -35,6 +39,9 @@ func (s *Settings) Apply(source string, text []byte) error {
 		}
 		given[f.Name] = e
 	}
+	if isWhole(given) {
+		*s = paper()
+	}
 	// Setting epochs clears steps, and changing batch clears norm-group. In the order of declaration, a file's own
 	// steps and norm-group come later, and so are kept.
 	for f := range s.Fields() {
@@ -50,6 +57,15 @@ func (s *Settings) Apply(source string, text []byte) error {
 		}
 	}
 	return nil
+}
+
+func isWhole(given map[string]entry) bool {
+	for f := range new(Settings).Fields() {
+		if _, ok := given[f.Name]; !ok && !slices.Contains(laterSettings, f.Name) {
+			return false
+		}
+	}
+	return true
 }
 
 // entry is one setting of a file, with its value as a flag would give it.

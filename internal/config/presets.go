@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// ResNet and Contrastive name the paper's encoder and objective, and TwoStream the encoder for small sets. Auto leaves a
-// choice to cate.
+// ResNet and Contrastive name the paper's encoder and objective, and TwoStream the encoder for small sets. Auto leaves
+// a choice to cate.
 const (
 	ResNet      = "resnet"
 	TwoStream   = "two-stream"

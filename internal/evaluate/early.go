@@ -2,7 +2,10 @@
 
 package evaluate
 
-import "cate/internal/work"
+import (
+	"cate/internal/config"
+	"cate/internal/work"
+)
 
 func init() {
 	Register(Task{
@@ -15,6 +18,8 @@ func checkStillFrame(j *Job) error {
 	switch motion := j.Model.Settings.Motion; {
 	case motion == 1:
 		return work.Usagef("early shows the encoder one frame, of which this model's motion of 1 leaves nothing")
+	case j.Model.Settings.Architecture == config.TwoStream:
+		j.Notef("a frame that stands still has no optical flow, so only this model's stream for appearance is left")
 	case motion > 0:
 		j.Notef("with this model's motion of %v, a frame that stands still keeps %.0f%% of its contrast",
 			motion, 100*(1-motion))

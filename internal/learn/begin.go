@@ -86,7 +86,7 @@ func (l *learner) ask(earlier plan, begun *config.Settings) (fixed bool, err err
 	if begun != nil {
 		request.FPS = begun.FPS
 	} else if l.Preset == "" {
-		if request.Default, err = l.suggest(items, request.Init); err != nil {
+		if request.Default, err = l.suggest(items, request); err != nil {
 			return false, err
 		}
 	}
@@ -100,13 +100,13 @@ func (l *learner) ask(earlier plan, begun *config.Settings) (fixed bool, err err
 	return setsLength(request), nil
 }
 
-func (l *learner) suggest(items []dataset.Item, init *config.Settings) (config.Settings, error) {
+func (l *learner) suggest(items []dataset.Item, r config.Request) (config.Settings, error) {
 	device, err := l.work.Quietly().OpenDevice()
 	if err != nil {
 		return config.Settings{}, err
 	}
 	defer device.Close()
-	s, reason := pretrain.Suggest(items, device.GPU, init)
+	s, reason := pretrain.Suggest(items, device.GPU, r)
 	l.work.Sayf("starting from %s", reason)
 	return s, nil
 }

@@ -130,9 +130,13 @@ func (p *pretrainer) request(run *train.Run, items []dataset.Item) config.Reques
 		return r
 	}
 	var reason string
-	r.Default, reason = Suggest(items, p.device.GPU, r.Init)
+	r.Default, reason = Suggest(items, p.device.GPU, r)
 	p.work.Sayf("starting from %s", reason)
-	if r.Init != nil {
+	switch {
+	case r.Init == nil:
+	case r.Init.Architecture == config.TwoStream:
+		p.work.Sayf("the clip and the encoder are those of %s", p.Init)
+	default: // whose motion may not be that of fast
 		p.work.Sayf("the clip and the encoder, with its motion of %v, are those of %s", r.Init.Motion, p.Init)
 	}
 	return r

@@ -4,6 +4,7 @@ package pretrain
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"cate/internal/config"
@@ -13,8 +14,9 @@ import (
 
 const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
 
-// Suggest picks settings for pretraining on items, and says why. init has those of a model to start from, or is nil.
-func Suggest(items []dataset.Item, gpu bool, init *config.Settings) (s config.Settings, reason string) {
+// Suggest picks settings for pretraining on items, and says why. They are the Default of r, which names no preset, and
+// suit the encoder and the optimiser that it asks for.
+func Suggest(items []dataset.Item, gpu bool, r config.Request) (s config.Settings, reason string) {
 	clip := config.Fast().Clip
 	clip.FPS = loader.DefaultFPS(items)
 	instances := loader.Instances(items, clip)
@@ -40,20 +42,57 @@ func Suggest(items []dataset.Item, gpu bool, init *config.Settings) (s config.Se
 		return s, fmt.Sprintf("the preset small in 2D, for %d images", n)
 	}
 	const adjusted = "the preset %s, adjusted to suit %d videos or parts of long ones, of about %d frames"
-	if init != nil && init.Architecture != config.TwoStream { // whose weights the rate of flow would wipe out
-		s = config.Fast()
-		s.Steps = stepsFor(45*n, s.Batch, gpu)
-		return s, fmt.Sprintf(adjusted, "fast", n, ticks)
+	if !wantsTwoStreams(r) {
+		return suitFast(n, ticks, gpu), fmt.Sprintf(adjusted, "fast", n, ticks)
 	}
-	s = config.Flow()
-	s.Steps = stepsFor(20*n, s.Batch, gpu)
+	s = suitFlow(n, ticks, clip.FPS, gpu)
+	if asked(r, s).Optimiser != s.Optimiser { // the rate of flow is for its own optimiser, and too high for the others
+		s.LR, s.WeightDecay = config.Fast().LR, config.Fast().WeightDecay
+	}
+	return s, fmt.Sprintf(adjusted, "flow", n, ticks)
+}
+
+// wantsTwoStreams reports whether the request names that encoder, or leaves the choice open. A motion above 0 asks for
+// a ResNet, since optical flow is measured on the frames as they are.
+func wantsTwoStreams(r config.Request) bool {
+	if asked(r, config.Fast()).Architecture == config.TwoStream {
+		return true
+	}
+	s := asked(r, config.Flow())
+	return s.Architecture == config.TwoStream && s.Motion == 0
+}
+
+// asked gives what the request makes of a recipe. Its mistakes are reported later, when it is resolved.
+func asked(r config.Request, recipe config.Settings) config.Settings {
+	r.Default = recipe
+	s, _ := r.Start()
+	if r.Configure != nil {
+		_ = r.Configure(&s)
+	}
+	return s
+}
+
+func suitFast(videos, ticks int, gpu bool) config.Settings {
+	s, epochs := config.Fast(), 45
+	if gpu { // which has time for more pixels and more passes
+		s.Size, epochs = 64, 150
+	}
+	s.Steps = stepsFor(epochs*videos, s.Batch, gpu)
+	// A clip spans about half of a typical video, so that two views can differ in time.
+	s.Stride = min(max(int(math.Round(float64(ticks)/float64(2*s.Frames))), 1), s.Stride)
+	return s
+}
+
+func suitFlow(videos, ticks int, fps float64, gpu bool) config.Settings {
+	s := config.Flow()
+	s.Steps = stepsFor(20*videos, s.Batch, gpu)
 	// Flow is best measured over about a twelfth of a second. A clip leaves room for two views to differ in time.
-	room := ticks * 4 / 5
-	if clip.FPS > 0 && clip.FPS < 18 || room < (s.Frames-1)*s.Stride {
+	room := min(ticks*4/5, ticks-2)
+	if fps > 0 && fps < 18 || room < (s.Frames-1)*s.Stride {
 		s.Stride = 1
 	}
-	s.Frames = min(s.Frames, max(room|1, 2))
-	return s, fmt.Sprintf(adjusted, "flow", n, ticks)
+	s.Frames = min(s.Frames, max(room|1, 2)) // an odd number, since the flows between frames are taken in pairs
+	return s
 }
 
 // stepsFor gives a round number of steps in which to draw so many videos: enough to learn from a handful, and no more

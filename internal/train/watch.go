@@ -88,6 +88,9 @@ func (w *watch) againstCollapse() (changes []string) {
 // againstChance lists the ways in which the run is harder than the preset small, which learns from few videos.
 func (w *watch) againstChance() (changes []string) {
 	s, easy := w.settings, config.Small()
+	if flow := config.Flow(); s.Architecture == flow.Architecture && s.Optimiser == flow.Optimiser {
+		easy.LR = flow.LR
+	}
 	if s.LR > easy.LR || s.LR < easy.LR/10 {
 		changes = append(changes, fmt.Sprint("--lr ", easy.LR))
 	}
