@@ -48,6 +48,10 @@ func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPai
 	}
 	r.MatchBatch = len(batches[0])
 	d, s := j.Model.Device, j.Model.Settings
+	streams, err := model.Streams(s)
+	if err != nil {
+		return err
+	}
 	weights, err := d.UploadAll(model.Part("head", j.Model.Weights))
 	if err != nil {
 		return err
@@ -55,7 +59,9 @@ func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPai
 	defer weights.Free()
 	head := d.Jit("the head", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 		scope := model.NewScope(d.Ops, model.Frozen, in)
-		loss, accuracy := matchers[s.Objective](scope, s, p.Encodings(), in["features"], in["delta"])
+		loss, accuracy := train.MatchByStream(in["features"], streams, func(x *graph.Node) (_, _ *graph.Node) {
+			return matchers[s.Objective](scope, s, p.Encodings(), x, in["delta"])
+		})
 		return engine.Nodes{"loss": loss, "accuracy": accuracy}
 	})
 	defer head.Free()

@@ -4,11 +4,14 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
 
 	"cate/internal/dataset"
+	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/rundir"
+	"cate/internal/tensor"
 	"cate/internal/train"
 )
 
@@ -58,6 +61,22 @@ func TestEquivarianceMeasuresEachTransformationWithoutLabels(t *testing.T) {
 	kept, err := Read(run)
 	require.NoError(t, err)
 	require.Equal(t, []Result{*e}, kept)
+}
+
+// The head has only ever been shown one stream at a time, with the other's features at zero.
+func TestEquivarianceShowsTheHeadOneStreamAtATime(t *testing.T) {
+	d := newFixture(t, "list", model.Origin{}).model.Device
+	match := d.Jit("the head", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
+		loss, accuracy := train.MatchByStream(in["features"], []int{2, 1}, func(x *graph.Node) (_, _ *graph.Node) {
+			return graph.Square(graph.ReduceAllSum(x)), graph.ReduceAllMax(x)
+		})
+		return engine.Nodes{"loss": loss, "accuracy": accuracy}
+	})
+	defer match.Free()
+	out, err := call(d, match, nil, tensor.Named{"features": {Dims: []int{1, 3}, Data: []float32{1, 2, 5}}})
+	require.NoError(t, err)
+	require.Equal(t, []float32{(3*3 + 5*5) / 2}, out["loss"].Data)
+	require.Equal(t, []float32{(2 + 5) / 2.0}, out["accuracy"].Data)
 }
 
 func TestEquivarianceMeasuresBYOLsPredictor(t *testing.T) {

@@ -45,3 +45,15 @@ func byStream(o Objective, widths []int) Objective {
 	}
 	return o
 }
+
+// MatchByStream scores a finished head as it was trained: on each stream's features alone, and then averaged.
+func MatchByStream(
+	features *graph.Node, widths []int, match func(features *graph.Node) (loss, accuracy *graph.Node),
+) (loss, accuracy *graph.Node) {
+	o := Objective{Loss: func(_ model.Scope, b Batch) (*graph.Node, engine.Nodes) {
+		loss, accuracy := match(b.Features)
+		return loss, engine.Nodes{"accuracy": accuracy}
+	}}
+	loss, metrics := byStream(o, widths).Loss(model.Scope{}, Batch{Features: features})
+	return loss, metrics["accuracy"]
+}
