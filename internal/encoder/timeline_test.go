@@ -3,6 +3,7 @@ package encoder
 import (
 	"math/rand/v2"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
@@ -36,10 +37,13 @@ func gridClassifier(t *testing.T) string {
 	weights, r := spec.Init(enginetest.Seed(t)), rand.New(rand.NewPCG(enginetest.Seed(t), 0))
 	rows := make([]float32, 2*grids.PerVideo())
 	for i := range rows {
-		rows[i] = float32(r.NormFloat64() / 100)
+		rows[i] = float32(r.NormFloat64())
 	}
 	weights["classifier.weight"] = tensor.Tensor{Dims: []int{2, grids.PerVideo()}, Data: rows}
 	weights["classifier.bias"] = tensor.Tensor{Dims: []int{2}, Data: make([]float32, 2)}
+	width := []int{grids.PerVideo()}
+	weights["classifier.centre"] = tensor.Tensor{Dims: width, Data: make([]float32, len(rows)/2)}
+	weights["classifier.gain"] = tensor.Tensor{Dims: width, Data: slices.Repeat([]float32{1}, len(rows)/2)}
 	facts := model.Facts{Classes: []string{"a", "b"}, Readout: &model.Readout{Windows: 6, Ticks: videotest.SwipeFrames}}
 	path := filepath.Join(t.TempDir(), model.FileName)
 	require.NoError(t, (&model.File{Settings: s, Weights: weights, Facts: facts}).Save(path))

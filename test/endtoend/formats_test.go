@@ -141,10 +141,16 @@ func TestAStoredFinetuningHasLearntTheLabelsOfAllThatItSaw(t *testing.T) {
 
 // A description's layout is part of the format: the classifier's weights are in its order.
 func TestAStoredGridClassifierPredictsAsItDid(t *testing.T) {
-	requireStoredPredictions(t, "testdata/v3/grid", unevenVideos, "paused.mkv") // which is too near a tie
+	requireStoredPredictions(t, "testdata/v3/grid", storedVideos, "")
 }
 
-// So is a signature's: a query must get the one that was stored.
+// Nor may the measurements change that come before a two-stream encoder's weights.
+func TestAStoredTwoStreamModelGivesItsFeaturesAndPredictions(t *testing.T) {
+	requireStoredFeatures(t, "testdata/v3/flow")
+	requireStoredPredictions(t, "testdata/v3/flow", storedVideos, "")
+}
+
+// A signature's layout is part of the format too: a query must get the one that was stored.
 func TestAStoredIndexOfSignaturesFindsItsVideos(t *testing.T) {
 	query := filepath.Join(storedVideos, "testsrc2.mp4")
 	hits, err := openModel(t, "testdata/v3").Search(t.Context(), "testdata/v3/index", query, cate.SearchOptions{})

@@ -87,10 +87,17 @@ func requireStoredPredictions(t *testing.T, dir, videos, except string) {
 	require.Len(t, got, len(stored.Predictions))
 	for i, want := range stored.Predictions {
 		if want.Path != except {
-			require.Equal(t, want.Labels[0].Label, got[i].Labels[0].Label, want.Path)
-			require.InDelta(t, want.Labels[0].Probability, got[i].Labels[0].Probability, 0.02, want.Path)
+			require.InDeltaMapValues(t, byLabel(want), byLabel(got[i]), 0.02, want.Path)
 		}
 	}
+}
+
+func byLabel(p cate.Prediction) map[string]float64 {
+	probabilities := map[string]float64{}
+	for _, guess := range p.Labels {
+		probabilities[guess.Label] = float64(guess.Probability)
+	}
+	return probabilities
 }
 
 func TestAStoredIndexKeepsItsCropAndLosesItsFrozenWindows(t *testing.T) {
