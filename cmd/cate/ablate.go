@@ -27,8 +27,8 @@ The settings that a study varies override the flags for them.
 Given several times, it tries every combination. Within one value, + stands for a comma.
 
 Studies:`,
-		Example: `  cate ablate --vary motion=0,0.9 videos/ -o studies
-  cate ablate --vary encode=none,time,crop+time --vary lr=0.1,0.3 videos/ -o studies --validate
+		Example: `  cate ablate --vary views=2,4 videos/ -o studies
+  cate ablate --vary encode=none,time,crop+time --vary lr=0.3,1 videos/ -o studies --validate
   cate ablate composition videos/ -o studies
   cate ablate early kinetics400/ -o studies --preset kinetics --eval ucf101/ --eval hmdb51/`,
 		Args: cobra.RangeArgs(1, 2), ValidArgs: ablate.Names(),

@@ -34,7 +34,8 @@ func timeShift(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 		return nil, err
 	}
 	if slices.Min(train.Labels) == slices.Max(train.Labels) {
-		return nil, errors.New("the videos are hardly longer than the model's clip, so there is no time shift to tell")
+		return nil, errors.New("the videos are hardly longer than the model's clip, so there is no time shift to " +
+			"tell: pretrain with fewer --frames, or a smaller --stride")
 	}
 	test, err := j.shiftPairs(ctx, t.Test, testPairs)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
 
 // Suggest picks settings for pretraining on items, and says why. They are the Default of r, which names no preset, and
-// suit the encoder and the optimiser that it asks for.
+// suit the encoder, the optimiser and the encodings that it asks for.
 func Suggest(items []dataset.Item, gpu bool, r config.Request) (s config.Settings, reason string) {
 	clip := config.Fast().Clip
 	clip.FPS = loader.DefaultFPS(items)
@@ -46,8 +46,12 @@ func Suggest(items []dataset.Item, gpu bool, r config.Request) (s config.Setting
 		return suitFast(n, ticks, gpu), fmt.Sprintf(adjusted, "fast", n, ticks)
 	}
 	s = suitFlow(n, ticks, clip.FPS, gpu)
-	if asked(r, s).Optimiser != s.Optimiser { // the rate of flow is for its own optimiser, and too high for the others
-		s.LR, s.WeightDecay = config.Fast().LR, config.Fast().WeightDecay
+	own, fast := asked(r, s), config.Fast()
+	if own.Optimiser != s.Optimiser { // the rate of flow is for its own optimiser
+		s.LR, s.WeightDecay = fast.LR, fast.WeightDecay
+	}
+	if slices.Contains(own.Encode, "colour") { // which the views must then differ in
+		s.Jitter = fast.Jitter
 	}
 	return s, fmt.Sprintf(adjusted, "flow", n, ticks)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"cate/internal/augment"
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/loader"
@@ -87,6 +88,12 @@ func TestAnotherOptimiserGetsTheRateThatSuitsIt(t *testing.T) {
 		require.Equal(t, config.Fast().LR, s.LR)
 	}
 	require.Equal(t, 2.0, resolved(t, items, false, changing("{optimiser: lars, lr: 2}")).LR)
+}
+
+func TestEncodingColourTurnsJitterOn(t *testing.T) {
+	s := resolved(t, itemsOf(431, 67, 20), false, changing("encode: [time, colour]"))
+	_, err := augment.New(s)
+	require.NoError(t, err)
 }
 
 func TestOnlyFlowAndFastDepartFromThePapersMethod(t *testing.T) {
