@@ -55,7 +55,7 @@ const (
 type Encoder struct {
 	Architecture string `yaml:"architecture,omitempty" help:"the encoder's network"`
 
-	Width int `yaml:"width" help:"unit of the encoder's channels: a resnet has 32 times as many features, two-stream 12"`
+	Width int `yaml:"width" help:"unit of channels: a resnet has 32 times as many features, and two-stream 12"`
 
 	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
 	Temporal bool      `yaml:"temporal"    help:"convolve over time (false: a 2D network)"`
