@@ -54,7 +54,9 @@ const (
 	// A clip's measurements are divided by their mean plus these, so that noise is not blown up where there is little.
 	leastMotion, leastEdges = 0.025, 0.001
 	// These gains bring a stream's kinds of measurement to about one size.
-	boundaryGain, edgeGain, levelGain = 1.3, 0.1, 0.3
+	boundaryGain, edgeGain, levelGain = 1.3, 0.5, 0.3
+	// An edge counts for a direction by how far the cosine between them is above this. Corners then stay apart from curves.
+	edgeTuning = 0.85
 )
 
 // measureMotion takes clips [N, T, S, S, 3] to [N, (T − 1)/2, S/8, S/8, 24]. For each direction, a cell has how much of
@@ -87,7 +89,9 @@ func measureLook(frames *graph.Node) *graph.Node {
 		planes[i] = graph.Reshape(plane, n, 1, size, size)
 	}
 	cells := func(x *graph.Node) *graph.Node { return channelsLast(resample(x, size/4, cellBlur)) }
-	edges := cells(byDirection(slopes(planes[0])))
+	x, y := slopes(planes[0])
+	steepness := graph.ExpandAxes(graph.Sqrt(graph.Add(graph.Square(x), graph.Square(y))), 0)
+	edges := cells(graph.MaxScalar(graph.Sub(byDirection(x, y), graph.MulScalar(steepness, edgeTuning)), 0))
 	edges = graph.Div(edges, graph.AddScalar(meanOver(edges, 1), leastEdges))
 
 	levels := make([]float32, directions)
