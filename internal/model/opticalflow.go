@@ -14,20 +14,33 @@ const (
 )
 
 // opticalFlow takes grey frames [N, T, S, S] to how far things move across and down from each to the next, in pixels of
-// the frames: both [N, MotionFrames(T), side, side]. Each frame's mean is taken for the camera's motion, and removed.
+// the frames: both [N, MotionFrames(T), side, side]. The camera's motion is left out.
 func opticalFlow(grey *graph.Node, side int) (u, v *graph.Node) {
-	earlier, later := successive(grey)
-	x, y := slopes(graph.MulScalar(graph.Add(earlier, later), 0.5))
-	t := graph.Sub(later, earlier)
+	x, y, t := changes(steadied(grey))
 	near := func(a, b *graph.Node) *graph.Node { return resample(graph.Mul(a, b), side, flowBlur) }
-	xx, xy, yy, xt, yt := near(x, x), near(x, y), near(y, y), near(x, t), near(y, t)
+	m := slopeProducts{near(x, x), near(x, y), near(y, y), near(x, t), near(y, t)}
+	penalty := plain(graph.Add(m.xx, m.yy))
+	return m.lessCamera(penalty).solve(penalty)
+}
 
-	// Least squares for x·u + y·v + t = 0, with a penalty on the speed.
-	penalty := graph.AddScalar(graph.MulScalar(meanOver(graph.Add(xx, yy), 2), plainness), faintest)
-	xx, yy = graph.Add(xx, penalty), graph.Add(yy, penalty)
+// changes gives the slopes of brightness across, down and in time, half way between two frames.
+func changes(earlier, later *graph.Node) (x, y, t *graph.Node) {
+	x, y = slopes(graph.MulScalar(graph.Add(earlier, later), 0.5))
+	return x, y, graph.Sub(later, earlier)
+}
+
+// plain takes squared slopes [N, T, H, W] to the one [N, T, 1, 1] below which a frame counts as plain.
+func plain(steepness *graph.Node) *graph.Node {
+	return graph.AddScalar(graph.MulScalar(meanOver(steepness, 2), plainness), faintest)
+}
+
+// slopeProducts are the mean products of those slopes, over pixels that move as one.
+type slopeProducts struct{ xx, xy, yy, xt, yt *graph.Node }
+
+// solve gives the least squares of x·u + y·v + t = 0, with a penalty on the speed.
+func (m slopeProducts) solve(penalty *graph.Node) (u, v *graph.Node) {
+	xx, yy := graph.Add(m.xx, penalty), graph.Add(m.yy, penalty)
 	cross := func(a, b, c, d *graph.Node) *graph.Node { return graph.Sub(graph.Mul(a, b), graph.Mul(c, d)) }
-	determinant := cross(xx, yy, xy, xy)
-	u = graph.Div(cross(xy, yt, yy, xt), determinant)
-	v = graph.Div(cross(xy, xt, xx, yt), determinant)
-	return graph.Sub(u, meanOver(u, 2)), graph.Sub(v, meanOver(v, 2))
+	determinant := cross(xx, yy, m.xy, m.xy)
+	return graph.Div(cross(m.xy, m.yt, yy, m.xt), determinant), graph.Div(cross(m.xy, m.xt, xx, m.yt), determinant)
 }

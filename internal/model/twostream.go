@@ -52,7 +52,7 @@ func (s Scope) stage(x Map, channels, stride, blocks int, block ...layer) Map {
 const (
 	cellBlur = 0.45 // the deviation of a cell's mean, in cells
 	// A clip's measurements are divided by their mean plus these, so that noise is not blown up where there is little.
-	leastMotion, leastEdges = 0.025, 0.001
+	leastMotion, leastEdges = 0.025, 1e-4
 	// These gains bring a stream's kinds of measurement to about one size.
 	boundaryGain, edgeGain, levelGain = 1.3, 0.5, 0.3
 	// An edge counts for a direction by how far the cosine between them is above this. Corners then stay apart from curves.
