@@ -73,7 +73,7 @@ func TestTheResNetGivesAMapForEachStage(t *testing.T) {
 }
 
 func TestAnUnknownArchitectureIsRefusedWithThoseThatExist(t *testing.T) {
-	const want = `unknown architecture "vit": choose from mistaken, placed, resnet, twin`
+	const want = `unknown architecture "vit": choose from mistaken, placed, resnet, twin, two-stream`
 	f := untrained(t, settingsOf(config.ResNet))
 	f.Settings.Architecture = "vit"
 	require.Zero(t, model.Features(f.Settings.Encoder))

@@ -12,13 +12,14 @@ const (
 	leastCovariance = 1e-4
 )
 
-// Pairs is how many pairs of channels a grid has.
+// Pairs is how many pairs of channels a grid has. An odd channel is left out, so a single one has none.
 func (g Grid) Pairs() int { return 2 * g.half() * g.half() }
 
 func (g Grid) half() int { return min(g.Channels, mostPaired) / 2 }
 
 // products takes rows [N, M, C] to the mean products [N, Pairs] of pairs of channels. Their matrix is symmetric, so its
-// top half is enough, once the lower triangle of its first quarter is replaced by that of its last.
+// top half is kept, with what is under the diagonal of its first quarter replaced by that of its last. This leaves out
+// only the last quarter's diagonal: the squares of the later half of the channels.
 func (g Grid) products(x *graph.Node) *graph.Node {
 	n, h := x.Shape().Dim(0), g.half()
 	x = graph.SliceAxis(x, 2, graph.AxisRange(0, 2*h))

@@ -85,12 +85,15 @@ func Pool(stages []Map) (*graph.Node, Grids) {
 			g.Stage = grids[i-1].Stage + 1
 		}
 		cells := engine.Float32(m.Rows)
-		products := g.products(graph.Reshape(cells, m.N, -1, g.Channels))
+		pixels := graph.Reshape(cells, m.N, -1, g.Channels)
 		if m.H > g.Side || m.W > g.Side {
 			cells = graph.ReduceMean(graph.Reshape(cells, m.N*m.T*g.Side, m.H/g.Side, m.W*g.Channels), 1)
 			cells = graph.ReduceMean(graph.Reshape(cells, -1, m.W/g.Side, g.Channels), 1)
 		}
-		rows, grids[i] = append(rows, graph.Reshape(cells, m.N, -1), products), g
+		rows, grids[i] = append(rows, graph.Reshape(cells, m.N, -1)), g
+		if g.Pairs() > 0 {
+			rows = append(rows, g.products(pixels))
+		}
 	}
 	return graph.Concatenate(rows, 1), grids
 }
@@ -103,12 +106,15 @@ func Pool(stages []Map) (*graph.Node, Grids) {
 func (gs Grids) Describe(pooled, spans *graph.Node) *graph.Node {
 	var all []*graph.Node
 	for _, b := range gs.blocks(pooled, spans, Parts) {
-		all = append(all, b.whole, b.changes, b.pairs)
+		all = append(all, b.whole, b.changes)
+		if b.pairs != nil {
+			all = append(all, b.pairs)
+		}
 	}
 	return graph.Concatenate(all, 1)
 }
 
-// stageBlocks are [V, PerFrame], [V, parts·PerFrame] and [V, Pairs].
+// stageBlocks are [V, PerFrame], [V, parts·PerFrame] and [V, Pairs], or nil if there are no pairs.
 type stageBlocks struct{ whole, changes, pairs *graph.Node }
 
 func (gs Grids) blocks(pooled, spans *graph.Node, parts int) (blocks []stageBlocks) {
@@ -123,11 +129,13 @@ func (gs Grids) blocks(pooled, spans *graph.Node, parts int) (blocks []stageBloc
 	flat := func(x *graph.Node) *graph.Node { return graph.Reshape(x, videos, -1) }
 	for _, g := range gs {
 		means := next(g.Frames, g.PerFrame(), parts)
-		products := next(1, g.Pairs(), 1)
 		roots := signedRoot(means)
 		changes := graph.Sub(graph.SliceAxis(roots, 1, graph.AxisRangeToEnd(1)), whole(roots))
-		pairs := g.pairsBlock(flat(whole(products)), flat(whole(means)))
-		blocks = append(blocks, stageBlocks{flat(whole(roots)), flat(changes), pairs})
+		b := stageBlocks{whole: flat(whole(roots)), changes: flat(changes)}
+		if g.Pairs() > 0 {
+			b.pairs = g.pairsBlock(flat(whole(next(1, g.Pairs(), 1))), flat(whole(means)))
+		}
+		blocks = append(blocks, b)
 	}
 	return blocks
 }

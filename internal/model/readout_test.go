@@ -15,12 +15,17 @@ import (
 func TestGridsOfThePresets(t *testing.T) {
 	fast, err := GridsOf(config.Fast())
 	require.NoError(t, err)
-	require.Equal(t, Grids{{11, 4, 64}, {11, 4, 128}, {11, 2, 256}, {11, 1, 512}}, fast)
+	require.Equal(t, Grids{{11, 4, 64, 0, 0}, {11, 4, 128, 0, 1}, {11, 2, 256, 0, 2}, {11, 1, 512, 0, 3}}, fast)
 	s, err := config.Preset("kinetics")
 	require.NoError(t, err)
 	paper, err := GridsOf(s)
 	require.NoError(t, err)
-	require.Equal(t, Grids{{16, 2, 256}, {16, 2, 512}, {16, 1, 1024}, {16, 1, 2048}}, paper)
+	require.Equal(t, Grids{{16, 2, 256, 0, 0}, {16, 2, 512, 0, 1}, {16, 1, 1024, 0, 2}, {16, 1, 2048, 0, 3}}, paper)
+	flow, err := GridsOf(config.Flow())
+	require.NoError(t, err)
+	require.Equal(t, Grids{
+		{8, 4, 24, 0, 0}, {8, 4, 64, 0, 1}, {8, 4, 128, 0, 2}, {1, 4, 24, 1, 0}, {1, 4, 32, 1, 1}, {1, 4, 64, 1, 2},
+	}, flow)
 }
 
 func TestADescriptionIsItsPlainForm(t *testing.T) {
@@ -58,5 +63,6 @@ func TestADescriptionIsItsPlainForm(t *testing.T) {
 			want = append(want, root(p, k)-float64(min(p, 1))*root(0, k))
 		}
 	}
-	require.InDeltaSlice(t, want, got.Data, 2e-3) // a root magnifies rounding near 0
+	require.Len(t, got.Data, len(want)+2, "the pairs come last")
+	require.InDeltaSlice(t, want, got.Data[:len(want)], 2e-3) // a root magnifies rounding near 0
 }

@@ -37,8 +37,10 @@ func (gs Grids) Sign(pooled *graph.Node) *graph.Node {
 		floor := graph.MulScalar(squares(b.whole), leastChange*leastChange)
 		blocks = append(blocks,
 			scaled(b.whole, squares(b.whole), share*wholeLength),
-			scaled(b.changes, graph.Add(squares(b.changes), floor), share),
-			graph.MulScalar(b.pairs, share*pairsLength))
+			scaled(b.changes, graph.Add(squares(b.changes), floor), share))
+		if b.pairs != nil {
+			blocks = append(blocks, graph.MulScalar(b.pairs, share*pairsLength))
+		}
 	}
 	// Adding up columns under random signs keeps inner products, but for a little noise.
 	all := graph.Concatenate(blocks, 1)
