@@ -62,7 +62,7 @@ func Pretraining(s config.Settings, p *augment.Pipeline, classes int) (Task, err
 	if err != nil {
 		return Task{}, err
 	}
-	objective := monitored(byStream(build(s, p), streams), classes)
+	objective := monitored(ByStream(build(s, p), streams), classes)
 	ofProbe := nesterov(s.WeightDecay, probeRate/float64(model.Features(s.Encoder)))
 	return Task{
 		Name: PretrainName, Views: s.Views, Norm: model.Global, Objective: objective,
