@@ -5,6 +5,7 @@ package interop_test
 import (
 	"io"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -16,7 +17,9 @@ import (
 	"cate/internal/config"
 	"cate/internal/disk"
 	"cate/internal/engine"
+	"cate/internal/engine/enginetest"
 	"cate/internal/exchange"
+	"cate/internal/measure"
 	"cate/internal/model"
 	"cate/internal/onnx"
 	"cate/internal/safetensors"
@@ -87,6 +90,13 @@ func TestEachArchitectureInONNXRuntime(t *testing.T) {
 		"resnet, odd size": func(s *config.Settings) { s.Size, s.Motion, s.Blocks = 37, 0, []int{2, 1, 2, 1} },
 		"resnet, 2D":       func(s *config.Settings) { s.Frames, s.Temporal = 1, false },
 		"vit":              func(s *config.Settings) { s.Architecture, s.Size = "vit", 12 },
+		"two-stream":       func(s *config.Settings) { s.Architecture, s.Motion, s.Frames = config.TwoStream, 0, 5 },
+		"two-stream, odd size": func(s *config.Settings) {
+			s.Architecture, s.Motion, s.Size, s.Blocks = config.TwoStream, 0, 37, []int{2, 1, 2, 1}
+		},
+		"two-stream, 2D": func(s *config.Settings) {
+			s.Architecture, s.Motion, s.Size, s.Frames, s.Temporal = config.TwoStream, 0, 8, 1, false
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			settings := config.Fast()
@@ -101,6 +111,66 @@ func TestEachArchitectureInONNXRuntime(t *testing.T) {
 			exported := s.path("model.onnx")
 			require.NoError(t, disk.Write(exported, func(w io.Writer) error { return exchange.WriteONNX(w, f) }))
 			requireONNX(t, exported, s, map[string][]float32{"features": features, "probabilities": probabilities})
+		})
+	}
+}
+
+// descriptions takes each clip as a video of its own.
+func descriptions(t *testing.T, f *model.File, pixels []byte) measure.Matrix {
+	device, err := engine.Open(engine.Options{Device: "cpu"})
+	require.NoError(t, err)
+	defer device.Close()
+	encoder, err := model.Freeze(device, f)
+	require.NoError(t, err)
+	defer encoder.Free()
+	pooling := encoder.Pooling()
+	x := measure.EmptyMatrix(2, pooling.Grids.PerVideo())
+	for clip := range slices.Chunk(pixels, encoder.ClipBytes()) {
+		pooled, err := pooling.Features(clip)
+		require.NoError(t, err)
+		description, err := pooling.Describe(pooled, []float32{0, 1})
+		require.NoError(t, err)
+		x.Append(description)
+	}
+	return x
+}
+
+// The first clip is near the classifier's centre. The second is far from it, and so is shortened.
+func TestAClassifierOfDescriptionsInONNXRuntime(t *testing.T) {
+	settings := config.Flow()
+	settings.Frames, settings.Width, settings.Size = 7, 4, 32
+	f := seasoned(t, settings)
+	s, _ := randomCase(t, settings.Clip)
+	x, r := descriptions(t, f, s.pixels), rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+
+	c := measure.Classifier{Weight: measure.NewMatrix(3, x.Cols), Standard: &measure.Standard{}}
+	var squares float64
+	for j, v := range x.Row(0) {
+		step := x.Row(1)[j] - v
+		c.Standard.Centre = append(c.Standard.Centre, v+0.2*step)
+		squares += float64(step * step)
+	}
+	for range x.Cols {
+		c.Standard.Gain = append(c.Standard.Gain, float32((2+r.Float64())/math.Sqrt(squares)))
+	}
+	for i := range c.Weight.Data {
+		c.Weight.Data[i] = float32(r.NormFloat64())
+	}
+	f.Classes, f.Readout = []string{"sit", "stand", "walk"}, &model.Readout{Windows: 1, Ticks: 1}
+	f.Weights["classifier.weight"] = tensor.Tensor{Dims: []int{3, x.Cols}, Data: c.Weight.Data}
+	f.Weights["classifier.centre"] = tensor.Tensor{Dims: []int{x.Cols}, Data: c.Standard.Centre}
+	f.Weights["classifier.gain"] = tensor.Tensor{Dims: []int{x.Cols}, Data: c.Standard.Gain}
+
+	for name, bias := range map[string][]float32{
+		"doubted": {0.5, 0, -0.5}, "a stranger": {-20, -30, -25}, "a class with no example": {3, -1e30, 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.Bias, f.Weights["classifier.bias"] = bias, tensor.Tensor{Dims: []int{3}, Data: bias}
+			want, err := c.Probabilities(x)
+			require.NoError(t, err)
+			exported := s.path("model.onnx")
+			require.NoError(t, disk.Write(exported, func(w io.Writer) error { return exchange.WriteONNX(w, f) }))
+			requireONNX(t, exported, s, map[string][]float32{"probabilities": want.Data})
 		})
 	}
 }
