@@ -41,10 +41,13 @@ type Mix struct {
 // Similarity is the mix by which videos are compared when there are no labels to choose one.
 var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.35, Pairs: 0.55}
 
-// shares sum to 1.
+// shares sum to 1. A block with no columns has none.
 func (m Mix) shares(blocks []Block) []float64 {
 	shares := make([]float64, len(blocks))
 	for i, b := range blocks {
+		if b.First == b.End {
+			continue
+		}
 		ofKind := [...]float64{Whole: m.Whole, Change: m.Change, Pairs: m.Pairs}[b.Kind]
 		shares[i] = ofKind * math.Pow(m.Depth, float64(b.Stage)) * math.Pow(m.Stream, float64(b.Stream))
 	}

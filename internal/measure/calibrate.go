@@ -16,13 +16,16 @@ type calibration struct {
 	sharpness float64
 	// usual is the evidence, a score less its prior, at which those odds are even.
 	usual float64
+	// commonest is the greatest prior among the examples that these were found on.
+	commonest float64
 }
 
 // uncalibrated is a guess, for when there is nothing to judge by.
-var uncalibrated = calibration{sharpness: 8}
+var uncalibrated = calibration{sharpness: 8, commonest: 0.5}
 
 const (
-	// doubted is the share of a class's own videos that may be taken for unlike any class.
+	// doubted is the share of a class's own videos that may be taken for unlike any class. It is also the most
+	// probability that doubt may take from their labels, on average.
 	doubted = 0.1
 	// ample is the share of the most evidence possible that is always enough, however easy the classes are.
 	ample = 0.5
@@ -30,25 +33,40 @@ const (
 
 // calibrate also gives the scores' top-1.
 func calibrate(scores [][]float64, labels []int, p priors) (c calibration, top1 float64) {
-	c.sharpness = sharpness(scores, labels, p)
+	c.sharpness, c.commonest = sharpness(scores, labels, p), floats.Max(p)
 	right, logits, offsets := 0, make([]float64, len(p)), p.offsets(c.sharpness)
-	evidence := make([]float64, len(labels))
+	evidence, leads := make([]float64, len(labels)), make([]float64, len(labels))
 	for i, label := range labels {
 		floats.AddScaledTo(logits, offsets, c.sharpness, scores[i])
 		if floats.MaxIdx(logits) == label {
 			right++
 		}
 		evidence[i] = (floats.Max(logits) - p.level()) / c.sharpness
+		leads[i] = math.Exp(floats.Max(logits)-floats.LogSumExp(logits)) - 1/float64(len(p))
 	}
-	slices.Sort(evidence)
-	c.usual = min(stat.Quantile(doubted, stat.Empirical, evidence, nil), ample*(1-math.Exp(p.level())))
+	low := stat.Quantile(doubted, stat.Empirical, slices.Sorted(slices.Values(evidence)), nil)
+	c.usual = min(low, ample*(1-c.commonest))
+	// A very common class leaves little room for evidence, so all its videos would be near even odds.
+	const step = 0.02 // of a logit
+	for c.cost(evidence, leads) > doubted {
+		c.usual -= step / c.sharpness
+	}
 	return c, percent(right, len(labels))
 }
 
-// offsets are added to sharpness·score.
+// cost is the mean probability that doubt takes from labels, given how far each is above an even share without it.
+func (c calibration) cost(evidence, leads []float64) (mean float64) {
+	for i, lead := range leads {
+		mean += lead / (1 + math.Exp(c.sharpness*(evidence[i]-c.usual))) / float64(len(leads))
+	}
+	return mean
+}
+
+// offsets are added to sharpness·score. Validation thins a common class more than rare ones. Where its prior in p is
+// greater, it has so much less room for evidence, and so much less is asked.
 func (c calibration) offsets(p priors) []float64 {
-	offsets := p.offsets(c.sharpness)
-	floats.AddConst(-p.level()-c.sharpness*c.usual, offsets)
+	offsets, usual := p.offsets(c.sharpness), c.usual-max(floats.Max(p)-c.commonest, 0)
+	floats.AddConst(-p.level()-c.sharpness*usual, offsets)
 	return offsets
 }
 

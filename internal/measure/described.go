@@ -33,6 +33,7 @@ func FitDescribed(ctx context.Context, dev *engine.Device, x Described, classes 
 	if err != nil {
 		return Classifier{}, Choice{}, err
 	}
+	x.Blocks = slices.DeleteFunc(slices.Clone(x.Blocks), func(b Block) bool { return b.First == b.End })
 	w := newWorkspace(dev)
 	defer w.free()
 	scale, rows := blockScaler(x.Matrix, x.Blocks), validatedRows(targets, x.Groups)

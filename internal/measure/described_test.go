@@ -15,14 +15,18 @@ import (
 const blockWidth = 40
 
 var twoStages = []Block{
-	{0, blockWidth, 0, false}, {blockWidth, 2 * blockWidth, 0, true},
-	{2 * blockWidth, 3 * blockWidth, 1, false}, {3 * blockWidth, 4 * blockWidth, 1, true},
+	{0, blockWidth, 0, 0, Whole}, {blockWidth, 2 * blockWidth, 0, 0, Change},
+	{2 * blockWidth, 3 * blockWidth, 0, 1, Whole}, {3 * blockWidth, 4 * blockWidth, 0, 1, Change},
 }
 
 type described struct {
 	x      Matrix
 	labels []int
 	groups []string
+}
+
+func (d described) in(blocks []Block) Described {
+	return Described{d.x, blocks, d.labels, d.groups, make([]bool, d.x.Rows)}
 }
 
 // describedSet has four classes, which show in one block, and groups of three examples. Each group has a look of its
@@ -50,7 +54,7 @@ func describedSet(r *rand.Rand, rows, telling, look int, signal float64) (d desc
 }
 
 func (d described) fit(t *testing.T, classes int) (Classifier, Choice) {
-	c, choice, err := FitDescribed(t.Context(), openCPU(t), d.x, twoStages, d.labels, d.groups, classes)
+	c, choice, err := FitDescribed(t.Context(), openCPU(t), d.in(twoStages), classes)
 	require.NoError(t, err)
 	return c, choice
 }
@@ -72,13 +76,14 @@ func TestLeavingAGroupOutIsFittingWithoutIt(t *testing.T) {
 	w := newWorkspace(openCPU(t))
 	defer w.free()
 	scale := blockScaler(d.x, twoStages)
-	v, err := newValidation(t.Context(), w, d.x.mapRows(scale.apply), twoStages, d.labels, d.groups, 4)
+	scaled := described{d.x.mapRows(scale.apply), d.labels, d.groups}
+	v, err := newValidation(t.Context(), w, scaled.in(twoStages), 4)
 	require.NoError(t, err)
-	choice := Choice{Mix: Mix{Depth: 2, Change: 0.25}, Penalty: 0.1}
+	choice := Choice{Mix: Mix{Depth: 2, Whole: 0.75, Change: 0.25}, Penalty: 0.1}
 	residuals, err := v.residuals(choice)
 	require.NoError(t, err)
 
-	x, y := d.x.mapRows(scale.mixed(twoStages, choice.Mix).apply), oneHot(d.labels, 4)
+	x, y := d.x.mapRows(scale.mixed(twoStages, choice.Mix).standard().apply), oneHot(d.labels, 4)
 	for _, members := range v.groups {
 		rest := slices.DeleteFunc(validatedRows(d.labels, d.groups), func(i int) bool {
 			return slices.Contains(members, i)
@@ -112,6 +117,77 @@ func TestConfidenceSuitsAccuracy(t *testing.T) {
 	require.InDelta(t, 72, top1, 7)
 	require.InDelta(t, top1, confidence, 12)
 	require.InDelta(t, top1, *choice.Validated, 15)
+}
+
+func TestTaughtExamplesDoNotJudge(t *testing.T) {
+	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	const untaught = 120
+	x, easy := describedSet(r, 360, 1, -1, 0).in(twoStages), describedSet(r, 360, 1, -1, 3)
+	for i := untaught; i < x.Rows; i++ {
+		copy(x.Row(i), easy.x.Row(i))
+		x.Taught[i] = true
+	}
+	validated := func() float64 {
+		_, choice, err := FitDescribed(t.Context(), openCPU(t), x, 4)
+		require.NoError(t, err)
+		return *choice.Validated
+	}
+	require.Less(t, validated(), 45.0, "the others show nothing of their classes")
+	for i := 3; i < untaught; i++ {
+		x.Taught[i] = true
+	}
+	require.Greater(t, validated(), 65.0, "three are too few, so all judge")
+}
+
+func TestDuplicateRowsAreFitted(t *testing.T) {
+	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	d := describedSet(r, 120, 1, -1, 3)
+	rows := slices.Repeat(validatedRows(d.labels, nil), 3)
+	thrice := described{d.x.Select(rows), pick(d.labels, rows), pick(d.groups, rows)}
+	thrice.labels[0] = 1 // and one of them contradicts its twins
+	c, _ := thrice.fit(t, 4)
+	top1, _ := describedSet(r, 300, 1, -1, 3).score(t, c)
+	require.Greater(t, top1, 95.0)
+}
+
+func TestRowsThatAreAllAlikeGiveEvenProbabilities(t *testing.T) {
+	d := describedSet(rand.New(rand.NewPCG(enginetest.Seed(t), 0)), 48, 1, -1, 3)
+	others := d.x
+	d.x = d.x.Select(make([]int, d.x.Rows))
+	c, _ := d.fit(t, 4)
+	probabilities, err := c.Probabilities(others)
+	require.NoError(t, err)
+	require.InDeltaSlice(t, slices.Repeat([]float32{0.25}, 4*others.Rows), probabilities.Data, 1e-3)
+}
+
+func TestBlocksThatDoNotVaryCountForNothing(t *testing.T) {
+	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	d := describedSet(r, 120, 1, -1, 3)
+	for at := range d.x.Data {
+		if block := at % d.x.Cols / blockWidth; block != 1 {
+			d.x.Data[at] = 0.1 * float32(block)
+		}
+	}
+	c, _ := d.fit(t, 4)
+	top1, _ := describedSet(r, 300, 1, -1, 3).score(t, c)
+	require.Greater(t, top1, 95.0)
+	require.Zero(t, slices.Max(c.Standard.Gain[2*blockWidth:]))
+}
+
+// A stage of one channel has no pairs.
+func TestABlockWithNoColumnsChangesNothing(t *testing.T) {
+	d := describedSet(rand.New(rand.NewPCG(enginetest.Seed(t), 0)), 60, 1, -1, 1)
+	want, _ := d.fit(t, 4)
+	blocks := slices.Insert(slices.Clone(twoStages), 2, Block{2 * blockWidth, 2 * blockWidth, 0, 0, Pairs})
+	got, _, err := FitDescribed(t.Context(), openCPU(t), d.in(blocks), 4)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
+func TestAMixSharesByKindStageAndStream(t *testing.T) {
+	blocks := []Block{{0, 1, 0, 0, Whole}, {1, 2, 0, 0, Change}, {2, 3, 0, 2, Pairs}, {3, 4, 1, 1, Whole}}
+	shares := Mix{Depth: 2, Stream: 0.5, Whole: 1, Change: 2, Pairs: 4}.shares(blocks)
+	require.InDeltaSlice(t, []float64{0.05, 0.1, 0.8, 0.05}, shares, 1e-12)
 }
 
 func TestOneGroupAClassTakesTheUsualChoice(t *testing.T) {
