@@ -39,6 +39,21 @@ func contrastViews(
 	return model.InfoNCE(model.Project(scope, s.Head, features, tokens), s.Temperature)
 }
 
+// scoreHead takes the head's weights, "features" and "delta". Like pretraining, it gives the head one stream at a time.
+// No running statistics suit several streams, so those take the batch's.
+func scoreHead(ops engine.Ops, s config.Settings, e []augment.Encoding, streams []int, in engine.Nodes) engine.Nodes {
+	norm := model.Frozen
+	if len(streams) > 1 {
+		norm = model.Local
+	}
+	score := train.ByStream(train.Objective{Loss: func(scope model.Scope, b train.Batch) (*graph.Node, engine.Nodes) {
+		loss, accuracy := matchers[s.Objective](scope, s, e, b.Features, b.Delta)
+		return loss, engine.Nodes{"loss": loss, "accuracy": accuracy}
+	}}, streams)
+	_, scores := score.Loss(model.NewScope(ops, norm, in), train.Batch{Features: in["features"], Delta: in["delta"]})
+	return scores
+}
+
 // matchAll adds the head's matches to the transformations that it encodes.
 func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPair, r *Result) error {
 	batches := matchBatches(pairs)
@@ -48,15 +63,17 @@ func (j *Job) matchAll(ctx context.Context, p *augment.Pipeline, pairs []viewPai
 	}
 	r.MatchBatch = len(batches[0])
 	d, s := j.Model.Device, j.Model.Settings
+	streams, err := model.Streams(s)
+	if err != nil {
+		return err
+	}
 	weights, err := d.UploadAll(model.Part("head", j.Model.Weights))
 	if err != nil {
 		return err
 	}
 	defer weights.Free()
 	head := d.Jit("the head", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		scope := model.NewScope(d.Ops, model.Frozen, in)
-		loss, accuracy := matchers[s.Objective](scope, s, p.Encodings(), in["features"], in["delta"])
-		return engine.Nodes{"loss": loss, "accuracy": accuracy}
+		return scoreHead(d.Ops, s, p.Encodings(), streams, in)
 	})
 	defer head.Free()
 	match := func(shuffled string) (*Match, error) {
