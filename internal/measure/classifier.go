@@ -68,7 +68,7 @@ func (c Classifier) Probabilities(x Matrix) (Matrix, error) {
 	return out, nil
 }
 
-// doubtStrangers spreads evenly the chance that a video is like no class, against which the highest logit is the log-odds.
+// doubtStrangers spreads evenly the chance that a video is like no class. The highest logit is the log-odds against it.
 func doubtStrangers(probabilities []float32, logSum float64) {
 	highest := logSum + math.Log(float64(slices.Max(probabilities)))
 	known := float32(max(1/(1+math.Exp(-highest)), LeastKnown))

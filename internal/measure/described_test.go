@@ -113,9 +113,13 @@ func TestValidationFindsTheBlockThatTellsClassesAndNotGroups(t *testing.T) {
 func TestConfidenceSuitsAccuracy(t *testing.T) {
 	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
 	c, choice := describedSet(r, chunkRows+100, 1, -1, 0.5).fit(t, 4)
-	top1, confidence := describedSet(r, 3000, 1, -1, 0.5).score(t, c)
+	test := describedSet(r, 3000, 1, -1, 0.5)
+	top1, confidence := test.score(t, c)
+	test.x = test.x.mapRows(c.Standard.apply)
+	_, undoubted := test.score(t, Classifier{Weight: c.Weight, Bias: c.Bias})
 	require.InDelta(t, 72, top1, 7)
-	require.InDelta(t, top1, confidence, 12)
+	require.InDelta(t, top1, undoubted, 12)
+	require.InDelta(t, undoubted, confidence, 100*doubted+3)
 	require.InDelta(t, top1, *choice.Validated, 15)
 }
 

@@ -64,7 +64,8 @@ func film(frames, size, channels int, scenes ...scene) tensor.Tensor {
 
 // flowsOf gives each scene's flow across and down.
 func flowsOf(t *testing.T, frames, size int, scenes ...scene) (u, v [][]float64) {
-	out := onCPU(t, tensor.Named{"grey": film(frames, size, 1, scenes...)}, func(_ Scope, in engine.Nodes) engine.Nodes {
+	grey := film(frames, size, 1, scenes...)
+	out := onCPU(t, tensor.Named{"grey": grey}, func(_ Scope, in engine.Nodes) engine.Nodes {
 		u, v := opticalFlow(in["grey"], size/2)
 		return engine.Nodes{"u": u, "v": v}
 	})

@@ -71,7 +71,8 @@ func TestThePairsAreEachVideosCovariances(t *testing.T) {
 			stage := MapOf(graph.Reshape(in["x"], videos*windows, frames, side, side, channels))
 			var pooled *graph.Node
 			pooled, grids = Pool([]Map{stage, stage})
-			return engine.Nodes{"pooled": pooled, "described": grids.Describe(pooled, in["spans"]), "signed": grids.Sign(pooled)}
+			described := grids.Describe(pooled, in["spans"])
+			return engine.Nodes{"pooled": pooled, "described": described, "signed": grids.Sign(pooled)}
 		})
 		require.Equal(t, []int{videos * windows, grids.PerClip()}, out["pooled"].Dims)
 		require.Equal(t, []int{videos, grids.PerVideo()}, out["described"].Dims)
@@ -92,7 +93,8 @@ func TestThePairsAreEachVideosCovariances(t *testing.T) {
 
 func TestThePairsOfAConstantStageFade(t *testing.T) {
 	const side, channels = 8, 24
-	x := tensor.Tensor{Dims: []int{1, 1, side, side, channels}, Data: slices.Repeat(related(t, 1, channels).Data, side*side)}
+	pixel := related(t, 1, channels).Data
+	x := tensor.Tensor{Dims: []int{1, 1, side, side, channels}, Data: slices.Repeat(pixel, side*side)}
 	got := onCPU(t, tensor.Named{"x": x}, func(_ Scope, in engine.Nodes) engine.Nodes {
 		pooled, grids := Pool([]Map{MapOf(in["x"])})
 		return engine.Nodes{"pairs": grids.blocks(pooled, graph.Const(pooled.Graph(), [][]float32{{0, 1}}), 1)[0].pairs}

@@ -55,7 +55,8 @@ const (
 	leastMotion, leastEdges = 0.025, 0.001
 	// These gains bring a stream's kinds of measurement to about one size.
 	boundaryGain, edgeGain, levelGain = 1.3, 0.5, 0.3
-	// An edge counts for a direction by how far the cosine between them is above this. Corners then stay apart from curves.
+	// An edge counts for a direction by how far the cosine between them is above this. Corners then stay apart from
+	// curves.
 	edgeTuning = 0.85
 )
 

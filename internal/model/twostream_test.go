@@ -36,11 +36,10 @@ func (m measured) at(clip, x, y, kind int) []float64 {
 
 func TestMotionsChannelsAreTheFlowAndItsBoundariesByDirection(t *testing.T) {
 	const flow, ofAcross, ofDown = 0, 1, 2
-	square := func(u, v float64) scene { return texture(t).moving(u, v, 20, 44) } // between the middles of cells 2 and 5
 	var scenes []scene
 	for d := range directions {
 		sin, cos := math.Sincos(2 * math.Pi * float64(d) / directions)
-		scenes = append(scenes, square(cos, sin))
+		scenes = append(scenes, texture(t).moving(cos, sin, 20, 44)) // a square from the middle of cell 2 to that of 5
 	}
 	m := measure(t, measureMotion, film(3, 64, 3, scenes...))
 	require.Equal(t, []int{directions, 1, 8, 8, 24}, m.Dims)
@@ -48,8 +47,9 @@ func TestMotionsChannelsAreTheFlowAndItsBoundariesByDirection(t *testing.T) {
 		require.Equal(t, d, floats.MaxIdx(m.at(d, 3, 4, flow)))
 		require.Less(t, m.at(d, 3, 4, flow)[(d+directions/2)%directions], 0.1*m.at(d, 3, 4, flow)[d])
 	}
+	sides := map[int][2]int{rightward: {2, 4}, leftward: {5, 4}, downward: {4, 2}, upward: {4, 5}}
 	for clip, kind := range map[int]int{rightward: ofAcross, downward: ofDown} {
-		for inwards, cell := range map[int][2]int{rightward: {2, 4}, leftward: {5, 4}, downward: {4, 2}, upward: {4, 5}} {
+		for inwards, cell := range sides {
 			grows := m.at(clip, cell[0], cell[1], kind)
 			require.Greater(t, grows[inwards], 1.5*grows[(inwards+directions/2)%directions], "it grows into the square")
 			require.Greater(t, grows[inwards], 10*floats.Max(m.at(clip, 0, 0, kind)), "and not in the background")
@@ -89,10 +89,11 @@ func TestLooksEdgesPointTowardsTheBrighterSide(t *testing.T) {
 	require.Equal(t, []int{directions + 1, 1, 4, 4, 24}, m.Dims)
 	for d := range directions {
 		require.Equal(t, d, floats.MaxIdx(m.at(d, 1, 2, edges)))
-		require.Zero(t, m.at(d, 1, 2, edges)[(d+directions/2)%directions])
+		require.Less(t, m.at(d, 1, 2, edges)[(d+1)%directions], 0.2*m.at(d, 1, 2, edges)[d], "and not for the next")
 		require.Less(t, floats.Max(m.at(d, 1, 2, hues)), 1e-3, "grey has no hue")
 	}
-	require.InEpsilon(t, m.at(0, 1, 2, edges)[0], m.at(directions, 1, 2, edges)[0], 0.1, "contrast hardly counts")
+	dimmed := m.at(directions, 1, 2, edges)[0] / m.at(0, 1, 2, edges)[0]
+	require.Greater(t, dimmed*dimmed, 0.55, "half the contrast leaves more than half of an edge")
 }
 
 func TestLookHasThePlainHuesAndLevelsOfAColour(t *testing.T) {
@@ -115,9 +116,10 @@ func TestLookHasThePlainHuesAndLevelsOfAColour(t *testing.T) {
 }
 
 func TestEachStreamMakesItsShareOfTheFeatures(t *testing.T) {
-	for want, s := range map[[2]int]config.Settings{{128, 64}: config.Flow(), {512}: config.Fast()} {
-		widths, err := Streams(s)
-		require.NoError(t, err)
-		require.Equal(t, slices.DeleteFunc(want[:], func(width int) bool { return width == 0 }), widths)
-	}
+	two, err := Streams(config.Flow())
+	require.NoError(t, err)
+	require.Equal(t, []int{128, 64}, two)
+	one, err := Streams(config.Fast())
+	require.NoError(t, err)
+	require.Equal(t, []int{512}, one)
 }

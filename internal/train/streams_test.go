@@ -78,7 +78,8 @@ func TestAStreamThatSeesNothingDoesNotDrownTheOther(t *testing.T) {
 	for _, objective := range []string{config.Contrastive, BYOL} {
 		for _, encode := range [][]string{nil, {"crop"}} {
 			size := func(frames int) float64 {
-				g, weights := twoStreamFixture(t, openDevice(t, engine.Options{Device: "cpu"}), func(c *config.Settings) {
+				d := openDevice(t, engine.Options{Device: "cpu"})
+				g, weights := twoStreamFixture(t, d, func(c *config.Settings) {
 					c.Size, c.Frames, c.Objective, c.Encode = 16, frames, objective, encode
 				})
 				s := pretrainer(t, g.device, g.settings, weights)
@@ -114,7 +115,8 @@ func TestAStreamsGradientDoesNotDependOnTheOther(t *testing.T) {
 		})
 		s := pretrainer(t, g.device, g.settings, weights)
 		gradients := func(first, end int) tensor.Named {
-			return g.evaluate(engine.Merge(weights, streamsBatch(t, g, first, end)), func(in engine.Nodes) engine.Nodes {
+			batch := streamsBatch(t, g, first, end)
+			return g.evaluate(engine.Merge(weights, batch), func(in engine.Nodes) engine.Nodes {
 				b := Batch{Features: in["features"], Targets: in["targets"], Delta: in["delta"]}
 				loss, _ := s.task.Loss(model.NewScope(g.device.Ops, model.Local, in), b)
 				gradient := gradientsOf(loss, engine.Nodes{"features": b.Features})["features"]
@@ -140,7 +142,8 @@ func TestLossesMetricsAndStatisticsAreMeansOverStreams(t *testing.T) {
 	in := tensor.Named{"x": {Dims: []int{1, 3}, Data: []float32{2, 4, 8}}}
 	out := g.evaluate(in, func(in engine.Nodes) engine.Nodes {
 		scope := model.NewScope(g.device.Ops, model.Local, in)
-		loss, metrics := ByStream(sum, []int{2, 1}).Loss(scope, Batch{Features: in["x"], Targets: graph.Square(in["x"])})
+		b := Batch{Features: in["x"], Targets: graph.Square(in["x"])}
+		loss, metrics := ByStream(sum, []int{2, 1}).Loss(scope, b)
 		return engine.Merge(metrics, scope.Statistics, engine.Nodes{"loss": loss})
 	})
 	require.Equal(t, []float32{7}, out["loss"].Data)
