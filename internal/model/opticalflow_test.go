@@ -76,8 +76,9 @@ func flowsOf(t *testing.T, frames, size int, scenes ...scene) (u, v [][]float64)
 		slices.Collect(slices.Chunk(doubles(out["v"].Data), each))
 }
 
-// meanIn averages a square of each plane of side × side.
-func meanIn(planes []float64, side, low, high int) float64 {
+// meanIn averages a square of each plane of the flow of frames of size 64.
+func meanIn(planes []float64, low, high int) float64 {
+	const side = 32
 	var inside []float64
 	for at, v := range planes {
 		if x, y := at%side, at/side%side; min(x, y) >= low && max(x, y) < high {
@@ -91,9 +92,9 @@ func TestTheFlowIsHowFarATextureMoves(t *testing.T) {
 	for _, shift := range [][2]float64{{1, 0}, {-1, 0}, {0, 0.5}, {0, -0.5}, {0.3, -0.6}} {
 		u, v := flowsOf(t, 3, 64, texture(t).moving(shift[0], shift[1], 0, 32))
 		for axis, flow := range [][]float64{u[0], v[0]} {
-			moved, still := meanIn(flow, 32, 2, 14), meanIn(flow, 32, 18, 32)
+			moved, still := meanIn(flow, 2, 14), meanIn(flow, 18, 32)
 			require.InDelta(t, shift[axis], moved-still, 0.2*math.Hypot(shift[0], shift[1]), shift)
-			require.InDelta(t, 0, meanIn(flow, 32, 0, 32), 1e-5)
+			require.InDelta(t, 0, meanIn(flow, 0, 32), 1e-5)
 		}
 	}
 }
@@ -127,5 +128,5 @@ func TestAPanIsRemovedFromTheFlow(t *testing.T) {
 	u, v := flowsOf(t, 2, 64, texture(t).panning(across, down), texture(t).moving(-1, 0, 0, 32).panning(across, down))
 	left := math.Hypot(floats.Norm(u[0], 2), floats.Norm(v[0], 2)) / 32
 	require.Less(t, left, 0.3*math.Hypot(across, down))
-	require.InDelta(t, -1, meanIn(u[1], 32, 2, 14)-meanIn(u[1], 32, 18, 32), 0.2, "what moves by itself is kept")
+	require.InDelta(t, -1, meanIn(u[1], 2, 14)-meanIn(u[1], 18, 32), 0.2, "what moves by itself is kept")
 }
