@@ -16,10 +16,10 @@ const (
 	SignatureWidth = 1024
 	// signatureParts are few, so that two windows still match when one starts a little later.
 	signatureParts = 3
-	// These are the lengths of a stage's mean and of its pairs, beside its changes. Much of both is common to all windows.
-	wholeLength, pairsLength = 1.25, 1
-	// A stage and a stream count for these shares of the one before.
-	stageShare, streamShare = 0.5, 0.2
+	// The lengths of a stage's mean and of its pairs, beside its changes. Much of both is common to all windows.
+	wholeLength, pairsLength = 1.25, 1.5
+	// streamShare is how much a stream counts beside the one before.
+	streamShare = 0.15
 	// leastChange is the share of the mean's length below which changes are taken for noise, and fade.
 	leastChange = 0.1
 )
@@ -33,12 +33,14 @@ func (gs Grids) Sign(pooled *graph.Node) *graph.Node {
 	}
 	var blocks []*graph.Node
 	for i, b := range gs.blocks(pooled, graph.Const(g, [][]float32{{0, 1}}), signatureParts) {
-		share := math.Sqrt(math.Pow(stageShare, float64(gs[i].Stage)) * math.Pow(streamShare, float64(gs[i].Stream)))
+		share := math.Pow(streamShare, float64(gs[i].Stream)/2)
 		floor := graph.MulScalar(squares(b.whole), leastChange*leastChange)
 		blocks = append(blocks,
 			scaled(b.whole, squares(b.whole), share*wholeLength),
-			scaled(b.changes, graph.Add(squares(b.changes), floor), share),
-			graph.MulScalar(b.pairs, share*pairsLength))
+			scaled(b.changes, graph.Add(squares(b.changes), floor), share))
+		if b.pairs != nil {
+			blocks = append(blocks, graph.MulScalar(b.pairs, share*pairsLength))
+		}
 	}
 	// Adding up columns under random signs keeps inner products, but for a little noise.
 	all := graph.Concatenate(blocks, 1)
