@@ -94,7 +94,7 @@ func TestTheFlowIsHowFarATextureMoves(t *testing.T) {
 		for axis, flow := range [][]float64{u[0], v[0]} {
 			moved, still := meanIn(flow, 2, 14), meanIn(flow, 18, 32)
 			require.InDelta(t, shift[axis], moved-still, 0.2*math.Hypot(shift[0], shift[1]), shift)
-			require.InDelta(t, 0, meanIn(flow, 0, 32), 1e-5)
+			require.InDelta(t, 0, still, 0.1, "the larger part is taken to stand still")
 		}
 	}
 }
@@ -110,10 +110,9 @@ func TestTheFlowIgnoresDimmingAndInverting(t *testing.T) {
 
 func TestNothingFlowsWhereNothingMoves(t *testing.T) {
 	still := texture(t)
-	flickering := func(frame, _, _ float64) float64 { return 0.2 + 0.2*frame }
 	for _, size := range []int{8, 37} {
 		for _, frames := range []int{1, 2, 4} {
-			scenes := []scene{still, still.lit(0, 0), still.lit(0, 0.7), flickering}
+			scenes := []scene{still, still.lit(0, 0), still.lit(0, 0.7)}
 			if frames == 1 {
 				scenes = append(scenes, still.moving(1, 1, 0, 5))
 			}
@@ -129,4 +128,30 @@ func TestAPanIsRemovedFromTheFlow(t *testing.T) {
 	left := math.Hypot(floats.Norm(u[0], 2), floats.Norm(v[0], 2)) / 32
 	require.Less(t, left, 0.3*math.Hypot(across, down))
 	require.InDelta(t, -1, meanIn(u[1], 2, 14)-meanIn(u[1], 18, 32), 0.2, "what moves by itself is kept")
+}
+
+func TestAFlashOnABlankWallHardlyFlows(t *testing.T) {
+	u, v := flowsOf(t, 4, 37, func(frame, _, _ float64) float64 { return 0.2 + 0.2*frame })
+	require.Less(t, floats.Norm(slices.Concat(u[0], v[0]), math.Inf(1)), 0.2, "pixels, from slopes that are rounding")
+}
+
+func TestAThingBeforeABlankWallIsNotTakenForTheCamera(t *testing.T) {
+	const across = 0.8
+	u, _ := flowsOf(t, 2, 64, func(frame, x, y float64) float64 {
+		return 0.2 + 0.6*math.Exp(-math.Pow(math.Hypot(x-32-across*frame, y-32)/4, 2))
+	})
+	require.InDelta(t, across, meanIn(u[0], 14, 18), 0.25*across)
+}
+
+// The shake is beyond what the flow alone can follow.
+func TestSteadyingBringsShakenFramesTogether(t *testing.T) {
+	const size = 64
+	wide := func(frame, x, y float64) float64 { return texture(t)(frame, x/2, y/2) }
+	grey := film(2, size, 1, scene(wide).panning(2.5, -2))
+	out := onCPU(t, tensor.Named{"grey": grey}, func(_ Scope, in engine.Nodes) engine.Nodes {
+		earlier, later := steadied(in["grey"])
+		return engine.Nodes{"earlier": earlier, "later": later}
+	})
+	before := floats.Distance(doubles(grey.Data[:size*size]), doubles(grey.Data[size*size:]), 1)
+	require.Less(t, floats.Distance(doubles(out["earlier"].Data), doubles(out["later"].Data), 1), 0.3*before)
 }

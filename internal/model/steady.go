@@ -10,11 +10,9 @@ import (
 
 const (
 	// reach is how many pixels a frame may be moved, and shiftBlur the deviation of the Gaussian that moves it.
-	reach, shiftBlur = 2, 0.6
+	reach, shiftBlur = 2, 0.45
 	// coarseBlur is that of the frames of half the size on which the camera's motion is measured.
 	coarseBlur = 0.6
-	// fewestVotes is the share of a frame's pixels that must have a slope for it to be moved half as far as they say.
-	fewestVotes = 0.01
 )
 
 // steadied gives the successive frames of grey [N, T, S, S], each pair moved to meet half way.
@@ -27,7 +25,9 @@ func steadied(grey *graph.Node) (earlier, later *graph.Node) {
 	wx, wy := graph.Mul(weight, x), graph.Mul(weight, y)
 	whole := func(a, b *graph.Node) *graph.Node { return meanOver(graph.Mul(a, b), 2) }
 	m := slopeProducts{whole(wx, x), whole(wx, y), whole(wy, y), whole(wx, t), whole(wy, t)}
-	u, v := m.solve(graph.Scalar(grey.Graph(), grey.DType(), fewestVotes))
+	// Where most of the frame is plain, what moves is more likely a thing before a wall, and the penalty holds the camera.
+	blank := graph.OneMinus(graph.Add(m.xx, m.yy))
+	u, v := m.solve(graph.AddScalar(graph.Square(graph.Square(blank)), 1e-3))
 
 	// A pixel of the coarse frames is two of the fine ones, and each frame goes half of the way.
 	earlier, later = successive(grey)
@@ -56,18 +56,16 @@ func shifted(x, u, v *graph.Node) *graph.Node {
 	return graph.Reshape(planes, x.Shape().Dimensions...)
 }
 
-// lessCamera takes out what is left of the camera's motion: about the median of the flow, where there is a slope to
-// measure it by. A few rounds of weighted means approach that.
+// lessCamera takes out what is left of the camera's motion: about the median of the flow, which a few rounds of
+// weighted means approach.
 func (m slopeProducts) lessCamera(penalty *graph.Node) slopeProducts {
 	const rounds, nearest = 2, 0.03 // in pixels, within which all flow weighs the same
 	u, v := m.solve(penalty)
-	steepness := graph.Add(m.xx, m.yy)
-	trust := graph.Div(steepness, graph.Add(steepness, penalty))
 	across, down := meanOver(u, 2), meanOver(v, 2)
 	for range rounds {
 		squaredDistance := graph.Add(graph.Square(graph.Sub(u, across)), graph.Square(graph.Sub(v, down)))
-		weight := graph.Mul(trust, graph.Rsqrt(graph.AddScalar(squaredDistance, nearest*nearest)))
-		sum := graph.AddScalar(meanOver(weight, 2), 1e-6)
+		weight := graph.Rsqrt(graph.AddScalar(squaredDistance, nearest*nearest))
+		sum := meanOver(weight, 2)
 		across = graph.Div(meanOver(graph.Mul(weight, u), 2), sum)
 		down = graph.Div(meanOver(graph.Mul(weight, v), 2), sum)
 	}
