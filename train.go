@@ -48,8 +48,9 @@ type Validation struct {
 // a fine-tuned encoder if that is clearly better on some that it sets aside, and scores the classifier once on the
 // held-out videos. [Open] then takes the folder run, which also has a report.
 //
-// Called again, it resumes, or gives the same result. If labels have changed, it keeps the pretraining and makes the
-// classifier again. When ctx ends, it saves a checkpoint and returns an error that is a [context.Canceled].
+// Called again, it resumes, or gives the same result. If labels have changed, it makes the classifier again, from the
+// same pretraining unless that has seen most of what is now held out. When ctx ends, it saves a checkpoint and returns
+// an error that is a [context.Canceled].
 func Train(ctx context.Context, data *Data, run string, o ClassifierOptions) (*TrainedClassifier, error) {
 	if err := data.check(); err != nil {
 		return nil, err

@@ -64,7 +64,7 @@ func TestEveryCommandTakesTheDefaultEncoder(t *testing.T) {
 	succeeds(t, "export", classifier, "-o", filepath.Join(dir, "classifier.onnx"))
 
 	trunk := filepath.Join(dir, "trunk.safetensors")
-	require.Contains(t, runCate(t, "export", run, "-o", trunk).stderr, "--preset fast")
+	require.Contains(t, runCate(t, "export", run, "-o", trunk).stderr, "--architecture resnet")
 	require.NoFileExists(t, trunk)
 
 	later := succeeds(t, "pretrain", data, "-o", filepath.Join(dir, "later"), "--init", run, "--steps 1")

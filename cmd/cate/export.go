@@ -17,7 +17,7 @@ func exportCommand(a *app) *cobra.Command {
 		Use:   "export MODEL -o OUT",
 		Short: "Write a model for PyTorch or for an ONNX runtime",
 		Long: `Write OUT.onnx, a graph with a free batch size that also holds the input's normalisation and any
-classifier. A ResNet, such as --preset fast gives, can also go to OUT.safetensors, under pytorchvideo's names.`,
+classifier. A ResNet (--architecture resnet) can also go to OUT.safetensors, under pytorchvideo's names.`,
 		Example: `  cate export classifier.safetensors -o classifier.onnx
   cate export resnet-run -o trunk.safetensors`,
 		Args: cobra.ExactArgs(1),

@@ -25,7 +25,7 @@ func trainCommand(a *app) *cobra.Command {
 that are set aside. Then fit a classifier, and score it once on the held-out videos. RUN gets a report, and is a
 MODEL for every other command.
 
-The same command again resumes. After more videos are labelled, it keeps the pretraining.
+The same command again resumes. After more videos are labelled, it keeps the pretraining if it can.
 The settings are those of pretraining, and seldom need changing.`,
 		Example: `  cate train videos/ -o run
   cate train labels.csv -o run --time 10m

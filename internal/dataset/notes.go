@@ -81,6 +81,14 @@ func (s *Set) Doubts() (doubts []string) {
 	return doubts
 }
 
+// Unlearnable is a note on the classes that have no labelled training video, or nothing if there are none.
+func (s *Set) Unlearnable() []string {
+	if absent := s.absentFrom(s.labelled().Train); len(absent) > 0 {
+		return []string{"a class with no training video is not learnt, and never predicted: " + few(absent)}
+	}
+	return nil
+}
+
 // absentFrom names the classes of which there is no video among the items.
 func (s *Set) absentFrom(items []Item) []string {
 	absent := slices.Clone(s.Classes)

@@ -178,7 +178,7 @@ func TestAnExportImportsToTheSameFeatures(t *testing.T) {
 func TestOnlyAResNetHasATrunk(t *testing.T) {
 	f := tiny(t, true)
 	f.Settings.Architecture = "vit"
-	require.ErrorContains(t, WriteTrunk(io.Discard, f), "vit: export to ONNX, or pretrain with --preset fast")
+	require.ErrorContains(t, WriteTrunk(io.Discard, f), "vit: export to ONNX, or pretrain with --architecture resnet")
 }
 
 func TestEachVersionIsStillRead(t *testing.T) {

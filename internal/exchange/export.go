@@ -26,7 +26,7 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 	s := f.Settings
 	if !model.IsResNet(s.Encoder) {
 		return fmt.Errorf("only a %s exports to safetensors, and this model's architecture is %s: "+
-			"export to ONNX, or pretrain with --preset fast, which gives a ResNet for PyTorch",
+			"export to ONNX, or pretrain with --architecture resnet for PyTorch",
 			config.ResNet, s.Architecture)
 	}
 	weights, err := inflate(f.Weights, s)

@@ -4,6 +4,7 @@ package learn
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/disk"
+	"cate/internal/evaluate"
 	"cate/internal/model"
 	"cate/internal/pretrain"
 	"cate/internal/rundir"
@@ -54,7 +56,7 @@ func (l *learner) begin(ctx context.Context) (*Result, error) {
 	case stored != nil && stored.Key == l.key && len(changed) == 0:
 		l.plan = *stored
 	case begun:
-		err = l.planAgain(ctx, *stored)
+		err = l.planAgain(ctx, *stored, fixed)
 	default:
 		err = l.makePlan(ctx, l.futureFacts(), fixed)
 	}
@@ -132,8 +134,9 @@ func (l *learner) futureFacts() model.Facts {
 	return facts
 }
 
-// planAgain keeps the pretraining of a run whose set has changed, if it is still much the same footage.
-func (l *learner) planAgain(ctx context.Context, earlier plan) error {
+// planAgain keeps the pretraining of a run whose set has changed, if it is still much the same footage, and
+// leaves enough unseen videos to score.
+func (l *learner) planAgain(ctx context.Context, earlier plan, fixed bool) error {
 	items := l.set.Pretraining(false)
 	weights, err := l.pretrainedSoFar(items)
 	if err != nil {
@@ -146,11 +149,27 @@ func (l *learner) planAgain(ctx context.Context, earlier plan) error {
 			unseen, len(items), l.set.Source()))
 	}
 	l.plan.PretrainSteps = earlier.PretrainSteps
-	if err := l.makePlan(ctx, weights.Facts, false); err != nil {
+	err = l.makePlan(ctx, weights.Facts, false)
+	if errors.Is(err, evaluate.ErrSeen) {
+		return l.planAfresh(ctx, fixed)
+	} else if err != nil {
 		return err
 	}
 	l.work.Sayf("the labels or some videos have changed, so the classifier is made again, from the same pretraining")
 	return nil
+}
+
+// planAfresh sets aside a pretraining that has seen what must now be scored, as when unlabelled videos get labels.
+func (l *learner) planAfresh(ctx context.Context, fixed bool) error {
+	if err := l.checkInitIsGiven(); err != nil {
+		return err
+	}
+	l.plan.PretrainSteps = 0
+	if err := l.makePlan(ctx, l.futureFacts(), fixed); err != nil {
+		return err
+	}
+	l.work.Say("the encoder has seen most of the videos that are now held out, so it is pretrained again without them")
+	return l.setAside("the earlier run", append(slices.Clip(endings), rundir.PretrainDir))
 }
 
 // pretrainedSoFar gives the pretrained model, or the checkpoint from which pretraining can go on with the items.

@@ -110,7 +110,7 @@ func (l *learner) finetune(
 	ctx context.Context, e *evaluate.Evaluator, items []dataset.Item,
 ) (*evaluate.Evaluator, error) {
 	steps := l.plan.FinetuneSteps
-	name := finetuneDir + "-" + disk.Digest(l.key, fmt.Sprint(steps))
+	name := finetuneDir + "-" + disk.Digest(l.key, fmt.Sprint(steps), e.Model.ID())
 	tuned, err := e.Finetune(ctx, items, filepath.Join(l.dir, name), l.finetuning(steps))
 	if err != nil {
 		return nil, err

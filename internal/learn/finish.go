@@ -85,7 +85,11 @@ func (l *learner) checkOutputs(planned bool) error {
 }
 
 func (l *learner) finish(ctx context.Context, kept *evaluate.Evaluator, classifier *model.File, r *Result) error {
-	if err := l.setAside(); err != nil {
+	stored, err := l.readResult()
+	if err == nil && stored != nil && stored.Key != l.key {
+		err = l.setAside("the classifier for the earlier labels", endings)
+	}
+	if err != nil {
 		return err
 	}
 	r.Model, r.Report = rundir.ModelPath(l.dir), l.path(reportFile)
@@ -101,25 +105,22 @@ func (l *learner) finish(ctx context.Context, kept *evaluate.Evaluator, classifi
 	return disk.WriteJSON(l.path(resultFile), storedResult{folderVersion, l.key, *r})
 }
 
-// setAside moves what was made for other labels into a numbered folder. The result goes last, so that after a kill
-// the rest still goes to the same one.
-func (l *learner) setAside() error {
-	stored, err := l.readResult()
-	if err != nil || stored == nil || stored.Key == l.key {
-		return err
-	}
+// setAside moves what was made for other labels into a numbered folder. A folder is taken once it has a result or a
+// pretraining. Those go last, so that after a kill the rest still goes to the same one.
+func (l *learner) setAside(what string, names []string) error {
 	var aside string
-	for n := 1; aside == "" || exists(filepath.Join(aside, resultFile)); n++ {
+	has := func(name string) bool { return exists(filepath.Join(aside, name)) }
+	for n := 1; aside == "" || has(resultFile) || has(rundir.PretrainDir); n++ {
 		aside = filepath.Join(l.dir, earlierDir, fmt.Sprint(n))
 	}
 	if err := os.MkdirAll(aside, 0o777); err != nil {
 		return err
 	}
-	for _, name := range endings {
+	for _, name := range names {
 		if err := os.Rename(l.path(name), filepath.Join(aside, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
 	}
-	l.work.Sayf("the classifier for the earlier labels is now in %s", aside)
+	l.work.Sayf("%s is now in %s", what, aside)
 	return nil
 }

@@ -178,6 +178,7 @@ func (l *learner) carryOut(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	r.Result = *score
+	r.Notes = append(r.Notes, l.set.Unlearnable()...)
 	return r, l.finish(ctx, kept, classifier, r)
 }
 
@@ -186,14 +187,22 @@ func (l *learner) pretrain(ctx context.Context) (*model.File, error) {
 	if rundir.IsFinished(dir) {
 		return model.Load(dir)
 	}
-	if l.plan.Init != "" && l.init == nil && rundir.NewestWeights(dir) == "" {
-		return nil, work.Usagef("%s must pretrain again: give the --init that it was started with", l.dir)
+	if err := l.checkInitIsGiven(); err != nil && rundir.NewestWeights(dir) == "" {
+		return nil, err
 	}
 	trained, err := pretrain.Run(ctx, l.set, dir, l.pretraining(l.plan.PretrainSteps), l.work)
 	if err != nil {
 		return nil, err
 	}
 	return trained.File, nil
+}
+
+// checkInitIsGiven refuses to pretrain from the start without the model that the plan starts from.
+func (l *learner) checkInitIsGiven() error {
+	if l.plan.Init != "" && l.init == nil {
+		return work.Usagef("%s must pretrain again: give the --init that it was started with", l.dir)
+	}
+	return nil
 }
 
 // pretraining gives the options of a run of so many steps.

@@ -289,13 +289,49 @@ func TestNewLabelsKeepThePretrainingAndTheEarlierClassifier(t *testing.T) {
 	}
 	require.Equal(t, before["pretrain/metrics.jsonl"], after["pretrain/metrics.jsonl"])
 
-	_, err := Run(t.Context(), videos.list(20, 3, 12), dir, tiny(""), cpu)
-	require.ErrorIs(t, err, evaluate.ErrSeen, "it was pretrained on most of those that are now held out")
-	require.Equal(t, after, files(t, dir))
-
 	stopped := t.TempDir()
 	stopAt(t, videos.list(10, 2, 4), stopped, tiny(""), "pretrain", 1, 1)
 	require.Equal(t, 16, run(t, videos.list(20, 3, 4), stopped, tiny("")).Train)
+}
+
+func TestAnEncoderThatHasSeenWhatIsNowHeldOutIsPretrainedAgain(t *testing.T) {
+	videos, dir, stopped, fresh := newNoise(t, 30, 0), t.TempDir(), t.TempDir(), t.TempDir()
+	few := videos.list(10, 2, 4)
+	run(t, few, dir, tiny("seed: 2"))
+	run(t, few, stopped, tiny("seed: 2"))
+	before, more := files(t, dir), videos.list(20, 3, 12)
+	run(t, more, fresh, tiny("seed: 2"))
+
+	require.Equal(t, 12, run(t, more, dir, Options{}).Test)
+	stopAt(t, more, stopped, Options{}, "pretrain", 1, 1)
+	run(t, more, stopped, Options{})
+	after := files(t, dir)
+	for _, name := range []string{model.FileName, reportFile, resultFile, "pretrain/" + model.FileName} {
+		require.Equal(t, before[name], after["earlier/1/"+name], name)
+	}
+	for _, again := range []string{dir, stopped} {
+		require.Equal(t, files(t, fresh)[model.FileName], files(t, again)[model.FileName])
+	}
+}
+
+func TestAnInitThatHasSeenWhatIsNowHeldOutIsRefused(t *testing.T) {
+	videos, dir, o := newNoise(t, 30, 0), t.TempDir(), tiny("")
+	o.Init = t.TempDir()
+	run(t, videos.list(10, 2, 4), o.Init, tiny(""))
+	run(t, videos.list(10, 2, 4), dir, o)
+	before, more := files(t, dir), videos.list(20, 3, 12)
+	_, err := Run(t.Context(), more, dir, o, cpu)
+	require.ErrorIs(t, err, evaluate.ErrSeen)
+	require.ErrorContains(t, err, "--init")
+	_, err = Run(t.Context(), more, dir, Options{}, cpu)
+	require.ErrorContains(t, err, "give the --init")
+	require.Equal(t, before, files(t, dir))
+}
+
+func TestAClassThatIsOnlyHeldOutIsNamed(t *testing.T) {
+	videos := newNoise(t, 8, 0)
+	require.Contains(t, run(t, videos.list(5, 3, 3), t.TempDir(), tiny("")).Notes,
+		"a class with no training video is not learnt, and never predicted: c")
 }
 
 func TestASetWithNothingToClassifyIsRefusedAtOnce(t *testing.T) {

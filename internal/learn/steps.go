@@ -48,7 +48,7 @@ func (l *learner) makePlan(ctx context.Context, facts model.Facts, fixed bool) e
 	foreseen := evaluate.Foresee(l.settings, facts, l.set, l.work)
 	trial, err := heldOutTrial(ctx, foreseen)
 	if errors.Is(err, evaluate.ErrSeen) {
-		return fmt.Errorf("%w: the encoder has been trained on most of the videos that %s now holds out. "+
+		return fmt.Errorf("%w: the model of --init has been trained on most of the videos that %s holds out. "+
 			"Start from random weights in a new folder, or hold out videos that it has not seen",
 			evaluate.ErrSeen, l.set.Source())
 	} else if err != nil {
