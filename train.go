@@ -12,7 +12,7 @@ import (
 // A run that has begun keeps its settings, Init and Time where a later call leaves them out.
 type ClassifierOptions struct {
 	Options
-	// TrainOptions' Configure changes the settings of pretraining. Their Seed is that of the whole run.
+	// TrainOptions' Configure changes the settings of pretraining, whose Seed is that of the whole run.
 	TrainOptions
 	Preset     string // settings to start from, as in [PretrainOptions]
 	Init       string // a model to start from, or "none" for random weights, which is the default

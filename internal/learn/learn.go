@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/bits"
 	"path/filepath"
 	"time"
 
@@ -226,6 +227,9 @@ func (l *learner) pretraining(steps int) pretrain.Options {
 // finetuning gives the options of a run of so many steps, or with 0, of as many as `cate eval finetune` takes.
 func (l *learner) finetuning(steps int) evaluate.Options {
 	o := evaluate.Options{Seed: l.settings.Seed, Train: l.Train}
+	if given := o.Train.MicroBatch; given > 0 { // it must divide fine-tuning's own batch, which is a power of two
+		o.Train.MicroBatch = 1 << (bits.Len(uint(given)) - 1)
+	}
 	o.Train.Configure = func(s *config.Settings) error {
 		if steps > 0 {
 			s.Steps, s.Epochs = steps, 0

@@ -184,6 +184,12 @@ func TestFinetuningIsJudgedWithinTheTrainingSplitAndResumes(t *testing.T) {
 	require.Equal(t, tuned.ID(), tunedAgain.ID())
 }
 
+func TestAMicroBatchThatSuitsPretrainingSuitsFinetuning(t *testing.T) {
+	o := tiny("batch: 12, views: 4, steps: 40")
+	o.Train.MicroBatch = 6
+	require.Equal(t, 30, run(t, newNoise(t, 130, 0).list(130, 10, 10), t.TempDir(), o).FinetuneSteps)
+}
+
 func TestFinetuningIsSkippedWhereNoWinCouldShow(t *testing.T) {
 	videos, random := noise{t, t.TempDir(), 110}, rand.NewChaCha8([32]byte{})
 	for i := range videos.n {

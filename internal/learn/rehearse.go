@@ -111,7 +111,7 @@ func (r *rehearsal) timeClassifying(
 			m.Work = timed
 			o := r.finetuning(config.MostSteps)
 			o.Train.Configure = func(s *config.Settings) error {
-				s.Steps, s.Epochs, s.Batch = config.MostSteps, 0, w.finetuneBatch
+				s.Steps, s.Epochs, s.Batch = config.MostSteps, 0, max(s.Batch, w.finetuneBatch)
 				return nil
 			}
 			_, err := e.Finetune(ctx, r.sample(w.finetuneBatch), filepath.Join(r.dir, finetuneDir), o)
