@@ -81,7 +81,7 @@ func TestHoldoutKeepsGroupsWhole(t *testing.T) {
 	require.Len(t, inSplit(s, Val), 6)
 
 	_, err := openRows(t, []string{"a.mp4,x,g", "b.mp4,x,g"}).Evaluation()
-	require.ErrorContains(t, err, "no class has a second video, group or recording")
+	require.ErrorContains(t, err, "no class has a second video, group or recording to hold out; label one more")
 }
 
 func TestUnlabelledTestSplitIsNeitherScoredNorTrainedOn(t *testing.T) {

@@ -165,7 +165,7 @@ func (s *Set) Evaluation() (Evaluation, error) {
 	case len(e.Train) == 0:
 		err = errors.New("it has no usable labelled video to train on that is not also held out")
 	case s.scored == "":
-		err = errors.New("no class has a second video, group or recording to hold out")
+		err = errors.New("no class has a second video, group or recording to hold out; label one more")
 	case len(e.Test) == 0:
 		err = fmt.Errorf("its %s split has no usable labelled video", s.scored)
 	default:
