@@ -9,7 +9,7 @@ import (
 
 // How hard the set is. Lengths are shares of the picture's side, and times are shares of the video.
 const (
-	labelledEach = 8 // training videos of each class that have a label
+	labelledEach = 3 // training videos of each class that have a label
 
 	leastRadius, mostRadius = 0.12, 0.18 // of the thing that acts
 	leastReach, mostReach   = 0.3, 0.45  // of its path
