@@ -25,7 +25,7 @@ func steadied(grey *graph.Node) (earlier, later *graph.Node) {
 	wx, wy := graph.Mul(weight, x), graph.Mul(weight, y)
 	whole := func(a, b *graph.Node) *graph.Node { return meanOver(graph.Mul(a, b), 2) }
 	m := slopeProducts{whole(wx, x), whole(wx, y), whole(wy, y), whole(wx, t), whole(wy, t)}
-	// Where most of the frame is plain, what moves is more likely a thing before a wall, and the penalty holds the camera.
+	// In a frame that is mostly plain, what moves is more likely a thing before a wall, so the camera is held back.
 	blank := graph.OneMinus(graph.Add(m.xx, m.yy))
 	u, v := m.solve(graph.AddScalar(graph.Square(graph.Square(blank)), 1e-3))
 
