@@ -45,14 +45,13 @@ func lastStages(stages []Map) (last []Map) {
 
 // Streams gives how many of the features each of the encoder's streams makes.
 func Streams(settings config.Settings) (widths []int, err error) {
-	_, err = Declare(func(s Scope, zeros func(...int) *graph.Node) *graph.Node {
-		s.Norm = Frozen
-		stages := Maps(s, settings.Encoder, zeros(ClipDims(settings.Clip, 1)...))
-		for _, m := range lastStages(stages) {
-			widths = append(widths, m.Channels())
+	grids, err := GridsOf(settings)
+	for _, g := range grids {
+		if g.Stage == 0 {
+			widths = append(widths, 0)
 		}
-		return FeaturesOf(stages)
-	})
+		widths[len(widths)-1] = g.Channels
+	}
 	return widths, err
 }
 
