@@ -24,7 +24,7 @@ type Choice struct {
 }
 
 var (
-	// unchosen came within 2 points of the best choice on the training splits of three unlike sets.
+	// unchosen is near the best choice on the training splits of three unlike sets.
 	unchosen = Choice{Mix: Similarity, Penalty: 0.1, calibration: uncalibrated}
 
 	// alternatives are tried in turn, each on the best choice so far.
