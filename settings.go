@@ -14,6 +14,7 @@ type Settings struct {
 	Size   int     // a clip's side, in pixels
 	FPS    float64 // ticks a second; 0 is the set's median frame rate, up to 30
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
+	Centre float64 // the share of a still image's short side that its publisher's crop keeps; 0 if there is none
 
 	// The encoder.
 	Architecture string    // "resnet" or "two-stream"
@@ -22,6 +23,9 @@ type Settings struct {
 	Temporal     bool      // convolve over time
 	Mean, Std    []float64 // RGB in [0, 1] has Mean subtracted, and is divided by Std
 	Motion       float64   // the share of the frame before that is then subtracted from each frame
+
+	// Details are what only some architectures have, such as a ViT's "patch" and "heads".
+	Details map[string]float64
 
 	// The projection head.
 	Kind     string             // "transformer", "linear", "mlp" or "transformer+mlp"

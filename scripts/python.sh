@@ -5,8 +5,8 @@ set -euo pipefail
 
 prefix=$PWD/.tools/python
 packages=(python=3.11 pytorch-cpu=2.10 torchvision=0.26 safetensors=0.8 scikit-learn=1.9 'py-opencv=4.13=headless*'
-	pytorchvideo=0.1.5 onnx=1.21 'onnxruntime=1.26=*cpu' tensorboard=2.20 ruff=0.16 mypy=2.3)
-modules=(torch torchvision safetensors sklearn cv2 onnx onnxruntime tensorboard ruff mypy)
+	pytorchvideo=0.1.5 onnx=1.21 'onnxruntime=1.26=*cpu' tensorboard=2.20 transformers=5.17 timm=1.0 ruff=0.16 mypy=2.3)
+modules=(torch torchvision safetensors sklearn cv2 onnx onnxruntime tensorboard transformers timm ruff mypy)
 
 # complete prints the interpreter's full path, and fails unless it has every module.
 complete() {

@@ -19,7 +19,9 @@ import (
 const maxFileBytes = 1 << 20
 
 // laterSettings are those that the first file format lacks. A stored file may leave them out.
-var laterSettings = []string{"architecture", "motion", "views", "objective", "optimiser", "decorrelate"}
+var laterSettings = []string{
+	"centre", "architecture", "details", "motion", "views", "objective", "optimiser", "decorrelate",
+}
 
 // Apply changes the settings that a YAML document names. One that names all but the laterSettings is a whole run's, and
 // replaces those too, as in Parse. Errors start with source and the line.

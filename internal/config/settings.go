@@ -19,6 +19,7 @@ type Settings struct {
 // Clone returns a copy that shares nothing with s.
 func (s Settings) Clone() Settings {
 	s.Blocks = slices.Clone(s.Blocks)
+	s.Details = maps.Clone(s.Details)
 	s.Mean = slices.Clone(s.Mean)
 	s.Std = slices.Clone(s.Std)
 	s.Encode = slices.Clone(s.Encode)
@@ -36,6 +37,8 @@ type Clip struct {
 	FPS float64 `yaml:"fps" help:"ticks a second, for stride and time shift (0: the set's median frame rate, up to 30)"`
 
 	Aspect Aspect `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
+
+	Centre float64 `yaml:"centre,omitempty" help:"share of an image's short side that its publisher's crop keeps, or 0"`
 }
 
 // ClipBytes is the size of one clip's pixels, in RGB.
@@ -62,8 +65,13 @@ type Encoder struct {
 	Mean     []float64 `yaml:"mean,flow"   help:"subtracted from RGB in [0, 1]"`
 	Std      []float64 `yaml:"std,flow"    help:"divides RGB after the mean is subtracted"`
 
+	Details Details `yaml:"details,flow,omitempty" help:"what only some architectures have, such as patch=14,heads=6"`
+
 	Motion float64 `yaml:"motion" help:"share of the previous frame then subtracted from each, so motion stands out"`
 }
+
+// Details are numbers by name. An architecture says which it has, and their values if they are absent.
+type Details map[string]float64
 
 // Head is the shape of g, and what it is told.
 type Head struct {

@@ -38,6 +38,9 @@ func (f Field) IsSwitch() bool { return f.value.Kind() == reflect.Bool }
 
 // Kind names what the setting holds, for help and errors.
 func (f Field) Kind() string {
+	if f.value.Type() == reflect.TypeFor[Details]() {
+		return "numbers"
+	}
 	return map[reflect.Kind]string{
 		reflect.Int: "integer", reflect.Uint64: "integer", reflect.Float64: "number", reflect.Bool: "boolean",
 		reflect.String: "name", reflect.Slice: "list", reflect.Map: "rates",
@@ -96,6 +99,7 @@ func (f Field) expected() string {
 		"name":    "a name",
 		"list":    "a list such as " + example(f.Name),
 		"rates":   "rates such as crop=0.1",
+		"numbers": "numbers such as patch=14",
 	}[f.Kind()]
 }
 
@@ -149,7 +153,14 @@ func parse(v reflect.Value, text string) bool {
 	case *Aspect, *HeadKind:
 		v.SetString(strings.ToLower(text))
 	case *Rates:
-		return text != "" && parseRates(to, words(text, "="))
+		*to = Rates{}
+		return text != "" && parseNumbers(*to, words(text, "="))
+	case *Details:
+		pairs := words(text, "=")
+		if len(pairs) > 0 {
+			*to = Details{}
+		}
+		return text != "" && parseNumbers(*to, pairs)
 	default:
 		for _, item := range words(text, "") {
 			v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
@@ -161,14 +172,13 @@ func parse(v reflect.Value, text string) bool {
 	return err == nil && text != ""
 }
 
-func parseRates(to *Rates, words []string) bool {
-	*to = Rates{}
+func parseNumbers(to map[string]float64, words []string) bool {
 	for pair := range slices.Chunk(words, 2) {
-		rate, err := strconv.ParseFloat(pair[len(pair)-1], 64)
+		number, err := strconv.ParseFloat(pair[len(pair)-1], 64)
 		if len(pair) < 2 || err != nil {
 			return false
 		}
-		(*to)[pair[0]] = rate
+		to[pair[0]] = number
 	}
 	return true
 }

@@ -6,6 +6,9 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 
 	"cate/internal/config"
 	"cate/internal/registry"
@@ -24,6 +27,41 @@ type Architecture struct {
 
 	// Float32 keeps the clips in that type, for a network that starts with small differences between pixels.
 	Float32 bool
+
+	// Details are those that the settings may give. Maps and Features get them all, and within their limits.
+	Details map[string]Detail
+}
+
+// A Detail is a number that only some architectures have.
+type Detail struct {
+	Usual, Least, Most float64
+	Fractional         bool
+}
+
+// completed gives e with every detail.
+func (a Architecture) completed(e config.Encoder) config.Encoder {
+	given := e.Details
+	e.Details = config.Details{}
+	for name, d := range a.Details {
+		e.Details[name] = d.Usual
+	}
+	maps.Copy(e.Details, given)
+	return e
+}
+
+func (a Architecture) check(details config.Details) error {
+	for _, name := range slices.Sorted(maps.Keys(details)) {
+		switch d, v := a.Details[name], details[name]; {
+		case d == Detail{}:
+			known := slices.Sorted(maps.Keys(a.Details))
+			return fmt.Errorf("the architecture %s has no detail %q: it has %q", a.Name, name, known)
+		case !(d.Least <= v && v <= d.Most):
+			return fmt.Errorf("the detail %s must be from %v to %v, not %v", name, d.Least, d.Most, v)
+		case !d.Fractional && v != math.Trunc(v):
+			return fmt.Errorf("the detail %s must be a whole number, not %v", name, v)
+		}
+	}
+	return nil
 }
 
 var architectures = registry.New[Architecture]("architecture")
@@ -39,9 +77,14 @@ func Register(a Architecture) {
 // Architectures lists the registered names, in order.
 func Architectures() []string { return architectures.Names() }
 
-// ArchitectureOf returns the architecture that e names, or an error that lists those that exist.
+// ArchitectureOf returns the architecture that e names, or an error that lists those that exist. It also checks
+// e's details.
 func ArchitectureOf(e config.Encoder) (Architecture, error) {
-	return architectures.Find(cmp.Or(e.Architecture, config.ResNet))
+	a, err := architectures.Find(cmp.Or(e.Architecture, config.ResNet))
+	if err != nil {
+		return a, err
+	}
+	return a, a.check(e.Details)
 }
 
 // IsResNet reports whether e is the paper's network, which it is if it names no architecture.

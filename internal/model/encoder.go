@@ -62,6 +62,7 @@ func Maps(s Scope, e config.Encoder, clips *graph.Node) []Map {
 	if err != nil {
 		panic(err)
 	}
+	e = a.completed(e)
 	clips = normaliseInput(e, clips)
 	clips = stressMotion(clips, e.Motion)
 	if !a.Float32 {
@@ -84,7 +85,7 @@ func Features(e config.Encoder) int {
 	if err != nil {
 		return 0
 	}
-	return a.Features(e)
+	return a.Features(a.completed(e))
 }
 
 // EncoderSpec lists the encoder's weights. In some architectures they depend on the clip's frames and size.

@@ -169,6 +169,9 @@ func (f *File) ID() string {
 	if !IsResNet(s.Encoder) { // only a ResNet's shape is sure to follow from its weights
 		_, _ = fmt.Fprintln(h, s.Architecture, s.Width, s.Blocks, s.Temporal)
 	}
+	if len(s.Details) > 0 || s.Centre > 0 {
+		_, _ = fmt.Fprintln(h, s.Details, s.Centre)
+	}
 	hashTensors(h, Part("encoder", f.Weights))
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }

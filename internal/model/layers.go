@@ -37,7 +37,10 @@ func AddBias(x, bias *graph.Node) *graph.Node {
 }
 
 // LayerNorm standardises each row of x in float32, and applies a learnt gain and bias.
-func (s Scope) LayerNorm(x *graph.Node) *graph.Node {
+func (s Scope) LayerNorm(x *graph.Node) *graph.Node { return s.layerNorm(x, epsilon) }
+
+// layerNorm is LayerNorm with this added to the variance.
+func (s Scope) layerNorm(x *graph.Node, epsilon float64) *graph.Node {
 	x = engine.Float32(x)
 	x = graph.Sub(x, graph.ReduceAndKeep(x, graph.ReduceMean, 1))
 	variance := graph.ReduceAndKeep(graph.Square(x), graph.ReduceMean, 1)
