@@ -83,7 +83,7 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 		return nil, err
 	}
 	if m.Weights, err = from.take(theirs, *s); err != nil {
-		return nil, fmt.Errorf("read as a bottleneck ResNet from %s: %w", from.name, err)
+		return nil, fmt.Errorf("read as a %s from %s: %w", s.Architecture, from.name, err)
 	}
 	m.Inflated = !s.Temporal && !keep2D
 	if m.Inflated {
@@ -95,8 +95,8 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	return m, nil
 }
 
-// wrapping is what DistributedDataParallel, torch.compile and training modules put before a network's names.
-var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone)\.)+`)
+// wrapping is what DistributedDataParallel, torch.compile, training modules and classifiers put before a network's names.
+var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone|resnet)\.)+`)
 
 func unwrap(tensors tensor.Named) (tensor.Named, error) {
 	bare := tensor.Named{}
@@ -112,16 +112,16 @@ func unwrap(tensors tensor.Named) (tensor.Named, error) {
 
 // recognise finds the source by the name of its first kernel.
 func recognise(theirs tensor.Named) (source, error) {
-	var stems []string
+	if err := checkTensors(theirs); err != nil {
+		return source{}, err
+	}
 	for _, s := range sources {
 		if len(theirs[s.spell(stemKernel)].Dims) > 0 {
 			return s, nil
 		}
-		stems = append(stems, s.spell(stemKernel))
 	}
 	names := slices.Sorted(maps.Keys(theirs))
-	const format = "not a ResNet that cate knows: it has none of the tensors %q; its names start with %q"
-	return source{}, fmt.Errorf(format, stems, names[:min(len(names), 2)])
+	return source{}, notSupported("a network whose tensors start with %q", names[:min(len(names), 2)])
 }
 
 // dropExtras removes the tensors that are expected but not needed, and names them in groups.
@@ -143,7 +143,7 @@ func (s source) dropExtras(theirs tensor.Named) []string {
 // shapeOf infers the encoder that the tensors belong to.
 func (s source) shapeOf(theirs tensor.Named) config.Encoder {
 	e := config.Encoder{
-		Architecture: config.ResNet,
+		Architecture: s.architectureOf(theirs),
 		Width:        theirs[s.spell(stemKernel)].Dims[0],
 		Blocks:       []int{1, 1, 1, 1},
 		Mean:         s.mean,
@@ -159,6 +159,17 @@ func (s source) shapeOf(theirs tensor.Named) config.Encoder {
 		e.Temporal = e.Temporal || len(t.Dims) == 5 && t.Dims[2] > 1
 	}
 	return e
+}
+
+// architectureOf tells basic blocks, which start with a 3×3 kernel, from bottlenecks.
+func (s source) architectureOf(theirs tensor.Named) string {
+	switch dims := theirs[s.spell(firstKernel)].Dims; {
+	case s.architecture != "":
+		return s.architecture
+	case len(dims) > 0 && dims[len(dims)-1] == 3:
+		return model.BasicResNet
+	}
+	return config.ResNet
 }
 
 // take returns the encoder's weights under our names. Errors give a tensor the name that it has in the source.

@@ -26,14 +26,14 @@ func inflate(weights tensor.Named, s config.Settings) (tensor.Named, error) {
 	return inflated, nil
 }
 
-// asMiddleTap puts a kernel [out, in, 1, 1, 1] in the middle of one of the shape dims, [out, in, taps, 1, 1]. The
+// asMiddleTap puts a kernel [out, in, 1, h, w] in the middle of one of the shape dims, [out, in, taps, h, w]. The
 // other taps are zero, so every frame keeps its 2D features. Copying the kernel to all taps would not do that at a
 // clip's ends, where it meets the padding.
 func asMiddleTap(flat tensor.Tensor, dims []int) tensor.Tensor {
-	taps := dims[2]
+	taps, area := dims[2], dims[3]*dims[4]
 	deep := tensor.Tensor{Dims: dims, Data: make([]float32, taps*len(flat.Data))}
 	for i, v := range flat.Data {
-		deep.Data[i*taps+taps/2] = v
+		deep.Data[(i/area*taps+taps/2)*area+i%area] = v
 	}
 	return deep
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cate/internal/config"
+	"cate/internal/model"
 )
 
 type source struct {
@@ -22,6 +23,8 @@ type source struct {
 
 	// extra matches the tensors that are no part of the encoder, and captures the part that they belong to.
 	extra *regexp.Regexp
+
+	architecture string // if the names are those of one network alone
 
 	images    bool // kernels have no axis of time
 	clip      config.Clip
@@ -54,6 +57,29 @@ var sources = []source{{
 	extra:  regexp.MustCompile(`^(fc)\.`),
 	images: true,
 	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
+}, {
+	name: "transformers",
+	stem: "embedder.embedder.", block: "encoder.stages.%d.layers.%d.", firstStage: 0,
+	layers: strings.NewReplacer(
+		"branch1_conv", "shortcut.convolution", "branch1_norm", "shortcut.normalization", "branch2.", "layer.",
+		"conv_a", "0.convolution", "conv_b", "1.convolution", "conv_c", "2.convolution",
+		"norm_a", "0.normalization", "norm_b", "1.normalization", "norm_c", "2.normalization",
+		"conv", "convolution", "norm", "normalization"),
+	extra:  regexp.MustCompile(`^(classifier)\.`),
+	images: true,
+	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
+}, {
+	name: "torchvision's video models",
+	stem: "stem.", block: "layer%d.%d.", firstStage: 1,
+	layers: strings.NewReplacer(
+		"branch1_conv", "downsample.0", "branch1_norm", "downsample.1", "branch2.", "",
+		"conv_a", "conv1.0", "conv_b", "conv2.0", "norm_a", "conv1.1", "norm_b", "conv2.1", "conv", "0", "norm", "1"),
+	extra:        regexp.MustCompile(`^(fc)\.`),
+	architecture: model.R3D,
+
+	// As R3D_18_Weights.KINETICS400_V1 was trained and scored.
+	clip: config.Clip{Frames: 16, Stride: 1, Size: 112, FPS: 15, Aspect: config.AspectPixels},
+	mean: []float64{0.43216, 0.394666, 0.37645}, std: []float64{0.22803, 0.22145, 0.216989},
 }}
 
 var weightName = regexp.MustCompile(`\.(weight|bias|running_mean|running_var)$`)
@@ -65,7 +91,10 @@ func mayBeNeeded(name string) bool {
 		!slices.ContainsFunc(sources, func(s source) bool { return s.extra.MatchString(name) })
 }
 
-const stemKernel = "encoder.blocks.0.conv.weight"
+const (
+	stemKernel  = "encoder.blocks.0.conv.weight"
+	firstKernel = "encoder.blocks.1.res_blocks.0.branch2.conv_a.weight"
+)
 
 var ourName = regexp.MustCompile(`^encoder\.blocks\.(\d)\.(?:res_blocks\.(\d+)\.)?(.*)$`)
 

@@ -21,12 +21,16 @@ func init() {
 // resNet gives the outputs of the four stages.
 func resNet(s Scope, e config.Encoder, clips Map) []Map {
 	s = s.In("blocks")
-	x := stem(s.In(0), clips, e.Width)
+	return resStages(s, e, stem(s.In(0), clips, e.Width), bottleneck)
+}
+
+// resStages applies four stages of blocks to what a stem gave, and gives the output of each.
+func resStages(s Scope, e config.Encoder, x Map, apply func(s Scope, x Map, width, taps, stride int) Map) []Map {
 	var stages []Map
 	for stage, blocks := range e.Blocks {
 		for block := range blocks {
 			taps, stride := blockShape(e, stage, block)
-			x = bottleneck(s.In(stage+1, "res_blocks", block), x, e.Width<<stage, taps, stride)
+			x = apply(s.In(stage+1, "res_blocks", block), x, e.Width<<stage, taps, stride)
 		}
 		stages = append(stages, x)
 	}
