@@ -145,7 +145,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		"integer.pth":   "the tensor conv1.weight: its values are in a CharStorage",
 		"elsewhere.pth": `it holds ["epoch" "net"]`,
 		"caffe2.pkl":    "Caffe2",
-		"zip.pth":       "not a ResNet",
+		"zip.pth":       "is not supported",
 		"pickles.py":    "neither a safetensors file nor one from torch.save",
 		"absent.pth":    "no such file",
 	} {
