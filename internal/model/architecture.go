@@ -30,6 +30,10 @@ type Architecture struct {
 
 	// Details are those that the settings may give. Maps and Features get them all, and within their limits.
 	Details map[string]Detail
+
+	// Pace is set for a network whose weights are usually published ones. It is fine-tuned briefly and with AdamW, at
+	// this share of the rate of the new layers on top of it.
+	Pace float64
 }
 
 // A Detail is a number that only some architectures have.
