@@ -17,7 +17,8 @@ func exportCommand(a *app) *cobra.Command {
 		Use:   "export MODEL -o OUT",
 		Short: "Write a model for PyTorch or for an ONNX runtime",
 		Long: `Write OUT.onnx, a graph with a free batch size that also holds the input's normalisation and any
-classifier. A ResNet (--architecture resnet) can also go to OUT.safetensors, under pytorchvideo's names.`,
+classifier. A ResNet (--architecture resnet) can also go to OUT.safetensors, under pytorchvideo's names,
+and a 2D ResNet with basic blocks or an R3D under torchvision's.`,
 		Example: `  cate export classifier.safetensors -o classifier.onnx
   cate export resnet-run -o trunk.safetensors`,
 		Args: cobra.ExactArgs(1),

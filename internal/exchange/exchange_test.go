@@ -27,9 +27,12 @@ import (
 var pytorchvideo, slowFast, torchvision = sources[0], sources[1], sources[2]
 
 // tiny has no weight at its initial value, so that every layer counts.
-func tiny(t *testing.T, temporal bool) *model.File {
+func tiny(t *testing.T, temporal bool) *model.File { return tinyOf(t, config.ResNet, temporal) }
+
+func tinyOf(t *testing.T, architecture string, temporal bool) *model.File {
 	f := &model.File{Settings: config.Small()}
 	s := &f.Settings
+	s.Architecture = architecture
 	s.Frames, s.Size, s.FPS, s.Width, s.Blocks, s.Temporal = 3, 32, 12.5, 2, []int{2, 1, 2, 1}, temporal
 	s.Mean, s.Std = []float64{0.1, 0.2, 0.3}, []float64{0.4, 0.5, 0.6}
 	spec, err := model.EncoderSpec(*s)
@@ -46,14 +49,7 @@ func tiny(t *testing.T, temporal bool) *model.File {
 
 // savedBy is the file's encoder as the source would store it.
 func savedBy(s source, f *model.File) checkpoint {
-	c := checkpoint{tensor.Named{}, map[string]string{}}
-	for name, w := range f.Weights {
-		if s.images && len(w.Dims) == 5 {
-			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
-		}
-		c.tensors[s.spell(name)] = w
-	}
-	return c
+	return checkpoint{s.give(f.Weights), map[string]string{}}
 }
 
 func features(t *testing.T, f *model.File, pixels []byte) []float32 {

@@ -1,4 +1,4 @@
-// The encoder as pytorchvideo's Slow trunk, and the metadata that says how to feed an exported model.
+// The encoder as a trunk of pytorchvideo or torchvision, and the metadata that says how to feed an exported model.
 
 package exchange
 
@@ -8,11 +8,11 @@ import (
 	"io"
 	"strconv"
 
-	"cate/internal/config"
 	"cate/internal/disk"
 	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/safetensors"
+	"cate/internal/tensor"
 )
 
 const (
@@ -20,16 +20,11 @@ const (
 	version    = 2
 )
 
-// WriteTrunk writes the encoder as safetensors. A 2D encoder is inflated, so that one network loads every export.
+// WriteTrunk writes the encoder as safetensors.
 // The file has no num_batches_tracked, which PyTorch does not miss even in a strict load.
 func WriteTrunk(w io.Writer, f *model.File) error {
 	s := f.Settings
-	if !model.IsResNet(s.Encoder) {
-		return fmt.Errorf("only a %s exports to safetensors, and this model's architecture is %s: "+
-			"export to ONNX, or pretrain with --architecture resnet for PyTorch",
-			config.ResNet, s.Architecture)
-	}
-	weights, err := inflate(f.Weights, s)
+	trunk, err := trunkOf(f)
 	if err != nil {
 		return err
 	}
@@ -38,7 +33,25 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 		return err
 	}
 	metadata["format"] = "pt"
-	return safetensors.Write(w, engine.Under("encoder.", weights), metadata)
+	return safetensors.Write(w, trunk, metadata)
+}
+
+// trunkOf names the weights for the project that has their network. A 2D ResNet with bottlenecks is inflated, so that
+// one network loads them all.
+func trunkOf(f *model.File) (tensor.Named, error) {
+	switch s := f.Settings; {
+	case model.IsResNet(s.Encoder):
+		weights, err := inflate(f.Weights, s)
+		return slowSource.give(weights), err
+	case s.Architecture == model.BasicResNet && !s.Temporal:
+		return imageSource.give(f.Weights), nil
+	case s.Architecture == model.R3D && s.Temporal:
+		return videoSource.give(f.Weights), nil
+	case s.Architecture == model.BasicResNet, s.Architecture == model.R3D:
+		return nil, fmt.Errorf("torchvision has no %s with temporal %t: export to ONNX", s.Architecture, s.Temporal)
+	}
+	return nil, fmt.Errorf("only ResNets export to safetensors, and this model's architecture is %s: "+
+		"export to ONNX, or pretrain with --architecture resnet for PyTorch", f.Settings.Architecture)
 }
 
 // describe returns the metadata that every export has, together with more. Each value is JSON.

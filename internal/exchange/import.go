@@ -83,7 +83,7 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 		return nil, err
 	}
 	if m.Weights, err = from.take(theirs, *s); err != nil {
-		return nil, fmt.Errorf("read as a %s from %s: %w", s.Architecture, from.name, err)
+		return nil, withSupported(fmt.Errorf("read as the %s of %s: %w", s.Architecture, from.name, err))
 	}
 	m.Inflated = !s.Temporal && !keep2D
 	if m.Inflated {
@@ -110,13 +110,13 @@ func unwrap(tensors tensor.Named) (tensor.Named, error) {
 	return bare, nil
 }
 
-// recognise finds the source by the name of its first kernel.
+// recognise finds the source by the names of its first two kernels.
 func recognise(theirs tensor.Named) (source, error) {
 	if err := checkTensors(theirs); err != nil {
 		return source{}, err
 	}
 	for _, s := range sources {
-		if len(theirs[s.spell(stemKernel)].Dims) > 0 {
+		if len(theirs[s.spell(stemKernel)].Dims) > 0 && len(theirs[s.spell(firstKernel)].Dims) > 0 {
 			return s, nil
 		}
 	}
@@ -146,6 +146,7 @@ func (s source) shapeOf(theirs tensor.Named) config.Encoder {
 		Architecture: s.architectureOf(theirs),
 		Width:        theirs[s.spell(stemKernel)].Dims[0],
 		Blocks:       []int{1, 1, 1, 1},
+		Temporal:     s.architecture == model.R3D,
 		Mean:         s.mean,
 		Std:          s.std,
 	}
@@ -184,9 +185,7 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 	weights, expected := tensor.Named{}, model.Spec{}
 	for name, w := range spec {
 		weights[name] = tensor.Tensor{Dims: w.Dims, Data: theirs[s.spell(name)].Data}
-		if s.images && len(w.Dims) == 5 {
-			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
-		}
+		w.Dims = s.shape(w.Dims)
 		expected[s.spell(name)] = w
 	}
 	if err := expected.Check(theirs); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/model"
+	"cate/internal/tensor"
 )
 
 type source struct {
@@ -33,12 +34,16 @@ type source struct {
 
 var slow8x8 = config.Clip{Frames: 8, Stride: 8, Size: 224, FPS: 30, Aspect: config.AspectPixels}
 
-var sources = []source{{
+var sources = []source{slowSource, slowFastSource, imageSource, transformersSource, videoSource}
+
+var slowSource = source{
 	name: "pytorchvideo",
 	stem: "blocks.0.", block: "blocks.%d.res_blocks.%d.", firstStage: 1, layers: strings.NewReplacer(),
 	extra: regexp.MustCompile(`^(blocks\.5)\.proj\.`),
 	clip:  slow8x8, mean: []float64{0.45, 0.45, 0.45}, std: []float64{0.225, 0.225, 0.225},
-}, {
+}
+
+var slowFastSource = source{
 	name: "PySlowFast",
 	stem: "s1.pathway0_stem.", block: "s%d.pathway0_res%d.", firstStage: 2,
 	layers: strings.NewReplacer(
@@ -46,7 +51,9 @@ var sources = []source{{
 	// A contrastive model adds a momentum encoder, queues and memory banks.
 	extra: regexp.MustCompile(`^(head|backbone_hist|ptr|iter|queue_x|queue_swav|swav_prototypes|memory|knn_mem)(\.|$)`),
 	clip:  slow8x8, mean: []float64{0.45, 0.45, 0.45}, std: []float64{0.225, 0.225, 0.225},
-}, {
+}
+
+var imageSource = source{
 	name: "torchvision or timm",
 	stem: "", block: "layer%d.%d.", firstStage: 1,
 	layers: strings.NewReplacer(
@@ -57,7 +64,9 @@ var sources = []source{{
 	extra:  regexp.MustCompile(`^(fc)\.`),
 	images: true,
 	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
-}, {
+}
+
+var transformersSource = source{
 	name: "transformers",
 	stem: "embedder.embedder.", block: "encoder.stages.%d.layers.%d.", firstStage: 0,
 	layers: strings.NewReplacer(
@@ -68,7 +77,9 @@ var sources = []source{{
 	extra:  regexp.MustCompile(`^(classifier)\.`),
 	images: true,
 	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
-}, {
+}
+
+var videoSource = source{
 	name: "torchvision's video models",
 	stem: "stem.", block: "layer%d.%d.", firstStage: 1,
 	layers: strings.NewReplacer(
@@ -80,7 +91,7 @@ var sources = []source{{
 	// As R3D_18_Weights.KINETICS400_V1 was trained and scored.
 	clip: config.Clip{Frames: 16, Stride: 1, Size: 112, FPS: 15, Aspect: config.AspectPixels},
 	mean: []float64{0.43216, 0.394666, 0.37645}, std: []float64{0.22803, 0.22145, 0.216989},
-}}
+}
 
 var weightName = regexp.MustCompile(`\.(weight|bias|running_mean|running_var)$`)
 
@@ -107,4 +118,21 @@ func (s source) spell(name string) string {
 		return s.stem + s.layers.Replace(parts[3])
 	}
 	return fmt.Sprintf(s.block, stage-1+s.firstStage, block) + s.layers.Replace(parts[3])
+}
+
+// shape returns the source's shape for a weight that has the shape dims in the encoder.
+func (s source) shape(dims []int) []int {
+	if s.images && len(dims) == 5 {
+		return slices.Delete(slices.Clone(dims), 2, 3)
+	}
+	return dims
+}
+
+// give returns the encoder's weights as the source would store them.
+func (s source) give(weights tensor.Named) tensor.Named {
+	theirs := tensor.Named{}
+	for name, w := range model.Part("encoder", weights) {
+		theirs[s.spell(name)] = tensor.Tensor{Dims: s.shape(w.Dims), Data: w.Data}
+	}
+	return theirs
 }

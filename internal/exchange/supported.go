@@ -15,5 +15,9 @@ var supported = []string{
 
 // notSupported refuses what the arguments describe, and lists what works.
 func notSupported(format string, args ...any) error {
-	return fmt.Errorf("%s is not supported; these are: %s", fmt.Sprintf(format, args...), strings.Join(supported, "; "))
+	return withSupported(fmt.Errorf("%s is not supported", fmt.Sprintf(format, args...)))
+}
+
+func withSupported(err error) error {
+	return fmt.Errorf("%w; the networks that work are %s", err, strings.Join(supported, ", "))
 }

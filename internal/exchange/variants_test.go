@@ -40,8 +40,10 @@ func TestOtherNetworksAreRefusedByName(t *testing.T) {
 	for want, tensors := range map[string]tensor.Named{
 		"mc3_18":          {"stem.0.weight": kernel(3), "layer4.0.conv1.0.weight": kernel(1)},
 		"r2plus1d_18":     {"stem.0.weight": kernel(1), "layer1.0.conv1.0.3.weight": kernel(3)},
+		"Slow (":          {"stem.0.weight": kernel(1), "stem.1.weight": kernel(1)},
+		"R3D-18 (":        {"conv1.weight": kernel(1), "layer1.0.conv1.weight": kernel(1)},
 		"name the folder": {"vit.embeddings.patch_embeddings.projection.weight": kernel(1)},
-		`["features.0.weight"] is not supported; these are: ResNet-18`: {"features.0.weight": kernel(1)},
+		`["features.0.weight"] is not supported; the networks`: {"features.0.weight": kernel(1)},
 	} {
 		_, err := convert(checkpoint{tensors: tensors}, false)
 		require.ErrorContains(t, err, want)

@@ -47,6 +47,18 @@ def pytorchvideo(path: str, case: str) -> list[float]:
     return run_trunk(slow_r50(head=None), path, case)
 
 
+def torchvision(path: str, case: str, name: str) -> list[float]:
+    """An image network is shown each clip's first frame."""
+    from torch import nn
+    from torchvision.models import get_model
+
+    trunk = get_model(name)
+    trunk.fc = nn.Identity()
+    if name.startswith("resnet"):
+        trunk.register_forward_pre_hook(lambda _, inputs: inputs[0][:, :, 0])
+    return run_trunk(trunk, path, case)
+
+
 def onnxruntime(path: str, case: str, *sizes: str) -> dict[str, dict[str, list[float]]]:
     """Every output, for a batch of each size. A batch repeats the case's clips in turn."""
     from onnx.checker import check_model
@@ -93,6 +105,6 @@ def tensorboard(run: str) -> list[dict[str, float]]:
 
 
 if __name__ == "__main__":
-    readers: list[Any] = [pytorch, pytorchvideo, onnxruntime, video, numpy, tensorboard]
+    readers: list[Any] = [pytorch, pytorchvideo, torchvision, onnxruntime, video, numpy, tensorboard]
     read = {reader.__name__: reader for reader in readers}[sys.argv[1]]
     print(json.dumps(read(*sys.argv[2:])))

@@ -1,12 +1,14 @@
 """Saves a network as its own project would, and case.safetensors: some pixels and the features that it gives them.
 
-Usage: publish.py torchvision|pytorchvideo|pyslowfast FOLDER
+Usage: publish.py PROJECT FOLDER
 """
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save_file
@@ -52,6 +54,43 @@ def torchvision(folder: Path) -> tuple[Tensor, Tensor]:
     return pixels.repeat(1, 3, 1, 1, 1), network(clips[:, :, 0])
 
 
+def resnet18(folder: Path) -> tuple[Tensor, Tensor]:
+    from torchvision.models import ResNet18_Weights, resnet18
+
+    network, usual = resnet18(), ResNet18_Weights.DEFAULT.transforms()
+    season(network)
+    torch.save(network.state_dict(), folder / "weights.pth")
+    pixels, clips = random_clips(1, 45, usual.mean, usual.std)
+    network.fc = nn.Identity()
+    return pixels.repeat(1, 5, 1, 1, 1), network(clips[:, :, 0])
+
+
+def r3d(folder: Path) -> tuple[Tensor, Tensor]:
+    """An odd number of frames and pixels meets the padding at both ends. Its two relatives are saved too."""
+    from torchvision.models.video import R3D_18_Weights, mc3_18, r2plus1d_18, r3d_18
+
+    network, usual = r3d_18(), R3D_18_Weights.DEFAULT.transforms()
+    season(network)
+    torch.save(network.state_dict(), folder / "weights.pth")
+    for relative in (mc3_18, r2plus1d_18):
+        torch.save(relative().half().state_dict(), folder / f"{relative.__name__}.pth")
+    pixels, clips = random_clips(11, 45, usual.mean, usual.std)
+    network.fc = nn.Identity()
+    return pixels, network(clips)
+
+
+def transformers_resnet(folder: Path, block: str, classifier: bool) -> tuple[Tensor, Tensor]:
+    import transformers as hf
+
+    widths = [(8 if block == "basic" else 32) << stage for stage in range(4)]
+    config = hf.ResNetConfig(embedding_size=8, hidden_sizes=widths, depths=[2, 1, 2, 1], layer_type=block)
+    network: Any = (hf.ResNetForImageClassification if classifier else hf.ResNetModel)(config)
+    season(network)
+    torch.save(network.state_dict(), folder / "weights.pth")
+    pixels, clips = random_clips(1, 45, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    return pixels.repeat(1, 5, 1, 1, 1), network.base_model(clips[:, :, 0]).pooler_output.flatten(1)
+
+
 def pytorchvideo(folder: Path) -> tuple[Tensor, Tensor]:
     from pytorchvideo.models.hub import slow_r50  # type: ignore
 
@@ -88,7 +127,15 @@ def pyslowfast(folder: Path) -> tuple[Tensor, Tensor]:
 @torch.no_grad()
 def main(project: str, folder: Path) -> None:
     torch.manual_seed(0)
-    publishers = {"torchvision": torchvision, "pytorchvideo": pytorchvideo, "pyslowfast": pyslowfast}
+    publishers: dict[str, Callable[[Path], tuple[Tensor, Tensor]]] = {
+        "torchvision": torchvision,
+        "resnet18": resnet18,
+        "r3d_18": r3d,
+        "transformers-basic": partial(transformers_resnet, block="basic", classifier=False),
+        "transformers-bottleneck": partial(transformers_resnet, block="bottleneck", classifier=True),
+        "pytorchvideo": pytorchvideo,
+        "pyslowfast": pyslowfast,
+    }
     pixels, features = publishers[project](folder)
     save_file({"pixels": pixels, "features": features.contiguous()}, folder / "case.safetensors")
 
