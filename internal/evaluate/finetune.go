@@ -13,7 +13,7 @@ import (
 
 const finetuneTask = "finetune"
 
-var finetuning = supervised{task: train.Finetuning, rate: 0.02, batch: 128, decay: 1e-4, tunes: true}
+var finetuning = supervised{task: train.Paced(train.Finetuning), rate: 0.02, batch: 128, decay: 1e-4, tunes: true}
 
 func init() {
 	Register(Task{

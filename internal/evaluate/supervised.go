@@ -34,6 +34,23 @@ type supervised struct {
 // Fifty epochs of a small set are too few steps to learn in, so fine-tuning gives it more, and smaller, ones.
 const smallSet, smallSetBatch, smallSetSteps = 1000, 32, 1500
 
+// In PyTorch's terms, published weights get AdamW with a weight decay of 0.05, and their classifier a rate of 0.001.
+const publishedRate, publishedDecay, publishedEpochs, publishedLeastSteps = 1, 5e-5, 10, 100
+
+// suitPublished changes the recipe for weights that know much already. They need few steps, and crops that show most
+// of the frame, as the test's views do.
+func suitPublished(s *config.Settings, videos int, protocol string) {
+	s.Optimiser, s.WeightDecay = "adamw", publishedDecay
+	if protocol == Paper {
+		return
+	}
+	s.CropArea = []float64{0.5, 1}
+	s.Epochs, s.Steps = publishedEpochs, 0
+	if videos/s.Batch*publishedEpochs < publishedLeastSteps {
+		s.Epochs, s.Steps = 0, publishedLeastSteps
+	}
+}
+
 // run trains and scores each trial in a folder of its own, and saves the first model.
 func (v supervised) run(ctx context.Context, j *Job, trials []Trial) ([]Result, error) {
 	if run, _ := rundir.ReadManifest(j.Output); run != nil && j.Output != "" && len(trials) > 1 {
@@ -148,7 +165,12 @@ func (v supervised) settings(j *Job, t Trial, request config.Request, aspect con
 	} else if len(t.Train) < smallSet {
 		s.Batch, s.Epochs, s.Steps = smallSetBatch, 0, smallSetSteps
 	}
-	s.LR = v.rate / math.Sqrt(float64(s.Batch))
+	rate := v.rate
+	if v.tunes && model.PaceOf(s) > 0 {
+		rate = publishedRate
+		suitPublished(&s, len(t.Train), j.Protocol)
+	}
+	s.LR = rate / math.Sqrt(float64(s.Batch))
 
 	request.Default, request.Init = s, &s // so that the encoder cannot be changed
 	resolved, err := config.Resolve(request)

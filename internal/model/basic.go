@@ -12,7 +12,9 @@ import (
 // BasicResNet names the architecture.
 const BasicResNet = "resnet-basic"
 
-func init() { Register(Architecture{Name: BasicResNet, Maps: basicResNet, Features: basicFeatures}) }
+func init() {
+	Register(Architecture{Name: BasicResNet, Maps: basicResNet, Features: basicFeatures, Pace: convolutionPace})
+}
 
 func basicFeatures(e config.Encoder) int { return 8 * e.Width }
 

@@ -1,4 +1,4 @@
-// AdamW, with PyTorch's formula and constants. Vectors get no weight decay.
+// AdamW, with PyTorch's formula and constants. Vectors, tokens and positions get no weight decay.
 
 package train
 
@@ -21,6 +21,9 @@ const (
 	adamShare = 0.001
 )
 
+// isTokens tells a transformer's learnt tokens and positions by their shape, [1, tokens, width].
+func isTokens(weight *graph.Node) bool { return weight.Rank() == 3 && weight.Shape().Dim(0) == 1 }
+
 func adamW(s config.Training) Optimiser {
 	return Optimiser{Slots: []string{"mean", "square"}, Update: func(u Update) (*graph.Node, engine.Nodes) {
 		average := func(old, value *graph.Node, beta float64) (next, unbiased *graph.Node) {
@@ -30,7 +33,7 @@ func adamW(s config.Training) Optimiser {
 		mean, m := average(u.Slots["mean"], u.Gradient, adamBeta1)
 		square, v := average(u.Slots["square"], graph.Square(u.Gradient), adamBeta2)
 		change := graph.MulScalar(graph.Div(m, graph.AddScalar(graph.Sqrt(v), adamEpsilon)), adamShare)
-		if u.Weight.Rank() > 1 {
+		if u.Weight.Rank() > 1 && !isTokens(u.Weight) {
 			change = graph.Add(change, graph.MulScalar(u.Weight, s.WeightDecay))
 		}
 		return graph.Sub(u.Weight, graph.Mul(change, u.Rate)), engine.Nodes{"mean": mean, "square": square}

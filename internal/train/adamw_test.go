@@ -20,7 +20,8 @@ func TestAdamWFollowsPyTorchsFormula(t *testing.T) {
 	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
 	optimiser, err := chooseOptimiser(config.Training{Optimiser: "adamw", WeightDecay: 1e-4}, "lars")
 	require.NoError(t, err)
-	for decay, dims := range map[float64][]int{0.1: {2, 2}, 0: {size}} {
+	for i, dims := range [][]int{{2, 2}, {1, size}, {size}, {1, 2, 2}} {
+		decay := []float64{0.1, 0.1, 0, 0}[i]
 		zeros := tensor.Tensor{Dims: dims, Data: make([]float32, size)}
 		state := tensor.Named{"weight": {Dims: dims, Data: []float32{1, -2, 3, 4}}, "mean": zeros, "square": zeros}
 		w, m, v := [size]float64{1, -2, 3, 4}, [size]float64{}, [size]float64{}
