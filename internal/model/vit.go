@@ -8,46 +8,42 @@ import (
 	"cate/internal/config"
 )
 
+// ViT names the image transformer.
+const ViT = "vit"
+
 func init() {
 	Register(Architecture{
-		Name: "vit", Maps: vit, Features: func(e config.Encoder) int { return e.Width },
-		Details: map[string]Detail{
-			"patch":   {Usual: 16, Least: 1, Most: 64},
-			"heads":   {Usual: 4, Least: 1, Most: 64},
-			"mlp":     {Usual: 4, Least: 0.25, Most: 16, Fractional: true},
-			"epsilon": {Usual: 1e-6, Least: 1e-20, Most: 1, Fractional: true},
-		},
+		Name: ViT, Maps: vit, Features: func(e config.Encoder) int { return e.Width },
+		Details: patchDetails(map[string]Detail{
+			"registers": {Most: 64}, // tokens that belong to no place, besides the class token
+			"antialias": {Most: 1},  // how positions are resized
+		}),
 	})
 }
 
 // vit gives the patches after each of the four stages, and last the class token.
 func vit(s Scope, e config.Encoder, clips Map) (stages []Map) {
-	patch, frames := int(e.Details["patch"]), clips.N*clips.T
-	side := clips.H / patch
-	pixels, used := graph.Reshape(clips.Rows, frames, clips.H, clips.W, 3), graph.AxisRange(0, side*patch)
-	pixels = graph.Reshape(graph.Slice(pixels, graph.AxisRange(), used, used), frames*side, patch, side, patch*3)
-	pixels = graph.Reshape(graph.Transpose(pixels, 1, 2), -1, patch*patch*3)
-	embed := s.In("patch_embed", "proj")
-	kernel := graph.TransposeAllAxes(embed.Param("weight", Normal(0.02), e.Width, 3, patch, patch), 0, 2, 3, 1)
-	x := AddBias(s.timesTransposed(pixels, graph.Reshape(kernel, e.Width, -1)), embed.Param("bias", Constant(0), e.Width))
-	class := graph.BroadcastToDims(s.Param("cls_token", Normal(0.02), 1, 1, e.Width), frames, 1, e.Width)
-	x = graph.Concatenate([]*graph.Node{class, graph.Reshape(x, frames, -1, e.Width)}, 1)
-	x = graph.Reshape(graph.Add(x, s.Param("pos_embed", Normal(0.02), 1, 1+side*side, e.Width)), -1, e.Width)
+	grid, registers := int(e.Details["grid"]), int(e.Details["registers"])
+	patches := embedPatches(s, e, clips)
+	frames := patches.N * patches.T
 
-	tokens := func(from, side int) Map {
-		some := graph.SliceAxis(graph.Reshape(x, frames, -1, e.Width), 1, graph.AxisRange(from, from+side*side))
-		return MapOf(graph.Reshape(some, clips.N, clips.T, side, side, e.Width))
+	positions := s.Param("pos_embed", Normal(0.02), 1, 1+grid*grid, e.Width)
+	places := graph.Reshape(graph.SliceAxis(positions, 1, graph.AxisRangeToEnd(1)), grid, grid, e.Width)
+	places = resizeGrid(places, patches.H, e.Details["antialias"] == 1)
+	placed := graph.Add(graph.Reshape(patches.Rows, frames, -1, e.Width), graph.Reshape(places, 1, -1, e.Width))
+
+	lead := s.Param("cls_token", Normal(0.02), 1, 1, e.Width)
+	lead = graph.Add(lead, graph.SliceAxis(positions, 1, graph.AxisRange(0, 1)))
+	if registers > 0 {
+		lead = graph.Concatenate([]*graph.Node{lead, s.Param("reg_token", Normal(0.02), 1, registers, e.Width)}, 1)
 	}
-	block := 0
-	for stage, blocks := range e.Blocks {
-		for range blocks {
-			x = tokenBlock(s.In("blocks", block), e.Details, x, frames)
-			block++
-		}
-		if stage == len(e.Blocks)-1 {
-			x = s.In("norm").layerNorm(x, e.Details["epsilon"])
-		}
-		stages = append(stages, tokens(1, side))
+	tokens := graph.Concatenate([]*graph.Node{graph.BroadcastToDims(lead, frames, 1+registers, e.Width), placed}, 1)
+
+	outputs := tokenStages(s, e, tokens, true)
+	for _, x := range outputs {
+		x = graph.SliceAxis(x, 1, graph.AxisRangeToEnd(1+registers))
+		stages = append(stages, patches.With(graph.Reshape(x, -1, e.Width)))
 	}
-	return append(stages, tokens(0, 1))
+	class := graph.SliceAxis(outputs[len(outputs)-1], 1, graph.AxisRange(0, 1))
+	return append(stages, MapOf(graph.Reshape(class, patches.N, patches.T, 1, 1, e.Width)))
 }

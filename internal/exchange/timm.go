@@ -1,0 +1,127 @@
+// The config.json of timm, which names a network and says how images are prepared.
+
+package exchange
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"cate/internal/config"
+	"cate/internal/model"
+)
+
+const timmNames = "resnet18, 26, 34, 50, 101, 152 and 200, and vit_SIZE_patchN_ followed by the image's side, dinov2 " +
+	"or reg4_dinov2, where SIZE is tiny, small, base, large or huge"
+
+var (
+	// Other ResNets are refused by name, since some have the same weights and compute something else.
+	timmResNet = regexp.MustCompile(`^resnet(18|26|34|50|101|152|200)$`)
+	timmViT    = regexp.MustCompile(`^vit_(tiny|small|base|large|huge)_patch(\d\d?)_(\d{3}|dinov2|reg4_dinov2)$`)
+)
+
+// timmArguments are those of a ViT's that a folder may change.
+type timmArguments struct {
+	Width int    `json:"embed_dim"`
+	Depth int    `json:"depth"`
+	Heads int    `json:"num_heads"`
+	Image extent `json:"img_size"`
+}
+
+var timmSizes = map[string]timmArguments{
+	"tiny": {Width: 192, Depth: 12, Heads: 3}, "small": {Width: 384, Depth: 12, Heads: 6},
+	"base": {Width: 768, Depth: 12, Heads: 12}, "large": {Width: 1024, Depth: 24, Heads: 16},
+	"huge": {Width: 1280, Depth: 32, Heads: 16},
+}
+
+type timmInput struct {
+	Size  [3]int     `json:"input_size"`
+	Share float64    `json:"crop_pct"`
+	Mode  string     `json:"crop_mode"`
+	Mean  perChannel `json:"mean"`
+	Std   perChannel `json:"std"`
+}
+
+func parseTimm(text []byte) (p published, err error) {
+	var c struct {
+		Name      string          `json:"architecture"`
+		Pool      string          `json:"global_pool"`
+		Arguments json.RawMessage `json:"model_args"`
+		Input     json.RawMessage `json:"pretrained_cfg"`
+	}
+	c.Arguments, c.Input = []byte("{}"), bytes.Clone(text) // older files have the input's keys at the top
+	if err := json.Unmarshal(text, &c); err != nil {
+		return p, err
+	}
+	vit := timmViT.FindStringSubmatch(c.Name)
+	if vit == nil && !timmResNet.MatchString(c.Name) {
+		return p, refuseArchitecture(fmt.Sprintf("the architecture %q", c.Name))
+	}
+	in, err := parseTimmInput(c.Input)
+	if err != nil {
+		return p, err
+	}
+	p.input = func(string) (input, error) { return in, nil }
+	if vit == nil {
+		return p, cmp.Or(only("global_pool", cmp.Or(c.Pool, "avg"), "avg"), takeArguments(c.Arguments, &struct{}{}))
+	}
+	a := timmSizes[vit[1]]
+	a.Image = square(in.size)
+	err = cmp.Or(only("global_pool", cmp.Or(c.Pool, "token"), "token"), takeArguments(c.Arguments, &a))
+	if err = cmp.Or(err, a.Image.checkSquare("img_size")); err != nil {
+		return p, err
+	}
+	patch, _ := strconv.Atoi(vit[2])
+	p.transformer = a.transformer(patch, vit[3])
+	return p, nil
+}
+
+// takeArguments refuses any argument that the struct lacks.
+func takeArguments(text []byte, arguments any) error {
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.DisallowUnknownFields()
+	if err := d.Decode(arguments); err != nil {
+		return fmt.Errorf("model_args are not supported: %w", err)
+	}
+	return nil
+}
+
+func (a timmArguments) transformer(patch int, variant string) *transformer {
+	t := &transformer{
+		source: "timm", architecture: model.ViT, width: a.Width, depth: a.Depth, frames: 1,
+		scaled: strings.HasSuffix(variant, "dinov2"),
+		details: config.Details{
+			"patch": float64(patch), "grid": float64(a.Image.Height / max(patch, 1)),
+			"heads": float64(a.Heads), "mlp": 4, "epsilon": 1e-6, "antialias": 1,
+		},
+	}
+	if variant == "reg4_dinov2" {
+		t.details["registers"], t.placelessClass = 4, true
+	}
+	return t
+}
+
+func parseTimmInput(text []byte) (input, error) {
+	c := timmInput{
+		Size: [3]int{3, 224, 224}, Share: 0.875, Mode: "center",
+		Mean: perChannel{0.485, 0.456, 0.406}, Std: perChannel{0.229, 0.224, 0.225},
+	}
+	if err := json.Unmarshal(text, &c); err != nil {
+		return input{}, err
+	}
+	err := cmp.Or(only("input_size's number of channels", c.Size[0], 3),
+		extent{Height: c.Size[1], Width: c.Size[2]}.checkSquare("input_size"))
+	if err != nil {
+		return input{}, err
+	}
+	if c.Mode != "center" && c.Mode != "squash" {
+		return input{}, fmt.Errorf("crop_mode is %s, and only center and squash are supported", c.Mode)
+	}
+	in, err := cropOf(c.Size[1], int(float64(c.Size[1])/cmp.Or(c.Share, 0.875)), c.Mode == "squash")
+	in.mean, in.std = c.Mean, c.Std
+	return in, err
+}

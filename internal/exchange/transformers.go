@@ -1,0 +1,133 @@
+// The config.json of the transformers library. A key that is absent has that library's default.
+
+package exchange
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"cate/internal/config"
+	"cate/internal/model"
+)
+
+// modelTypes gives, for each model_type that works, the image processor that it has unless its files name another.
+var modelTypes = map[string]string{
+	"dinov2": "Bit", "dinov2_with_registers": "Bit", "resnet": "ConvNext", "videomae": "VideoMAE", "vit": "ViT",
+}
+
+func transformersTypes() string { return strings.Join(slices.Sorted(maps.Keys(modelTypes)), ", ") }
+
+type transformersConfig struct {
+	Architectures []string `json:"architectures"`
+	Activation    string   `json:"hidden_act"`
+	Channels      int      `json:"num_channels"`
+
+	Width        int     `json:"hidden_size"`
+	Depth        int     `json:"num_hidden_layers"`
+	Heads        int     `json:"num_attention_heads"`
+	HeadWidth    int     `json:"head_dim"`
+	Intermediate int     `json:"intermediate_size"`
+	Epsilon      float64 `json:"layer_norm_eps"`
+	Image        extent  `json:"image_size"`
+	Patch        extent  `json:"patch_size"`
+	Bias         bool    `json:"qkv_bias"`
+
+	// DINOv2
+	Ratio     float64 `json:"mlp_ratio"`
+	SwiGLU    bool    `json:"use_swiglu_ffn"`
+	Registers int     `json:"num_register_tokens"`
+
+	// VideoMAE
+	Frames      int  `json:"num_frames"`
+	Tubelet     int  `json:"tubelet_size"`
+	MeanPooling bool `json:"use_mean_pooling"`
+
+	// ResNet
+	EarlyStride      bool `json:"downsample_in_first_stage"`
+	BottleneckStride bool `json:"downsample_in_bottleneck"`
+}
+
+func defaultConfig(modelType string) transformersConfig {
+	c := transformersConfig{
+		Activation: "gelu", Channels: 3, Width: 768, Depth: 12, Heads: 12, Intermediate: 3072, Epsilon: 1e-12,
+		Image: square(224), Patch: square(16), Bias: true, Ratio: 4, Registers: 4,
+		Frames: 16, Tubelet: 2, MeanPooling: true,
+	}
+	switch modelType {
+	case "dinov2":
+		c.Epsilon, c.Patch = 1e-6, square(14)
+	case "dinov2_with_registers":
+		c.Epsilon = 1e-6
+	case "resnet":
+		c.Activation = "relu"
+	}
+	return c
+}
+
+func parseTransformers(modelType string, text []byte) (p published, err error) {
+	if modelTypes[modelType] == "" {
+		return p, refuseArchitecture(fmt.Sprintf("the model type %q", modelType))
+	}
+	c := defaultConfig(modelType)
+	if err := json.Unmarshal(text, &c); err != nil {
+		return p, err
+	}
+	activation := defaultConfig(modelType).Activation
+	if err := cmp.Or(only("hidden_act", c.Activation, activation), only("num_channels", c.Channels, 3)); err != nil {
+		return p, err
+	}
+	p.input = func(dir string) (input, error) { return readProcessor(dir, modelTypes[modelType]) }
+	if modelType == "resnet" {
+		return p, cmp.Or(
+			only("downsample_in_first_stage", c.EarlyStride, false),
+			only("downsample_in_bottleneck", c.BottleneckStride, false))
+	}
+	p.transformer, err = c.transformer(modelType)
+	return p, err
+}
+
+func (c transformersConfig) transformer(modelType string) (*transformer, error) {
+	err := cmp.Or(c.Image.checkSquare("image_size"), c.Patch.checkSquare("patch_size"),
+		only("use_swiglu_ffn", c.SwiGLU, false))
+	if err == nil && c.HeadWidth != 0 {
+		err = only("head_dim × num_attention_heads", c.HeadWidth*c.Heads, c.Width)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t := &transformer{
+		source: "transformers", architecture: model.ViT, width: c.Width, depth: c.Depth, frames: 1, unbiased: !c.Bias,
+		details: config.Details{
+			"patch": float64(c.Patch.Height), "grid": float64(c.Image.Height / c.Patch.Height),
+			"heads": float64(c.Heads), "mlp": float64(c.Intermediate) / float64(c.Width), "epsilon": c.Epsilon,
+		},
+	}
+	switch modelType {
+	case "dinov2_with_registers":
+		t.details["registers"], t.details["antialias"] = float64(c.Registers), 1
+		fallthrough
+	case "dinov2":
+		t.scaled, t.details["mlp"] = true, float64(int(c.Ratio*float64(c.Width)))/float64(c.Width)
+	case "videomae":
+		t.architecture, t.frames = model.VideoMAE, c.Frames
+		t.details["tubelet"], t.details["pool"] = float64(c.Tubelet), c.pooling()
+	}
+	return t, nil
+}
+
+// pooling is what VideoMAE's classifier takes. With no classifier, it is the mean of the encoder's output.
+func (c transformersConfig) pooling() float64 {
+	switch classifier := slices.Contains(c.Architectures, "VideoMAEForVideoClassification"); {
+	case classifier && c.MeanPooling:
+		return model.PoolMeanNorm
+	case classifier:
+		return model.PoolNormFirst
+	case c.MeanPooling:
+		return model.PoolMean
+	}
+	return model.PoolNormMean
+}
