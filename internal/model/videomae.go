@@ -23,6 +23,7 @@ const (
 
 func init() {
 	Register(Architecture{
+		Pace: transformerPace,
 		Name: VideoMAE, Maps: videoMAE, Features: func(e config.Encoder) int { return e.Width },
 		Details: patchDetails(map[string]Detail{
 			"tubelet": {Usual: 2, Least: 1, Most: 16}, // frames in a patch

@@ -13,6 +13,7 @@ const ViT = "vit"
 
 func init() {
 	Register(Architecture{
+		Pace: transformerPace,
 		Name: ViT, Maps: vit, Features: func(e config.Encoder) int { return e.Width },
 		Details: patchDetails(map[string]Detail{
 			"registers": {Most: 64}, // tokens that belong to no place, besides the class token
