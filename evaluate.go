@@ -94,6 +94,10 @@ type Fit struct {
 	Change float64 `json:"change"`
 	Pairs  float64 `json:"pairs"`
 
+	// Backbone is the share that a frozen backbone has beside all that, and Order the share of it for its changes.
+	Backbone float64 `json:"backbone,omitempty"`
+	Order    float64 `json:"order,omitempty"`
+
 	Penalty float64 `json:"penalty"` // on the weights
 	// Validated is the top-1 that this choice had there. It is nil if there were too few groups to choose by.
 	Validated *float64 `json:"validated,omitempty"`

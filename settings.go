@@ -26,6 +26,8 @@ type Settings struct {
 
 	// Details are what only some architectures have, such as a ViT's "patch" and "heads".
 	Details map[string]float64
+	// Backbone is nil unless the encoder holds a frozen network. It follows from the model that a run starts from.
+	Backbone *Backbone
 
 	// The projection head.
 	Kind     string             // "transformer", "linear", "mlp" or "transformer+mlp"
@@ -57,6 +59,23 @@ type Settings struct {
 	Temperature  float64 // of the contrastive loss
 	Decorrelate  float64 // the weight of a penalty on the encoder's channels for varying together
 	Seed         uint64  // of every random draw
+}
+
+// Backbone is a published network that an encoder holds frozen. It sees clips at their full Size.
+type Backbone struct {
+	Source string // its name, such as "hf://facebook/dinov2-small"
+
+	// Its shape and its input, as in [Settings].
+	Architecture string
+	Width        int
+	Blocks       []int
+	Temporal     bool
+	Mean, Std    []float64
+	Details      map[string]float64
+	Motion       float64
+
+	Frames  int // that it takes at once: 1 for an image network
+	OwnSize int // that clips are shrunk to for the encoder's own layers; 0 in an adapter
 }
 
 // Set changes one setting as its flag does, such as Set("crop-area", "0.5,1").

@@ -57,7 +57,7 @@ func registered() map[string][]string {
 func addSettingFlags(cmd *cobra.Command, wanted func(name string) bool) givenSettings {
 	given, choices := givenSettings{}, registered()
 	for field := range new(config.Settings).Fields() {
-		if !wanted(field.Name) {
+		if !wanted(field.Name) || !field.HasFlag() {
 			continue
 		}
 		flag := cmd.Flags().VarPF(settingFlag{field, given}, field.Name, "", field.Help)

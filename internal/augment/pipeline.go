@@ -151,6 +151,16 @@ func (p *Pipeline) Transformations() (all []Transformation) {
 	return all
 }
 
+// OnPixels names the operations that change a view's pixels, and not just where it is cut from.
+func (p *Pipeline) OnPixels() (names []string) {
+	for _, st := range p.stages {
+		if st.edit != nil || st.paint != nil {
+			names = append(names, st.name)
+		}
+	}
+	return names
+}
+
 // Encodings returns the chosen encodings, in the order of the head's tokens.
 func (p *Pipeline) Encodings() []Encoding { return p.encodings }
 

@@ -24,7 +24,8 @@ func timeShift(s config.Settings) (operation, error) {
 	return operation{
 		name: "time", width: 1, shared: !s.TimeShift,
 		draw: func(r *rand.Rand, v *View, tau []float32) {
-			tau[0] = float32(v.Source.First + r.IntN(LastStart(v.Source.Ticks, s.Frames, v.Stride)+1))
+			step := s.StartStep()
+			tau[0] = float32(v.Source.First + step*r.IntN(LastStart(v.Source.Ticks, s.Frames, v.Stride)/step+1))
 		},
 		cut: func(v *View, tau []float32) { v.Start = int(tau[0]) },
 		describe: func(_, _, delta []float32) string {

@@ -41,7 +41,7 @@ func (s Settings) Check() error {
 	case len(s.Encode) > 0 && !s.Kind.HasTransformer():
 		return fmt.Errorf("the %s head cannot read encodings: set encode to none", s.Kind)
 	}
-	return nil
+	return s.checkBackbone()
 }
 
 // outOfRange checks each setting on its own, and returns the faults by the setting's name.

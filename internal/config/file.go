@@ -20,7 +20,7 @@ const maxFileBytes = 1 << 20
 
 // laterSettings are those that the first file format lacks. A stored file may leave them out.
 var laterSettings = []string{
-	"centre", "architecture", "details", "motion", "views", "objective", "optimiser", "decorrelate",
+	"centre", "architecture", "details", "motion", backboneName, "views", "objective", "optimiser", "decorrelate",
 }
 
 // Apply changes the settings that a YAML document names. One that names all but the laterSettings is a whole run's, and
@@ -100,7 +100,11 @@ func readEntries(source string, text []byte) (entries []entry, err error) {
 			return nil, fmt.Errorf("%s:%d: expected lines such as `batch: 64`", source, root.Line)
 		}
 		for pair := range slices.Chunk(root.Content, 2) {
-			entries = append(entries, entry{pair[0].Value, flagForm(pair[1]), pair[0].Line})
+			form := flagForm
+			if pair[0].Value == backboneName {
+				form = oneLine
+			}
+			entries = append(entries, entry{pair[0].Value, form(pair[1]), pair[0].Line})
 		}
 	}
 }

@@ -20,6 +20,7 @@ type Settings struct {
 func (s Settings) Clone() Settings {
 	s.Blocks = slices.Clone(s.Blocks)
 	s.Details = maps.Clone(s.Details)
+	s.Backbone = s.Backbone.clone()
 	s.Mean = slices.Clone(s.Mean)
 	s.Std = slices.Clone(s.Std)
 	s.Encode = slices.Clone(s.Encode)
@@ -68,6 +69,8 @@ type Encoder struct {
 	Details Details `yaml:"details,flow,omitempty" help:"what only some architectures have, such as patch=14,heads=6"`
 
 	Motion float64 `yaml:"motion" help:"share of the previous frame then subtracted from each, so motion stands out"`
+
+	Backbone *Backbone `yaml:"backbone,omitempty" help:"a frozen network in the encoder; it has no flag, and --init sets it"`
 }
 
 // Details are numbers by name. An architecture says which it has, and their values if they are absent.

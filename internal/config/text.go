@@ -36,6 +36,9 @@ func (s *Settings) Fields() iter.Seq[Field] {
 // IsSwitch reports whether the setting is true or false.
 func (f Field) IsSwitch() bool { return f.value.Kind() == reflect.Bool }
 
+// HasFlag reports whether users give the setting themselves.
+func (f Field) HasFlag() bool { return f.Name != backboneName }
+
 // Kind names what the setting holds, for help and errors.
 func (f Field) Kind() string {
 	if f.value.Type() == reflect.TypeFor[Details]() {
@@ -43,7 +46,7 @@ func (f Field) Kind() string {
 	}
 	return map[reflect.Kind]string{
 		reflect.Int: "integer", reflect.Uint64: "integer", reflect.Float64: "number", reflect.Bool: "boolean",
-		reflect.String: "name", reflect.Slice: "list", reflect.Map: "rates",
+		reflect.String: "name", reflect.Slice: "list", reflect.Map: "rates", reflect.Pointer: "network",
 	}[f.value.Kind()]
 }
 
@@ -61,7 +64,7 @@ func (f Field) String() string {
 		}
 		slices.Sort(parts)
 	default:
-		return fmt.Sprint(f.value)
+		return fmt.Sprint(f.value.Interface())
 	}
 	if len(parts) == 0 {
 		return "none"
@@ -100,6 +103,7 @@ func (f Field) expected() string {
 		"list":    "a list such as " + example(f.Name),
 		"rates":   "rates such as crop=0.1",
 		"numbers": "numbers such as patch=14",
+		"network": "what --init wrote there",
 	}[f.Kind()]
 }
 
@@ -155,6 +159,8 @@ func parse(v reflect.Value, text string) bool {
 	case *Rates:
 		*to = Rates{}
 		return text != "" && parseNumbers(*to, words(text, "="))
+	case **Backbone:
+		err = parseBackbone(to, text)
 	case *Details:
 		pairs := words(text, "=")
 		if len(pairs) > 0 {

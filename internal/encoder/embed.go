@@ -117,6 +117,7 @@ func (m *Model) Embed(
 func (m *Model) Windows(starts loader.Starts) loader.WindowOptions {
 	return loader.WindowOptions{
 		Clip: m.Settings.Clip, Reading: m.reading, Starts: starts, Workers: m.Work.Workers, Most: m.mostWindows(),
+		StartStep: m.Settings.StartStep(),
 	}
 }
 

@@ -29,7 +29,9 @@ type Examples struct {
 
 // NewTable starts a table whose rows are made from the given windows.
 func (m *Model) NewTable(windows loader.WindowOptions) *Table {
-	return &Table{m, windows, map[string][]float32{}, map[string]int{}}
+	keeping := *m
+	keeping.Frozen = m.Frozen.Keeping()
+	return &Table{&keeping, windows, map[string][]float32{}, map[string]int{}}
 }
 
 // Add embeds the videos of the lists that are new to the table, and counts those of the lists that cannot be read.

@@ -29,8 +29,23 @@ type Options struct {
 	CacheBytes int64
 	// FullSize cuts views from large frames as they are, without scaling those down first.
 	FullSize bool
+	// Store, if not nil, gives the views in place of the videos.
+	Store Store
 	// OnProblem hears once of each file that fails or turns out damaged, on the goroutine that takes the batches.
 	OnProblem func(dataset.Problem)
+}
+
+// A Store holds something that stands in for videos' pixels. It is used from many goroutines.
+type Store interface {
+	ViewBytes() int
+	Cut(in Instance, v augment.View, to []byte) error
+}
+
+func (o Options) viewBytes() int {
+	if o.Store != nil {
+		return o.Store.ViewBytes()
+	}
+	return o.Settings.ClipBytes()
 }
 
 // A Batch is one rank's n = Views·Batch/Ranks clips for one step, in micro-batch order.
@@ -112,7 +127,7 @@ func (l *Loader) Batches(ctx context.Context, fromStep, toStep int) iter.Seq2[*B
 		l.debt = 0
 		workers := workerCount(l.o.Workers, itemsOf(l.instances), 0)
 		// One batch is in use while the others fill. Small batches need several to give every worker something to do.
-		batchBytes := l.o.Views * l.videos * l.o.Settings.ClipBytes()
+		batchBytes := l.o.Views * l.videos * l.o.viewBytes()
 		depth := max(2, min(3+2*workers/l.videos, prefetchBytes/batchBytes))
 		samples := l.samples(fromStep, toStep, depth)
 		ahead := (depth-1)*l.videos + 1
@@ -162,7 +177,7 @@ func (l *Loader) anchors() int { return cmp.Or(l.o.Anchors, augment.Anchors(l.o.
 func (l *Loader) newBatch() *Batch {
 	n := l.o.Views * l.videos
 	width := l.o.Pipeline.Width()
-	size := l.o.Settings.ClipBytes()
+	size := l.o.viewBytes()
 	return &Batch{
 		Tau:        make([]float32, n*width),
 		Delta:      make([]float32, n*l.anchors()*width),
@@ -194,7 +209,7 @@ func (l *Loader) load(d *decoder, s *sample) error {
 
 // fill draws the views of an instance, decodes them together, and writes them to the sample's places in its batch.
 func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem {
-	b, clip := s.batch, l.o.Settings.Clip
+	b, size := s.batch, l.o.viewBytes()
 	width, anchors := l.o.Pipeline.Width(), l.anchors()
 	targets := make([]target, l.o.Views)
 	for view := range targets {
@@ -202,7 +217,7 @@ func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem
 	}
 	for view, t := range targets {
 		at := l.position(s.step, s.slot, view)
-		targets[view].pixels = b.pixels[at*clip.ClipBytes():][:clip.ClipBytes():clip.ClipBytes()]
+		targets[view].pixels = b.pixels[at*size:][:size:size]
 		b.Row[at] = int32(view*l.o.Settings.Batch + s.slot)
 		b.Label[at] = int32(instance.Item.Label)
 		copy(b.Tau[at*width:], t.Tau)
@@ -210,7 +225,15 @@ func (l *Loader) fill(d *decoder, s *sample, instance Instance) *dataset.Problem
 			copy(b.Delta[(at*anchors+i)*width:], l.o.Pipeline.Delta(anchor.View, t.View))
 		}
 	}
-	return d.augment(instance.Item, clip, l.o.Pipeline, targets)
+	if l.o.Store == nil {
+		return d.augment(instance.Item, l.o.Settings.Clip, l.o.Pipeline, targets)
+	}
+	for _, t := range targets {
+		if err := l.o.Store.Cut(instance, t.View, t.pixels); err != nil {
+			return &dataset.Problem{Path: instance.Item.Path, Reason: err.Error(), Skipped: true}
+		}
+	}
+	return nil
 }
 
 // tally counts a read, and reports whether most reads are failing.

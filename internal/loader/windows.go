@@ -27,6 +27,7 @@ type WindowOptions struct {
 	FirstFrame bool   // treat each video as its first frame, repeated, for early classification
 	Workers    int    // 0 is one for each core
 	Most       int    // windows of one video that the caller has memory for; 0 is no limit
+	StartStep  int    // a window shows the frames from the last multiple of this, at or before its start; 0 is 1
 	// OnProblem hears of a damaged item, or of one that fails (Skipped). Some of an item's windows may be yielded
 	// before it fails, but none after. If OnProblem is nil, Windows returns the failure as its error.
 	OnProblem func(item int, p dataset.Problem)
@@ -187,7 +188,8 @@ func (t Timeline) windows(starts []int) (windows []Window, err error) {
 
 func (o WindowOptions) testView(source augment.Source, w Window) target {
 	box := o.Reading.box(o.Clip, source)
-	return target{augment.View{Source: source, Start: w.Start, Stride: o.Clip.Stride, Box: box}, w.Pixels}
+	start := w.Start - w.Start%max(o.StartStep, 1)
+	return target{augment.View{Source: source, Start: start, Stride: o.Clip.Stride, Box: box}, w.Pixels}
 }
 
 // frameSize is the size that all the frames must have.

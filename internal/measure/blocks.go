@@ -25,6 +25,7 @@ type Block struct {
 	First, End    int
 	Stream, Stage int // from 0
 	Kind          Kind
+	Frozen        bool // the stream is a backbone's
 }
 
 // A Mix says how much of the variance each block gets.
@@ -36,23 +37,44 @@ type Mix struct {
 	Whole  float64 `json:"whole"`
 	Change float64 `json:"change"`
 	Pairs  float64 `json:"pairs"`
+
+	// Those are for the encoder's own streams. Backbone is the share of the whole that a backbone's stream has, and
+	// Order the share of that for its changes.
+	Backbone float64 `json:"backbone,omitempty"`
+	Order    float64 `json:"order,omitempty"`
 }
 
 // Similarity is the mix by which videos are compared when there are no labels to choose one.
-var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.45, Pairs: 0.45}
+var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.45, Pairs: 0.45, Backbone: 0.2, Order: 0.1}
+
+// A backbone's stages have these shares of its stream. What is not for its changes is shared by its mean and its pairs.
+var frozenStages, frozenWhole = [...]float64{0.45, 0.4, 0.15}, 0.3
 
 // shares sum to 1. A block with no columns has none.
 func (m Mix) shares(blocks []Block) []float64 {
-	shares := make([]float64, len(blocks))
+	own, frozen := make([]float64, len(blocks)), make([]float64, len(blocks))
+	ownKinds := [...]float64{Whole: m.Whole, Change: m.Change, Pairs: m.Pairs}
+	rest := 1 - m.Order
+	frozenKinds := [...]float64{Whole: rest * frozenWhole, Change: m.Order, Pairs: rest * (1 - frozenWhole)}
 	for i, b := range blocks {
-		if b.First == b.End {
-			continue
+		switch {
+		case b.First == b.End:
+		case b.Frozen:
+			frozen[i] = frozenKinds[b.Kind] * frozenStages[b.Stage]
+		default:
+			own[i] = ownKinds[b.Kind] * math.Pow(m.Depth, float64(b.Stage)) * math.Pow(m.Stream, float64(b.Stream))
 		}
-		ofKind := [...]float64{Whole: m.Whole, Change: m.Change, Pairs: m.Pairs}[b.Kind]
-		shares[i] = ofKind * math.Pow(m.Depth, float64(b.Stage)) * math.Pow(m.Stream, float64(b.Stream))
 	}
-	floats.Scale(1/floats.Sum(shares), shares)
-	return shares
+	floats.Scale(1/floats.Sum(own), own)
+	if hasBackbone(blocks) {
+		floats.Scale(1-m.Backbone, own)
+		floats.AddScaled(own, m.Backbone/floats.Sum(frozen), frozen)
+	}
+	return own
+}
+
+func hasBackbone(blocks []Block) bool {
+	return slices.ContainsFunc(blocks, func(b Block) bool { return b.Frozen })
 }
 
 const (

@@ -37,6 +37,11 @@ var (
 		varying(func(c *Choice, v float64) { c.Depth = v }, 0.125, 0.5, 4, 16),
 		varying(func(c *Choice, v float64) { c.Penalty = v }, 0.01, 0.03, 0.3, 1, 3),
 	}
+	// ofBackbone come before those, and the last of them again after.
+	ofBackbone = []func(Choice) []Choice{
+		varying(func(c *Choice, v float64) { c.Order = v }, 0.5, 0.95),
+		varying(func(c *Choice, v float64) { c.Backbone = v }, 0.07, 0.2, 0.35, 0.55, 0.8, 0.97),
+	}
 )
 
 // varying gives a choice with each of the values set in turn.
@@ -52,12 +57,18 @@ func varying[V any](set func(*Choice, V), values ...V) func(Choice) []Choice {
 
 // choose looks for the least squared error, which varies less than accuracy does.
 func (v *validation) choose(ctx context.Context) (Choice, error) {
+	first, alternatives := unchosen, alternatives
+	if hasBackbone(v.blocks) {
+		alternatives = slices.Concat(ofBackbone, alternatives, ofBackbone[1:])
+	} else {
+		first.Backbone, first.Order = 0, 0
+	}
 	if !v.isPossible() {
-		return unchosen, nil
+		return first, nil
 	}
 	// With few examples, a small gain is likely to be chance.
 	margin := 1 - 0.1/math.Sqrt(float64(len(v.judged)))
-	best, err := v.best(ctx, []Choice{unchosen})
+	best, err := v.best(ctx, []Choice{first})
 	if err != nil {
 		return Choice{}, err
 	}
@@ -67,6 +78,16 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 			return Choice{}, err
 		}
 		if rival.loss < margin*best.loss {
+			best = rival
+		}
+	}
+	if without := best.Choice; without.Backbone > 0 { // a backbone is slow, so it is the one that must earn its place
+		without.Backbone, without.Order = 0, 0
+		rival, err := v.best(ctx, []Choice{without})
+		if err != nil {
+			return Choice{}, err
+		}
+		if margin*rival.loss < best.loss {
 			best = rival
 		}
 	}

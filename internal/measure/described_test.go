@@ -15,8 +15,8 @@ import (
 const blockWidth = 40
 
 var twoStages = []Block{
-	{0, blockWidth, 0, 0, Whole}, {blockWidth, 2 * blockWidth, 0, 0, Change},
-	{2 * blockWidth, 3 * blockWidth, 0, 1, Whole}, {3 * blockWidth, 4 * blockWidth, 0, 1, Change},
+	{0, blockWidth, 0, 0, Whole, false}, {blockWidth, 2 * blockWidth, 0, 0, Change, false},
+	{2 * blockWidth, 3 * blockWidth, 0, 1, Whole, false}, {3 * blockWidth, 4 * blockWidth, 0, 1, Change, false},
 }
 
 type described struct {
@@ -182,14 +182,14 @@ func TestBlocksThatDoNotVaryCountForNothing(t *testing.T) {
 func TestABlockWithNoColumnsChangesNothing(t *testing.T) {
 	d := describedSet(rand.New(rand.NewPCG(enginetest.Seed(t), 0)), 60, 1, -1, 1)
 	want, _ := d.fit(t, 4)
-	blocks := slices.Insert(slices.Clone(twoStages), 2, Block{2 * blockWidth, 2 * blockWidth, 0, 0, Pairs})
+	blocks := slices.Insert(slices.Clone(twoStages), 2, Block{2 * blockWidth, 2 * blockWidth, 0, 0, Pairs, false})
 	got, _, err := FitDescribed(t.Context(), openCPU(t), d.in(blocks), 4)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
 }
 
 func TestAMixSharesByKindStageAndStream(t *testing.T) {
-	blocks := []Block{{0, 1, 0, 0, Whole}, {1, 2, 0, 0, Change}, {2, 3, 0, 2, Pairs}, {3, 4, 1, 1, Whole}}
+	blocks := []Block{{0, 1, 0, 0, Whole, false}, {1, 2, 0, 0, Change, false}, {2, 3, 0, 2, Pairs, false}, {3, 4, 1, 1, Whole, false}}
 	shares := Mix{Depth: 2, Stream: 0.5, Whole: 1, Change: 2, Pairs: 4}.shares(blocks)
 	require.InDeltaSlice(t, []float64{0.05, 0.1, 0.8, 0.05}, shares, 1e-12)
 }

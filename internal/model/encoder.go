@@ -43,10 +43,13 @@ func lastStages(stages []Map) (last []Map) {
 	return last
 }
 
-// Streams gives how many of the features each of the encoder's streams makes.
+// Streams gives how many of the features each of the encoder's own streams makes. A backbone's come after those.
 func Streams(settings config.Settings) (widths []int, err error) {
 	grids, err := GridsOf(settings)
 	for _, g := range grids {
+		if g.Frozen {
+			break
+		}
 		if g.Stage == 0 {
 			widths = append(widths, 0)
 		}
@@ -58,17 +61,50 @@ func Streams(settings config.Settings) (widths []int, err error) {
 // Maps is Encode before the averaging: it gives the output of each stage. Like any graph function, it reports a fault
 // by panicking with an error, which the engine returns.
 func Maps(s Scope, e config.Encoder, clips *graph.Node) []Map {
-	a, err := ArchitectureOf(e)
-	if err != nil {
-		panic(err)
+	return MapsOf(s, e, Input{Clips: clips})
+}
+
+// Input is what an encoder takes.
+type Input struct {
+	Clips *graph.Node // as for Encode; an adapter that has Patches needs none
+	// Patches are what its backbone makes of the clips, if that is known already.
+	Patches *graph.Node
+}
+
+// InputOf takes a function's inputs "pixels" and "patches", where it has them.
+func InputOf(in engine.Nodes) Input {
+	input := Input{Patches: in["patches"]}
+	if pixels := in["pixels"]; pixels != nil {
+		input.Clips = Unit(pixels)
 	}
-	e = a.completed(e)
+	return input
+}
+
+// Completed has Patches, if the encoder has a backbone.
+func (in Input) Completed(s Scope, e config.Encoder) Input {
+	if e.Backbone != nil && in.Patches == nil {
+		in.Patches = patchesOf(s, e, in.Clips)
+	}
+	return in
+}
+
+// MapsOf is Maps for any input.
+func MapsOf(s Scope, e config.Encoder, in Input) []Map {
+	if e.Backbone == nil {
+		return ownMaps(s.In("encoder"), e, in.Clips)
+	}
+	return withBackbone(s, e, in.Clips, in.Completed(s, e).Patches)
+}
+
+// ownMaps leaves out any backbone.
+func ownMaps(s Scope, e config.Encoder, clips *graph.Node) []Map {
+	a, e := architectureFor(e)
 	clips = normaliseInput(e, clips)
 	clips = stressMotion(clips, e.Motion)
 	if !a.Float32 {
 		clips = graph.ConvertDType(clips, s.DType)
 	}
-	stages := a.Maps(s.In("encoder"), e, MapOf(clips))
+	stages := a.Maps(s, e, MapOf(clips))
 	width := 0
 	for _, m := range lastStages(stages) {
 		width += m.Channels()
@@ -79,13 +115,26 @@ func Maps(s Scope, e config.Encoder, clips *graph.Node) []Map {
 	return stages
 }
 
+// architectureFor is ArchitectureOf within a graph function. It also gives e with every detail.
+func architectureFor(e config.Encoder) (Architecture, config.Encoder) {
+	a, err := ArchitectureOf(e)
+	if err != nil {
+		panic(err)
+	}
+	return a, a.completed(e)
+}
+
 // Features is the length of the encoder's output, or 0 if its architecture is unknown.
 func Features(e config.Encoder) int {
 	a, err := ArchitectureOf(e)
 	if err != nil {
 		return 0
 	}
-	return a.Features(a.completed(e))
+	width := a.Features(a.completed(e))
+	if e.Backbone != nil {
+		width += Features(e.Backbone.Encoder())
+	}
+	return width
 }
 
 // EncoderSpec lists the encoder's weights. In some architectures they depend on the clip's frames and size.

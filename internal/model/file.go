@@ -172,6 +172,9 @@ func (f *File) ID() string {
 	if len(s.Details) > 0 || s.Centre > 0 {
 		_, _ = fmt.Fprintln(h, s.Details, s.Centre)
 	}
+	if b := s.Backbone; b != nil {
+		_, _ = fmt.Fprintln(h, b.Encoder(), b.Frames, b.OwnSize)
+	}
 	hashTensors(h, Part("encoder", f.Weights))
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
 }

@@ -4,6 +4,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 
@@ -24,6 +25,9 @@ type FrozenEncoder struct {
 	device   *engine.Device
 	clip     config.Clip
 	function *engine.Function
+	backbone *FrozenBackbone // or nil
+	adapts   bool            // and so needs no pixels but the backbone's
+	keeps    bool            // patches go to the user's cache
 	*frozenForms
 }
 
@@ -45,20 +49,27 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	weights, err := d.UploadAll(Part("encoder", f.Weights))
+	e := &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, adapts: s.Adapts()}
+	own := Part("encoder", f.Weights)
+	maps.DeleteFunc(own, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
+	weights, err := d.UploadAll(own)
+	if err == nil && s.Backbone != nil {
+		e.backbone, err = FreezeBackbone(d, s, f.Weights)
+	}
 	if err != nil {
+		weights.Free()
 		return nil, err
 	}
 	form := func(name string, rows func(stages []Map) *graph.Node) *engine.Function {
 		return d.Jit(name, func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-			return engine.Nodes{"features": rows(Maps(NewScope(d.Ops, Frozen, in), s.Encoder, Unit(in["pixels"])))}
+			return engine.Nodes{"features": rows(MapsOf(NewScope(d.Ops, Frozen, in), s.Encoder, InputOf(in)))}
 		}).Bind(weights)
 	}
 	pool := func(stages []Map) *graph.Node {
 		pooled, _ := Pool(stages)
 		return pooled
 	}
-	forms := &frozenForms{
+	e.frozenForms = &frozenForms{
 		weights: weights, grids: grids,
 		features: form("encoder", FeaturesOf),
 		pool:     form("pooling encoder", pool),
@@ -67,7 +78,14 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 			return engine.Nodes{"description": grids.Describe(in["pooled"], in["spans"])}
 		}),
 	}
-	return &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, function: forms.features, frozenForms: forms}, nil
+	e.function = e.features
+	return e, nil
+}
+
+// Keeping is the same encoder, for videos that will be seen again: it leaves any backbone's patches in the user's cache.
+func (e FrozenEncoder) Keeping() *FrozenEncoder {
+	e.keeps = true
+	return &e
 }
 
 // Pooling is the same encoder, giving each clip's row from [Pool] in place of its features. It lasts until e is freed.
@@ -200,14 +218,30 @@ func (e *FrozenEncoder) Features(pixels []byte) (features []float32, err error) 
 	return features, nil
 }
 
-// Upload copies clips to the device.
-func (e *FrozenEncoder) Upload(pixels []byte) (*engine.Array, error) {
-	return e.device.Upload(pixels, ClipDims(e.clip, len(pixels)/e.ClipBytes())...)
+// Upload copies clips to the device, with their patches if there is a backbone.
+func (e *FrozenEncoder) Upload(pixels []byte) (clips engine.Arrays, err error) {
+	clips = engine.Arrays{}
+	if e.backbone != nil {
+		patches, err := e.backbone.Patches(pixels, e.keeps)
+		if err == nil {
+			clips, err = e.device.UploadAll(tensor.Named{"patches": patches})
+		}
+		if err != nil || e.adapts {
+			return clips, err
+		}
+	}
+	uploaded, err := e.device.Upload(pixels, ClipDims(e.clip, len(pixels)/e.ClipBytes())...)
+	if err != nil {
+		clips.Free()
+		return nil, err
+	}
+	clips["pixels"] = uploaded
+	return clips, nil
 }
 
 // Encode gives the features of clips that are on the device.
-func (e *FrozenEncoder) Encode(clips *engine.Array) (tensor.Tensor, error) {
-	out, err := e.function.Call(engine.Arrays{"pixels": clips})
+func (e *FrozenEncoder) Encode(clips engine.Arrays) (tensor.Tensor, error) {
+	out, err := e.function.Call(clips)
 	if err != nil {
 		return tensor.Tensor{}, err
 	}
@@ -221,4 +255,7 @@ func (e *FrozenEncoder) Free() {
 		f.Free()
 	}
 	e.weights.Free()
+	if e.backbone != nil {
+		e.backbone.Free()
+	}
 }

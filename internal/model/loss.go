@@ -81,6 +81,9 @@ func Redundancy(s Scope, stages []Map) *graph.Node {
 	g := stages[0].Rows.Graph()
 	sum := graph.ScalarZero(g, dtypes.Float32)
 	for _, m := range stages {
+		if m.Frozen {
+			continue
+		}
 		_, covariance, _ := s.covarianceOf(m.Rows)
 		own := engine.Float32(graph.Diagonal(g, m.Channels()))
 		precision := graph.Reciprocal(graph.AddScalar(graph.ReduceSum(graph.Mul(covariance, own), 0), 1e-3))

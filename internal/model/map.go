@@ -13,7 +13,8 @@ import (
 type Map struct {
 	Rows       *graph.Node // [N·T·H·W, C]
 	N, T, H, W int
-	Stream     int // of a stage's output, from 0, if the encoder has several side by side
+	Stream     int  // of a stage's output, from 0, if the encoder has several side by side
+	Frozen     bool // the stage is a backbone's
 }
 
 // MapOf holds x [N, T, H, W, C] as a map.

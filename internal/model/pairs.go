@@ -6,8 +6,9 @@ package model
 import "github.com/gomlx/gomlx/core/graph"
 
 const (
-	// mostPaired is how many of a stage's channels are taken in pairs.
-	mostPaired = 128
+	// mostPaired is how many of a stage's channels are taken in pairs, and mostPairedMoving how many of a backbone's
+	// where it is weighed by change. Those have no other way to tell a pose.
+	mostPaired, mostPairedMoving = 128, 256
 	// leastCovariance is the mean size below which covariances are taken for rounding, and fade.
 	leastCovariance = 1e-4
 )
@@ -15,7 +16,12 @@ const (
 // Pairs is how many pairs of channels a grid has. An odd channel is left out, so a single one has none.
 func (g Grid) Pairs() int { return 2 * g.half() * g.half() }
 
-func (g Grid) half() int { return min(g.Channels, mostPaired) / 2 }
+func (g Grid) half() int {
+	if g.Frozen && g.Stage < backboneFeatures {
+		return min(g.Channels, mostPairedMoving) / 2
+	}
+	return min(g.Channels, mostPaired) / 2
+}
 
 // products takes rows [N, M, C] to the mean products [N, Pairs] of pairs of channels. Their matrix is symmetric, so its
 // top half is kept, with what is under the diagonal of its first quarter replaced by that of its last. This leaves out

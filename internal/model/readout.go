@@ -31,14 +31,15 @@ type Readout struct {
 // A Grid is the shape of one stage of one clip, after pooling.
 type Grid struct {
 	Frames, Side, Channels int
-	Stream, Stage          int // both from 0; each stream counts its own stages
+	Stream, Stage          int  // both from 0; each stream counts its own stages
+	Frozen                 bool // the stage is a backbone's
 }
 
 // PerFrame is how many numbers a grid has for each frame.
 func (g Grid) PerFrame() int { return g.Side * g.Side * g.Channels }
 
 func gridOf(m Map) Grid {
-	g := Grid{Frames: m.T, Side: mostSide, Channels: m.Channels(), Stream: m.Stream}
+	g := Grid{Frames: m.T, Side: mostSide, Channels: m.Channels(), Stream: m.Stream, Frozen: m.Frozen}
 	for g.Side > 1 && (m.H%g.Side != 0 || m.W%g.Side != 0 || g.PerFrame() > mostPerFrame) {
 		g.Side--
 	}

@@ -13,19 +13,25 @@ import (
 )
 
 func TestGridsOfThePresets(t *testing.T) {
-	fast, err := GridsOf(config.Fast())
+	shapes := func(s config.Settings) (all [][5]int) {
+		grids, err := GridsOf(s)
+		require.NoError(t, err)
+		for _, g := range grids {
+			all = append(all, [5]int{g.Frames, g.Side, g.Channels, g.Stream, g.Stage})
+		}
+		return all
+	}
+	require.Equal(t, [][5]int{
+		{11, 4, 64, 0, 0}, {11, 4, 128, 0, 1}, {11, 2, 256, 0, 2}, {11, 1, 512, 0, 3},
+	}, shapes(config.Fast()))
+	paper, err := config.Preset("kinetics")
 	require.NoError(t, err)
-	require.Equal(t, Grids{{11, 4, 64, 0, 0}, {11, 4, 128, 0, 1}, {11, 2, 256, 0, 2}, {11, 1, 512, 0, 3}}, fast)
-	s, err := config.Preset("kinetics")
-	require.NoError(t, err)
-	paper, err := GridsOf(s)
-	require.NoError(t, err)
-	require.Equal(t, Grids{{16, 2, 256, 0, 0}, {16, 2, 512, 0, 1}, {16, 1, 1024, 0, 2}, {16, 1, 2048, 0, 3}}, paper)
-	flow, err := GridsOf(config.Flow())
-	require.NoError(t, err)
-	require.Equal(t, Grids{
+	require.Equal(t, [][5]int{
+		{16, 2, 256, 0, 0}, {16, 2, 512, 0, 1}, {16, 1, 1024, 0, 2}, {16, 1, 2048, 0, 3},
+	}, shapes(paper))
+	require.Equal(t, [][5]int{
 		{8, 4, 24, 0, 0}, {8, 4, 64, 0, 1}, {8, 4, 128, 0, 2}, {1, 4, 24, 1, 0}, {1, 4, 32, 1, 1}, {1, 4, 64, 1, 2},
-	}, flow)
+	}, shapes(config.Flow()))
 }
 
 func TestADescriptionIsItsPlainForm(t *testing.T) {

@@ -20,6 +20,8 @@ const (
 	wholeLength, pairsLength = 1.25, 1.5
 	// streamShare is how much a stream counts beside the one before.
 	streamShare = 0.15
+	// backboneShare is how much a backbone's stream counts beside the first.
+	backboneShare = 0.25
 	// leastChange is the share of the mean's length below which changes are taken for noise, and fade.
 	leastChange = 0.1
 )
@@ -34,6 +36,9 @@ func (gs Grids) Sign(pooled *graph.Node) *graph.Node {
 	var blocks []*graph.Node
 	for i, b := range gs.blocks(pooled, graph.Const(g, [][]float32{{0, 1}}), signatureParts) {
 		share := math.Pow(streamShare, float64(gs[i].Stream)/2)
+		if gs[i].Frozen {
+			share = math.Sqrt(backboneShare)
+		}
 		floor := graph.MulScalar(squares(b.whole), leastChange*leastChange)
 		blocks = append(blocks,
 			scaled(b.whole, squares(b.whole), share*wholeLength),

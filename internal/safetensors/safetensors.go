@@ -164,3 +164,11 @@ func readTensor(data *io.SectionReader, description []byte, left *int64) (tensor
 	}
 	return t, nil
 }
+
+// Floats is the inverse of Bytes, for bytes that are aligned as an allocation is.
+func Floats(bytes []byte) []float32 {
+	if len(bytes) == 0 {
+		return nil
+	}
+	return unsafe.Slice((*float32)(unsafe.Pointer(&bytes[0])), len(bytes)/4)
+}

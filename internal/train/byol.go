@@ -31,8 +31,8 @@ const byolChance = 2
 func byol(s config.Settings, p *augment.Pipeline) Objective {
 	return Objective{
 		Symmetric: true,
-		Targets: func(scope model.Scope, clips *graph.Node) *graph.Node {
-			return model.Encode(scope.In(Kept), s.Encoder, clips)
+		Targets: func(scope model.Scope, in model.Input) *graph.Node {
+			return model.FeaturesOf(model.MapsOf(scope.In(Kept), s.Encoder, in))
 		},
 		Loss: func(scope model.Scope, b Batch) (*graph.Node, engine.Nodes) {
 			pairs := orderedPairs(s.Views)

@@ -15,6 +15,7 @@ import (
 	"cate/internal/engine"
 	"cate/internal/loader"
 	"cate/internal/model"
+	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
 
@@ -24,7 +25,7 @@ type Input struct {
 	Step int
 	// Batch is this process's "row", "label" and "delta" (as in loader.Batch), and the task's masks.
 	Batch engine.Arrays
-	// NextClips gives "pixels" and "tau" of each micro-batch in turn, and then of those that are encoded again.
+	// NextClips gives "tau", and "pixels" or "patches", of each micro-batch, and then of those that are encoded again.
 	NextClips func() (engine.Arrays, error)
 }
 
@@ -54,17 +55,25 @@ func (job *Job) Feed(s *Stepper, from int, onProblem func(dataset.Problem)) (*Fe
 	if !job.Options.NoCache {
 		o.CacheBytes = job.Device.CacheBytes()
 	}
+	upload := s.uploadPixels
+	if p := job.patches; p != nil && p.file != nil {
+		o.Store = p
+		upload = func(views []byte, n int) (string, *engine.Array, error) {
+			a, err := s.device.Upload(safetensors.Floats(views), p.shape.Dims(n)...)
+			return "patches", a, err
+		}
+	}
 	l, err := loader.New(job.Instances, o)
 	if err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Feed{parts: make(chan part, 1), stop: stop}
-	go f.upload(ctx, s, l.Batches(ctx, from, job.Settings.Steps))
+	go f.upload(ctx, s, upload, l.Batches(ctx, from, job.Settings.Steps))
 	return f, nil
 }
 
-func (f *Feed) upload(ctx context.Context, s *Stepper, batches iter.Seq2[*loader.Batch, error]) {
+func (f *Feed) upload(ctx context.Context, s *Stepper, views viewUploader, batches iter.Seq2[*loader.Batch, error]) {
 	defer close(f.parts)
 	send := func(arrays engine.Arrays, err error) (more bool) {
 		f.parts <- part{arrays, err}
@@ -79,7 +88,7 @@ func (f *Feed) upload(ctx context.Context, s *Stepper, batches iter.Seq2[*loader
 			return
 		}
 		for i := range s.micro + s.repeats() {
-			if !send(s.uploadClips(b.Pixels(i%s.micro), b.Tau, i%s.micro)) {
+			if !send(s.uploadClips(views, b.Pixels(i%s.micro), b.Tau, i%s.micro)) {
 				return
 			}
 		}
@@ -128,8 +137,16 @@ func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error)
 	return arrays, nil
 }
 
-// uploadClips takes one micro-batch's pixels, and the τ of all of them.
-func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.Arrays, error) {
+// A viewUploader copies n views to the device, and names the input that they are.
+type viewUploader func(views []byte, n int) (string, *engine.Array, error)
+
+func (s *Stepper) uploadPixels(views []byte, n int) (string, *engine.Array, error) {
+	a, err := s.device.Upload(views, model.ClipDims(s.settings.Clip, n)...)
+	return "pixels", a, err
+}
+
+// uploadClips takes one micro-batch's views, and the τ of all of them.
+func (s *Stepper) uploadClips(upload viewUploader, views []byte, tau []float32, micro int) (engine.Arrays, error) {
 	width := s.pipeline.Width()
 	n := len(tau) / width / s.micro
 	own := tensor.Tensor{Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}
@@ -137,9 +154,11 @@ func (s *Stepper) uploadClips(pixels []byte, tau []float32, micro int) (engine.A
 	if err != nil {
 		return nil, err
 	}
-	if arrays["pixels"], err = s.device.Upload(pixels, model.ClipDims(s.settings.Clip, n)...); err != nil {
+	name, uploaded, err := upload(views, n)
+	if err != nil {
 		return nil, err
 	}
+	arrays[name] = uploaded
 	return arrays, nil
 }
 
@@ -155,7 +174,7 @@ func (s *Stepper) RandomInput() (in Input, free func(), err error) {
 	b.Delta = slices.Repeat(b.Tau, s.task.anchors())
 	pixels := make([]byte, n/s.micro*c.ClipBytes())
 	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
-	clips, err := s.uploadClips(pixels, b.Tau, 0)
+	clips, err := s.uploadClips(s.uploadPixels, pixels, b.Tau, 0)
 	if err != nil {
 		return Input{}, nil, err
 	}

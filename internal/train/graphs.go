@@ -45,13 +45,13 @@ func partOf(weight string) string {
 
 // isLearnt reports whether a weight follows its gradient.
 func (s *Stepper) isLearnt(weight string) bool {
-	frozen := s.task.Norm == model.Frozen && partOf(weight) == "encoder"
+	frozen := s.task.Norm == model.Frozen && partOf(weight) == "encoder" || model.IsBackbone(weight)
 	return !frozen && partOf(weight) != Kept && !model.IsStatistic(weight)
 }
 
 // encoded is one micro-batch after the encoder.
 type encoded struct {
-	clips      *graph.Node // augmented
+	input      model.Input // augmented
 	features   *graph.Node
 	penalty    *graph.Node // on its stages, or nil
 	statistics engine.Nodes
@@ -59,17 +59,19 @@ type encoded struct {
 
 func (s *Stepper) encode(in engine.Nodes) encoded {
 	scope := model.NewScope(s.device.Ops, s.task.Norm, in)
-	clips := s.pipeline.Paint(model.Unit(in["pixels"]), in["tau"])
-	stages := model.Maps(scope, s.settings.Encoder, clips)
-	e := encoded{clips: clips, features: model.FeaturesOf(stages), statistics: scope.Statistics}
+	input := model.InputOf(in)
+	input.Clips = s.pipeline.Paint(input.Clips, in["tau"])
+	input = input.Completed(scope, s.settings.Encoder)
+	stages := model.MapsOf(scope, s.settings.Encoder, input)
+	e := encoded{input: input, features: model.FeaturesOf(stages), statistics: scope.Statistics}
 	if weight := s.settings.Decorrelate; weight > 0 {
 		e.penalty = graph.MulScalar(model.Redundancy(scope, stages), weight/float64(s.micro*s.device.World.Size()))
 	}
 	return e
 }
 
-func (s *Stepper) targets(in engine.Nodes, clips *graph.Node) *graph.Node {
-	return graph.StopGradient(s.task.Targets(model.NewScope(s.device.Ops, s.task.Norm, in), clips))
+func (s *Stepper) targets(in engine.Nodes, input model.Input) *graph.Node {
+	return graph.StopGradient(s.task.Targets(model.NewScope(s.device.Ops, s.task.Norm, in), input))
 }
 
 // forwardGraph gives an earlier micro-batch's features, and its targets if the objective has any.
@@ -77,7 +79,7 @@ func (s *Stepper) forwardGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 	e := s.encode(in)
 	out := engine.Nodes{featuresOf: e.features}
 	if s.task.Targets != nil {
-		out[targetsOf] = s.targets(in, e.clips)
+		out[targetsOf] = s.targets(in, e.input)
 	}
 	return out
 }
@@ -90,7 +92,7 @@ func (s *Stepper) lossGraph(_ *graph.Graph, in engine.Nodes) engine.Nodes {
 	b := Batch{Features: s.gather(own, row), Delta: s.gather(in["delta"], row), Masks: engine.Under(maskOf, in)}
 	b.Labels = graph.ConvertDType(graph.Squeeze(s.gather(engine.Float32(in["label"]), row), 1), dtypes.Int32)
 	if s.task.Targets != nil {
-		b.Targets = s.gather(s.join(in, targetsOf, s.targets(in, last.clips)), row)
+		b.Targets = s.gather(s.join(in, targetsOf, s.targets(in, last.input)), row)
 	}
 	scope := model.NewScope(s.device.Ops, model.Local, in)
 	loss, metrics := s.task.Loss(scope, b)

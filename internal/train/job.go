@@ -54,6 +54,8 @@ type Job struct {
 	Pipeline  *augment.Pipeline
 	Task      Task
 	Instances []loader.Instance
+
+	patches *patchStore // nil unless the encoder is an adapter
 }
 
 // NewJob checks a plan. It involves no other process. The job must be settled before it runs.
@@ -76,6 +78,11 @@ func NewJob(d *engine.Device, p Plan, items []dataset.Item, w work.Options) (*Jo
 		job.Instances = loader.FirstFrames(items)
 	} else {
 		job.Instances = loader.Instances(items, p.Settings.Clip)
+	}
+	if p.Settings.Adapts() {
+		if job.patches, err = job.newPatchStore(); err != nil {
+			return nil, work.Usage(err)
+		}
 	}
 	if p.Init != nil {
 		job.Facts.Seen, job.Facts.Taught = p.Init.Seen, p.Init.Taught

@@ -44,6 +44,12 @@ func (job *Job) train(ctx context.Context, f *rundir.Folder, onProblem func(data
 	if err != nil {
 		return nil, err
 	}
+	if job.patches != nil {
+		defer job.patches.close()
+		if err := engine.Together(job.Device.World, job.patches.fill(ctx, job, from, f.Dir)); err != nil {
+			return nil, err
+		}
+	}
 	if l.stepper, err = NewStepper(job.Device, job.Task, job.Settings, job.Pipeline, from); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func (job *Job) offer() offer {
 	var state int64
 	for name, w := range spec {
 		copies := 2*(1+len(job.Task.optimiser(name).Slots)) + 1 // a weight and its slots, old and new; its gradient
-		if partOf(name) == Kept {
+		if partOf(name) == Kept || model.IsBackbone(name) {
 			copies = 2
 		}
 		state += int64(4 * copies * w.Size())

@@ -31,8 +31,8 @@ type Objective struct {
 	// Annotate adds to a step's metrics what follows from its loss.
 	Annotate func(m *work.Metrics)
 
-	// Targets encodes augmented clips [N, T, H, W, 3] a second way, to [N, F]. No gradient passes through it.
-	Targets func(s model.Scope, clips *graph.Node) *graph.Node
+	// Targets encodes the augmented clips a second way, to [N, F]. No gradient passes through it.
+	Targets func(s model.Scope, in model.Input) *graph.Node
 	// Keep gives the next value of each kept tensor that changes, from the weights after a step. Its maps are by
 	// names without Kept. progress is the share of the run that was done before the step.
 	Keep func(kept, weights engine.Nodes, progress *graph.Node) engine.Nodes

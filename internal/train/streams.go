@@ -14,15 +14,16 @@ import (
 
 // ByStream asks the objective of each stream alone, with the others' features at zero, and averages. Asked of them
 // together, it would be met by whichever tells videos apart most easily, and the others would learn nothing.
+// Features beyond the widths, which are a backbone's, are never shown.
 //
 // The head's batch norms take each stream's own statistics. The running ones are their mean, which suits no stream,
 // so a head of several streams must be scored with those of its batch.
 func ByStream(o Objective, widths []int) Objective {
-	if len(widths) == 1 {
-		return o
-	}
 	own := o.Loss
 	o.Loss = func(scope model.Scope, b Batch) (*graph.Node, engine.Nodes) {
+		if widths[0] == b.Features.Shape().Dim(1) {
+			return own(scope, b)
+		}
 		var losses []*graph.Node
 		var metrics, statistics []engine.Nodes
 		first := 0

@@ -117,10 +117,10 @@ func LinearProtocol(s config.Settings, p *augment.Pipeline, classes int) (Task, 
 func (t Task) Spec(s config.Settings, p *augment.Pipeline) (model.Spec, error) {
 	return model.Declare(func(scope model.Scope, zeros func(...int) *graph.Node) *graph.Node {
 		n := 2 * max(t.Views, 2)
-		clips := zeros(model.ClipDims(s.Clip, n)...)
-		b := t.blankBatch(model.Encode(scope, s.Encoder, clips), p)
+		in := model.Input{Clips: zeros(model.ClipDims(s.Clip, n)...)}.Completed(scope, s.Encoder)
+		b := t.blankBatch(model.FeaturesOf(model.MapsOf(scope, s.Encoder, in)), p)
 		if t.Targets != nil {
-			b.Targets = t.Targets(scope, clips)
+			b.Targets = t.Targets(scope, in)
 		}
 		loss, _ := t.Loss(scope, b)
 		return loss

@@ -24,8 +24,8 @@ func init() { train.RegisterObjective("momentum", momentum) }
 
 func momentum(c config.Settings, p *augment.Pipeline) train.Objective {
 	return train.Objective{
-		Targets: func(s model.Scope, clips *graph.Node) *graph.Node {
-			return model.Encode(s.In(train.Kept), c.Encoder, clips)
+		Targets: func(s model.Scope, in model.Input) *graph.Node {
+			return model.FeaturesOf(model.MapsOf(s.In(train.Kept), c.Encoder, in))
 		},
 		Loss: func(s model.Scope, b train.Batch) (*graph.Node, engine.Nodes) {
 			tokens := model.Tokens(s, c.Head, p.Encodings(), b.Delta, nil)

@@ -1,0 +1,65 @@
+// Putting a backbone into a model, and taking it out.
+
+package model
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"cate/internal/config"
+	"cate/internal/engine"
+	"cate/internal/tensor"
+)
+
+// IsBackbone tells a backbone's weights, which are never learnt, from the encoder's own.
+func IsBackbone(name string) bool { return strings.HasPrefix(name, BackbonePart+".") }
+
+// A Backbone is a network that other encoders can hold frozen.
+type Backbone struct {
+	config.Backbone
+	Size    int          // of its own clips
+	Weights tensor.Named // under BackbonePart
+	Facts   Facts        // of what it was trained on, if cate trained it
+}
+
+// AsBackbone takes a model's whole encoder for a backbone.
+func (f *File) AsBackbone(source string) (*Backbone, error) {
+	if f.Settings.Backbone != nil {
+		return nil, errors.New("a model that has a backbone cannot be one")
+	}
+	return &Backbone{
+		Backbone: *config.BackboneOf(f.Settings, source), Size: f.Settings.Size,
+		Weights: engine.Prefixed(BackbonePart+".", engine.Under("encoder.", f.Weights)),
+		Facts:   Facts{Seen: f.Seen, Taught: f.Taught},
+	}, nil
+}
+
+// Join gives the model with a backbone beside its own streams, and no classifier. Its clips have this size, and are
+// shrunk for its own streams to the size that those know.
+func (f *File) Join(b *Backbone, size int) *File {
+	s := b.Beside(f.Settings, size)
+	facts := Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen.And(b.Facts.Seen), Taught: f.Taught.And(b.Facts.Taught)}
+	return &File{s, engine.Merge(Part("encoder", f.Weights), Part("head", f.Weights), b.Weights), facts}
+}
+
+// Beside gives the settings that Join does.
+func (b *Backbone) Beside(s config.Settings, size int) config.Settings {
+	s.Backbone = &b.Backbone
+	s = s.Clone()
+	s.Backbone.OwnSize, s.Size = s.Size, size
+	return s
+}
+
+// Split undoes Join. The backbone is nil, and the model the same, unless it has one beside its own streams.
+func (f *File) Split() (*File, *Backbone) {
+	if f.Settings.Backbone == nil || f.Settings.Adapts() {
+		return f, nil
+	}
+	s := f.Settings.Clone()
+	b := &Backbone{Backbone: *s.Backbone, Size: s.Size, Weights: Part(BackbonePart, f.Weights)}
+	s.Size, s.Backbone, b.OwnSize = b.OwnSize, nil, 0
+	weights := engine.Merge(Part("encoder", f.Weights), Part("head", f.Weights))
+	maps.DeleteFunc(weights, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
+	return &File{s, weights, Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen, Taught: f.Taught}}, b
+}
