@@ -19,9 +19,10 @@ var layers = strings.Fields(`
 	augment loader
 	model measure
 	rundir train
+	hub exchange
 	encoder
 	evaluate pretrain
-	page ablate report learn index exchange output bench demo doctor`)
+	page ablate report learn index output bench demo doctor`)
 
 // layerOf gives the place of a folder of the module. The root and cmd/cate, the two fronts, come last.
 func layerOf(t *testing.T, folder string) int {
