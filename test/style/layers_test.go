@@ -14,12 +14,12 @@ import (
 // layers are the packages under internal/, in the order of docs/architecture.md. One may import only those before it.
 var layers = strings.Fields(`
 	registry mirror config disk tensor safetensors tensorboard
-	engine onnx work
+	engine onnx work hub
 	video recording dataset prepare
 	augment loader
 	model measure
 	rundir train
-	hub exchange
+	exchange
 	encoder
 	evaluate pretrain
 	page ablate report learn index output bench demo doctor`)
