@@ -83,7 +83,7 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 		return nil, err
 	}
 	if m.Weights, err = from.take(theirs, *s); err != nil {
-		return nil, fmt.Errorf("read as a bottleneck ResNet from %s: %w", from.name, err)
+		return nil, withSupported(fmt.Errorf("read as the %s of %s: %w", s.Architecture, from.name, err))
 	}
 	m.Inflated = !s.Temporal && !keep2D
 	if m.Inflated {
@@ -95,8 +95,8 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	return m, nil
 }
 
-// wrapping is what DistributedDataParallel, torch.compile and training modules put before a network's names.
-var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone)\.)+`)
+// wrapping is what DistributedDataParallel, torch.compile, training modules and classifiers put before a network's names.
+var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone|resnet)\.)+`)
 
 func unwrap(tensors tensor.Named) (tensor.Named, error) {
 	bare := tensor.Named{}
@@ -110,18 +110,18 @@ func unwrap(tensors tensor.Named) (tensor.Named, error) {
 	return bare, nil
 }
 
-// recognise finds the source by the name of its first kernel.
+// recognise finds the source by the names of its first two kernels.
 func recognise(theirs tensor.Named) (source, error) {
-	var stems []string
+	if err := checkTensors(theirs); err != nil {
+		return source{}, err
+	}
 	for _, s := range sources {
-		if len(theirs[s.spell(stemKernel)].Dims) > 0 {
+		if len(theirs[s.spell(stemKernel)].Dims) > 0 && len(theirs[s.spell(firstKernel)].Dims) > 0 {
 			return s, nil
 		}
-		stems = append(stems, s.spell(stemKernel))
 	}
 	names := slices.Sorted(maps.Keys(theirs))
-	const format = "not a ResNet that cate knows: it has none of the tensors %q; its names start with %q"
-	return source{}, fmt.Errorf(format, stems, names[:min(len(names), 2)])
+	return source{}, notSupported("a network whose tensors start with %q", names[:min(len(names), 2)])
 }
 
 // dropExtras removes the tensors that are expected but not needed, and names them in groups.
@@ -143,9 +143,10 @@ func (s source) dropExtras(theirs tensor.Named) []string {
 // shapeOf infers the encoder that the tensors belong to.
 func (s source) shapeOf(theirs tensor.Named) config.Encoder {
 	e := config.Encoder{
-		Architecture: config.ResNet,
+		Architecture: s.architectureOf(theirs),
 		Width:        theirs[s.spell(stemKernel)].Dims[0],
 		Blocks:       []int{1, 1, 1, 1},
+		Temporal:     s.architecture == model.R3D,
 		Mean:         s.mean,
 		Std:          s.std,
 	}
@@ -161,6 +162,17 @@ func (s source) shapeOf(theirs tensor.Named) config.Encoder {
 	return e
 }
 
+// architectureOf tells basic blocks, which start with a 3×3 kernel, from bottlenecks.
+func (s source) architectureOf(theirs tensor.Named) string {
+	switch dims := theirs[s.spell(firstKernel)].Dims; {
+	case s.architecture != "":
+		return s.architecture
+	case len(dims) > 0 && dims[len(dims)-1] == 3:
+		return model.BasicResNet
+	}
+	return config.ResNet
+}
+
 // take returns the encoder's weights under our names. Errors give a tensor the name that it has in the source.
 func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Named, error) {
 	if err := settings.Check(); err != nil {
@@ -173,9 +185,7 @@ func (s source) take(theirs tensor.Named, settings config.Settings) (tensor.Name
 	weights, expected := tensor.Named{}, model.Spec{}
 	for name, w := range spec {
 		weights[name] = tensor.Tensor{Dims: w.Dims, Data: theirs[s.spell(name)].Data}
-		if s.images && len(w.Dims) == 5 {
-			w.Dims = slices.Delete(slices.Clone(w.Dims), 2, 3)
-		}
+		w.Dims = s.shape(w.Dims)
 		expected[s.spell(name)] = w
 	}
 	if err := expected.Check(theirs); err != nil {
