@@ -16,6 +16,9 @@ type Settings struct {
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
 	Centre float64 // the share of a still image's short side that its publisher's crop keeps; 0 if there is none
 
+	// Resample is how that crop is made: "bicubic", "bilinear", "timm-bicubic", "timm-bilinear" or "".
+	Resample string
+
 	// The encoder.
 	Architecture string    // "resnet" or "two-stream"
 	Width        int       // the unit of its channels; in a ResNet, those of the stem

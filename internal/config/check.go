@@ -53,6 +53,7 @@ func (s Settings) outOfRange() map[string]error {
 		"fps":           within(0, 100000, s.FPS),
 		"aspect":        oneOf(s.Aspect, AspectPixels, AspectFrame),
 		"centre":        within(0, 1, s.Centre),
+		"resample":      s.Resample.check(),
 		"width":         within(1, 2048, s.Width),
 		"blocks":        list(4, 1, 100, s.Blocks),
 		"mean":          list(3, -1000, 1000, s.Mean),

@@ -20,6 +20,7 @@ const maxFileBytes = 1 << 20
 
 // laterSettings are those that the first file format lacks. A stored file may leave them out.
 var laterSettings = []string{
+	"resample",
 	"centre", "architecture", "details", "motion", "views", "objective", "optimiser", "decorrelate",
 }
 

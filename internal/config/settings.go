@@ -39,6 +39,8 @@ type Clip struct {
 	Aspect Aspect `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
 
 	Centre float64 `yaml:"centre,omitempty" help:"share of an image's short side that its publisher's crop keeps, or 0"`
+
+	Resample Resample `yaml:"resample,omitempty" help:"how that crop is made: [timm-]bicubic, [timm-]bilinear or none"`
 }
 
 // ClipBytes is the size of one clip's pixels, in RGB.

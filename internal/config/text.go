@@ -150,6 +150,8 @@ func parse(v reflect.Value, text string) bool {
 		*to, err = strconv.ParseBool(cmp.Or(switchWords[text], text))
 	case *string:
 		*to = text
+	case *Resample:
+		*to = parseResample(text)
 	case *Aspect, *HeadKind:
 		v.SetString(strings.ToLower(text))
 	case *Rates:

@@ -170,7 +170,7 @@ func (f *File) ID() string {
 		_, _ = fmt.Fprintln(h, s.Architecture, s.Width, s.Blocks, s.Temporal)
 	}
 	if len(s.Details) > 0 || s.Centre > 0 {
-		_, _ = fmt.Fprintln(h, s.Details, s.Centre)
+		_, _ = fmt.Fprintln(h, s.Details, s.Centre, s.Resample)
 	}
 	hashTensors(h, Part("encoder", f.Weights))
 	return fmt.Sprintf("%x", h.Sum(nil)[:16])
