@@ -14,7 +14,7 @@ import (
 // reader is the model as it must read videos for this index, so that all its vectors are of one kind.
 func (h Header) reader(m *encoder.Model) *encoder.Model {
 	if h.Signatures {
-		m = m.Signing()
+		m = m.Signing().With(loader.Reading{AsFrames: true}) // an image is sought among frames
 	}
 	if h.WholeFrames {
 		return m

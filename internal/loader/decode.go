@@ -38,6 +38,7 @@ func (t target) cut(clip config.Clip, i, frame int) video.Cut {
 // A decoder fills targets from items. Its zero value keeps nothing in memory.
 type decoder struct {
 	literal bool    // as in a Reading
+	stills  bool    // a still image gets its publisher's view
 	side    float64 // that large frames are scaled down to; 0 leaves them as they are
 
 	kept map[*dataset.Item]*keptVideo
@@ -106,6 +107,10 @@ func (d *decoder) read(item *dataset.Item, clip config.Clip, targets []target) (
 	}
 	if !kept {
 		defer r.Close()
+	}
+	if d.stills && isStill(item.Info) { // which has one window
+		err = readStill(r, clip, targets[0].pixels)
+		return r.Info().Damage, err
 	}
 	c := clockOf(item.Info, clip, d.literal)
 	c.follow(r.Times())

@@ -15,10 +15,18 @@ type Reading struct {
 	Central bool `json:"central,omitempty"`
 	// Literal keeps a time-lapse on the model's clock, and gives a model with no clock every frame of fast footage.
 	Literal bool `json:"literal,omitempty"`
+	// AsFrames shows a still image as a video's frame is shown, even to a model that has its publisher's view.
+	AsFrames bool `json:"-"`
 }
 
 // FirstReading is that of the classifiers in model files of versions 1 and 2.
 var FirstReading = Reading{Central: true, Literal: true}
+
+// publishesStills reports whether a still image gets its publisher's view. A video never does: the view would lose
+// what happens at the frame's sides.
+func (r Reading) publishesStills(clip config.Clip) bool {
+	return clip.Centre > 0 && !r.Central && !r.AsFrames
+}
 
 func (r Reading) box(clip config.Clip, source augment.Source) augment.Box {
 	aspect := config.AspectFrame

@@ -59,7 +59,7 @@ type pass struct {
 func Windows(ctx context.Context, items []dataset.Item, o WindowOptions, yield func(Window) error) error {
 	workers := workerCount(o.Workers, slices.Values(items), 2*max(passBytes, o.Clip.ClipBytes()))
 	ahead := 2*workers + 1
-	files := decoder{literal: o.Reading.Literal}
+	files := decoder{literal: o.Reading.Literal, stills: o.Reading.publishesStills(o.Clip)}
 	work := func(p *pass) {
 		if p.problem == nil {
 			p.problem = files.decode(&items[p.item], o.Clip, p.targets)
@@ -221,6 +221,9 @@ func FrameWindows(frames []image.Image, o WindowOptions, yield func(Window) erro
 	source, windows, err := o.plan(0, dataset.Item{Info: info})
 	if err != nil {
 		return err
+	}
+	if o.Reading.publishesStills(o.Clip) && isStill(info) {
+		return stillWindow(frames[0], o.Clip, windows[0], yield)
 	}
 	pixels := make([]byte, o.Clip.ClipBytes())
 	for _, w := range windows {

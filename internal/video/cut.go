@@ -18,6 +18,8 @@ type cutter struct {
 	whole scaler
 	boxes [16]scaler
 	made  int
+
+	bicubic bool
 }
 
 // planarRGB is the layout of RGB in three planes. It has a matrix because swscale converts palettes by way of YUV.
@@ -49,7 +51,11 @@ func (c *cutter) cut(p picture, cut Cut) error {
 	if p.turn.transpose {
 		to = planarRGB(cut.Height, cut.Width)
 	}
-	frame, err := c.scalerFor(p.layout, to).scale(p, to, C.SWS_BILINEAR)
+	kernel := C.SWS_BILINEAR
+	if c.bicubic {
+		kernel = C.SWS_BICUBIC
+	}
+	frame, err := c.scalerFor(p.layout, to).scale(p, to, kernel)
 	if err != nil {
 		return err
 	}

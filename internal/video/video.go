@@ -46,6 +46,7 @@ type Reader struct {
 	grade      *grade // nil until a picture needs it
 	narrowed   canvas
 	shrinker   *shrinker // nil unless pictures are scaled down
+	bicubic    bool
 }
 
 var (
@@ -130,6 +131,9 @@ func (r *Reader) Info() Info {
 	return info
 }
 
+// UseBicubic makes Read scale with a bicubic filter, in place of a bilinear one.
+func (r *Reader) UseBicubic() { r.bicubic = true }
+
 // Read fills every cut, in one decoding pass. Cuts may come in any order and may repeat a frame.
 // A frame that is too damaged to decode gives the picture before it.
 func (r *Reader) Read(cuts []Cut) error { return blame(r.path, r.read(cuts)) }
@@ -147,7 +151,7 @@ func (r *Reader) read(cuts []Cut) error {
 		}
 		wanted[i] = cut.Frame
 	}
-	var tool cutter
+	tool := cutter{bicubic: r.bicubic}
 	defer tool.close()
 	for i, cut := range cuts {
 		p, err := r.picture(wanted[i:])
