@@ -91,13 +91,7 @@ func parseConfig(text []byte) (published, error) {
 	case kind.Transformers != "":
 		return parseTransformers(kind.Transformers, text)
 	}
-	return published{}, refuseArchitecture("a network with neither a model_type nor an architecture")
-}
-
-// refuseArchitecture lists those that work.
-func refuseArchitecture(what string) error {
-	const format = "%s is not supported. These are: from transformers, the model types %s; from timm, %s"
-	return fmt.Errorf(format, what, transformersTypes(), timmNames)
+	return published{}, notSupported("a network with neither a model_type nor an architecture")
 }
 
 // only refuses a key whose value would make the network compute something other than cate does.
@@ -154,11 +148,13 @@ type input struct {
 	size      int
 	centre    float64 // the share of the resized image that the crop keeps
 	squash    bool    // the image is resized to a square, whatever its shape
+	resample  config.Resample
 	mean, std []float64
 }
 
 func (in input) apply(s *config.Settings) {
-	s.Size, s.Centre, s.Mean, s.Std, s.Aspect = in.size, in.centre, in.mean, in.std, config.AspectPixels
+	s.Size, s.Centre, s.Resample, s.Aspect = in.size, in.centre, in.resample, config.AspectPixels
+	s.Mean, s.Std = in.mean, in.std
 	if in.squash {
 		s.Aspect = config.AspectFrame
 	}

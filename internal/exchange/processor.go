@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+
+	"cate/internal/config"
 )
 
 // extent is a size in any of its forms: a number, [height, width], or an object.
@@ -79,6 +81,7 @@ type processor struct {
 	Crop      bool       `json:"do_center_crop"`
 	CropSize  extent     `json:"crop_size"`
 	CropShare float64    `json:"crop_pct"`
+	Filter    int        `json:"resample"`
 	Rescale   bool       `json:"do_rescale"`
 	Factor    float64    `json:"rescale_factor"`
 	Normalise bool       `json:"do_normalize"`
@@ -86,15 +89,20 @@ type processor struct {
 	Std       perChannel `json:"image_std"`
 }
 
+// The numbers of PIL's filters.
+const pilBilinear, pilBicubic = 2, 3
+
+var pilFilters = map[int]config.Resample{pilBilinear: config.Bilinear, pilBicubic: config.Bicubic}
+
 var half = perChannel{0.5, 0.5, 0.5}
 
 // processors have the defaults in which the kinds differ.
 var processors = map[string]processor{
-	"ViT":      {Size: square(224), Mean: half, Std: half},
-	"ConvNext": {Size: square(384), CropShare: 0.875, Mean: half, Std: half},
-	"VideoMAE": {Size: square(224), Crop: true, CropSize: square(224), Mean: half, Std: half},
+	"ViT":      {Size: square(224), Filter: pilBilinear, Mean: half, Std: half},
+	"ConvNext": {Size: square(384), CropShare: 0.875, Filter: pilBicubic, Mean: half, Std: half},
+	"VideoMAE": {Size: square(224), Crop: true, CropSize: square(224), Filter: pilBilinear, Mean: half, Std: half},
 	"Bit": {
-		Size: square(224), Crop: true, CropSize: square(224),
+		Size: square(224), Crop: true, CropSize: square(224), Filter: pilBicubic,
 		Mean: perChannel{0.48145466, 0.4578275, 0.40821073}, Std: perChannel{0.26862954, 0.26130258, 0.27577711},
 	},
 }
@@ -144,7 +152,11 @@ func parseProcessor(text []byte, usualKind string) (input, error) {
 	if kind == "ConvNext" {
 		p.spellOutShare()
 	}
+	if pilFilters[p.Filter] == "" {
+		return input{}, fmt.Errorf("resample is %d, and only 2 (bilinear) and 3 (bicubic) are supported", p.Filter)
+	}
 	in, err := p.view()
+	in.resample = pilFilters[p.Filter]
 	in.mean, in.std = p.normalisation()
 	return in, err
 }

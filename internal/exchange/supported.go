@@ -11,6 +11,8 @@ var supported = []string{
 	"ResNet-18 to ResNet-200 (timm, torchvision, transformers)",
 	"Slow (pytorchvideo, PySlowFast)",
 	"R3D-18 (torchvision)",
+	"ViT and DINOv2, with or without registers (timm, transformers)",
+	"VideoMAE (transformers)",
 }
 
 // notSupported refuses what the arguments describe, and lists what works.

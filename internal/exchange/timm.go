@@ -15,14 +15,7 @@ import (
 	"cate/internal/model"
 )
 
-const timmNames = "resnet18, 26, 34, 50, 101, 152 and 200, and vit_SIZE_patchN_ followed by the image's side, dinov2 " +
-	"or reg4_dinov2, where SIZE is tiny, small, base, large or huge"
-
-var (
-	// Other ResNets are refused by name, since some have the same weights and compute something else.
-	timmResNet = regexp.MustCompile(`^resnet(18|26|34|50|101|152|200)$`)
-	timmViT    = regexp.MustCompile(`^vit_(tiny|small|base|large|huge)_patch(\d\d?)_(\d{3}|dinov2|reg4_dinov2)$`)
-)
+var timmViT = regexp.MustCompile(`^vit_(tiny|small|base|large|huge)_patch(\d\d?)_(\d{3}|dinov2|reg4_dinov2)$`)
 
 // timmArguments are those of a ViT's that a folder may change.
 type timmArguments struct {
@@ -39,11 +32,12 @@ var timmSizes = map[string]timmArguments{
 }
 
 type timmInput struct {
-	Size  [3]int     `json:"input_size"`
-	Share float64    `json:"crop_pct"`
-	Mode  string     `json:"crop_mode"`
-	Mean  perChannel `json:"mean"`
-	Std   perChannel `json:"std"`
+	Size   [3]int     `json:"input_size"`
+	Share  float64    `json:"crop_pct"`
+	Mode   string     `json:"crop_mode"`
+	Filter string     `json:"interpolation"`
+	Mean   perChannel `json:"mean"`
+	Std    perChannel `json:"std"`
 }
 
 func parseTimm(text []byte) (p published, err error) {
@@ -58,21 +52,18 @@ func parseTimm(text []byte) (p published, err error) {
 		return p, err
 	}
 	vit := timmViT.FindStringSubmatch(c.Name)
-	if vit == nil && !timmResNet.MatchString(c.Name) {
-		return p, refuseArchitecture(fmt.Sprintf("the architecture %q", c.Name))
-	}
-	in, err := parseTimmInput(c.Input)
-	if err != nil {
-		return p, err
-	}
-	p.input = func(string) (input, error) { return in, nil }
 	if vit == nil {
-		return p, cmp.Or(only("global_pool", cmp.Or(c.Pool, "avg"), "avg"), takeArguments(c.Arguments, &struct{}{}))
+		err = checkResNet(text)
+	}
+	in, inputErr := parseTimmInput(c.Input)
+	p.input = func(string) (input, error) { return in, nil }
+	if vit == nil || inputErr != nil {
+		return p, cmp.Or(err, inputErr)
 	}
 	a := timmSizes[vit[1]]
 	a.Image = square(in.size)
-	err = cmp.Or(only("global_pool", cmp.Or(c.Pool, "token"), "token"), takeArguments(c.Arguments, &a))
-	if err = cmp.Or(err, a.Image.checkSquare("img_size")); err != nil {
+	err = cmp.Or(only("global_pool", cmp.Or(c.Pool, "token"), "token"), a.take(c.Arguments))
+	if err != nil {
 		return p, err
 	}
 	patch, _ := strconv.Atoi(vit[2])
@@ -80,17 +71,17 @@ func parseTimm(text []byte) (p published, err error) {
 	return p, nil
 }
 
-// takeArguments refuses any argument that the struct lacks.
-func takeArguments(text []byte, arguments any) error {
+// take reads model_args, and refuses any that it does not know.
+func (a *timmArguments) take(text []byte) error {
 	d := json.NewDecoder(bytes.NewReader(text))
 	d.DisallowUnknownFields()
-	if err := d.Decode(arguments); err != nil {
+	if err := d.Decode(a); err != nil {
 		return fmt.Errorf("model_args are not supported: %w", err)
 	}
-	return nil
+	return a.Image.checkSquare("img_size")
 }
 
-func (a timmArguments) transformer(patch int, variant string) *transformer {
+func (a *timmArguments) transformer(patch int, variant string) *transformer {
 	t := &transformer{
 		source: "timm", architecture: model.ViT, width: a.Width, depth: a.Depth, frames: 1,
 		scaled: strings.HasSuffix(variant, "dinov2"),
@@ -107,7 +98,7 @@ func (a timmArguments) transformer(patch int, variant string) *transformer {
 
 func parseTimmInput(text []byte) (input, error) {
 	c := timmInput{
-		Size: [3]int{3, 224, 224}, Share: 0.875, Mode: "center",
+		Size: [3]int{3, 224, 224}, Share: 0.875, Mode: "center", Filter: "bicubic",
 		Mean: perChannel{0.485, 0.456, 0.406}, Std: perChannel{0.229, 0.224, 0.225},
 	}
 	if err := json.Unmarshal(text, &c); err != nil {
@@ -121,7 +112,10 @@ func parseTimmInput(text []byte) (input, error) {
 	if c.Mode != "center" && c.Mode != "squash" {
 		return input{}, fmt.Errorf("crop_mode is %s, and only center and squash are supported", c.Mode)
 	}
+	if c.Filter != "bicubic" && c.Filter != "bilinear" {
+		return input{}, fmt.Errorf("interpolation is %s, and only bicubic and bilinear are supported", c.Filter)
+	}
 	in, err := cropOf(c.Size[1], int(float64(c.Size[1])/cmp.Or(c.Share, 0.875)), c.Mode == "squash")
-	in.mean, in.std = c.Mean, c.Std
+	in.mean, in.std, in.resample = c.Mean, c.Std, config.Resample("timm-"+c.Filter)
 	return in, err
 }

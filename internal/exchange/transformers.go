@@ -5,10 +5,7 @@ package exchange
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"cate/internal/config"
 	"cate/internal/model"
@@ -18,8 +15,6 @@ import (
 var modelTypes = map[string]string{
 	"dinov2": "Bit", "dinov2_with_registers": "Bit", "resnet": "ConvNext", "videomae": "VideoMAE", "vit": "ViT",
 }
-
-func transformersTypes() string { return strings.Join(slices.Sorted(maps.Keys(modelTypes)), ", ") }
 
 type transformersConfig struct {
 	Architectures []string `json:"architectures"`
@@ -45,10 +40,6 @@ type transformersConfig struct {
 	Frames      int  `json:"num_frames"`
 	Tubelet     int  `json:"tubelet_size"`
 	MeanPooling bool `json:"use_mean_pooling"`
-
-	// ResNet
-	EarlyStride      bool `json:"downsample_in_first_stage"`
-	BottleneckStride bool `json:"downsample_in_bottleneck"`
 }
 
 func defaultConfig(modelType string) transformersConfig {
@@ -62,29 +53,21 @@ func defaultConfig(modelType string) transformersConfig {
 		c.Epsilon, c.Patch = 1e-6, square(14)
 	case "dinov2_with_registers":
 		c.Epsilon = 1e-6
-	case "resnet":
-		c.Activation = "relu"
 	}
 	return c
 }
 
 func parseTransformers(modelType string, text []byte) (p published, err error) {
 	if modelTypes[modelType] == "" {
-		return p, refuseArchitecture(fmt.Sprintf("the model type %q", modelType))
+		return p, notSupported("the model type %q", modelType)
+	}
+	p.input = func(dir string) (input, error) { return readProcessor(dir, modelTypes[modelType]) }
+	if modelType == "resnet" {
+		return p, checkResNet(text)
 	}
 	c := defaultConfig(modelType)
 	if err := json.Unmarshal(text, &c); err != nil {
 		return p, err
-	}
-	activation := defaultConfig(modelType).Activation
-	if err := cmp.Or(only("hidden_act", c.Activation, activation), only("num_channels", c.Channels, 3)); err != nil {
-		return p, err
-	}
-	p.input = func(dir string) (input, error) { return readProcessor(dir, modelTypes[modelType]) }
-	if modelType == "resnet" {
-		return p, cmp.Or(
-			only("downsample_in_first_stage", c.EarlyStride, false),
-			only("downsample_in_bottleneck", c.BottleneckStride, false))
 	}
 	p.transformer, err = c.transformer(modelType)
 	return p, err
@@ -92,6 +75,7 @@ func parseTransformers(modelType string, text []byte) (p published, err error) {
 
 func (c transformersConfig) transformer(modelType string) (*transformer, error) {
 	err := cmp.Or(c.Image.checkSquare("image_size"), c.Patch.checkSquare("patch_size"),
+		only("hidden_act", c.Activation, "gelu"), only("num_channels", c.Channels, 3),
 		only("use_swiglu_ffn", c.SwiGLU, false))
 	if err == nil && c.HeadWidth != 0 {
 		err = only("head_dim × num_attention_heads", c.HeadWidth*c.Heads, c.Width)

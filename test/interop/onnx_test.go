@@ -27,11 +27,12 @@ import (
 )
 
 func init() {
-	model.Register(model.Architecture{Name: "vit", Maps: vit, Features: func(e config.Encoder) int { return e.Width }})
+	width := func(e config.Encoder) int { return e.Width }
+	model.Register(model.Architecture{Name: "tokens", Maps: tokens, Features: width})
 }
 
-// vit is a transformer over the patches of all frames. Its one map is what the class token becomes.
-func vit(s model.Scope, e config.Encoder, clips model.Map) []model.Map {
+// tokens is a transformer over the patches of all frames. Its one map is what the class token becomes.
+func tokens(s model.Scope, e config.Encoder, clips model.Map) []model.Map {
 	const patch, heads = 4, 2
 	n := clips.N
 	squares := graph.Reshape(clips.Rows, -1, patch, clips.W/patch, patch, 3)
@@ -89,7 +90,7 @@ func TestEachArchitectureInONNXRuntime(t *testing.T) {
 		"resnet":           func(*config.Settings) {},
 		"resnet, odd size": func(s *config.Settings) { s.Size, s.Motion, s.Blocks = 37, 0, []int{2, 1, 2, 1} },
 		"resnet, 2D":       func(s *config.Settings) { s.Frames, s.Temporal = 1, false },
-		"vit":              func(s *config.Settings) { s.Architecture, s.Size = "vit", 12 },
+		"tokens":           func(s *config.Settings) { s.Architecture, s.Size = "tokens", 12 },
 		"two-stream":       func(s *config.Settings) { s.Architecture, s.Motion, s.Frames = config.TwoStream, 0, 5 },
 		"two-stream, odd size": func(s *config.Settings) {
 			s.Architecture, s.Motion, s.Size, s.Blocks = config.TwoStream, 0, 37, []int{2, 1, 2, 1}
