@@ -20,7 +20,8 @@ const maxFileBytes = 1 << 20
 
 // laterSettings are those that the first file format lacks. A stored file may leave them out.
 var laterSettings = []string{
-	"centre", "architecture", "details", "motion", backboneName, "views", "objective", "optimiser", "decorrelate",
+	"centre", "resample", "architecture", "details", "motion", backboneName, "views", "objective", "optimiser",
+	"decorrelate",
 }
 
 // Apply changes the settings that a YAML document names. One that names all but the laterSettings is a whole run's, and
