@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/gomlx/gomlx/core/graph"
+
+	"cate/internal/engine"
 )
 
 // Attention lets the tokens of each of n sequences read one another. It takes rows [n·L, hidden], and gives the same
@@ -18,17 +20,9 @@ func (s Scope) Attention(x *graph.Node, n, heads int) *graph.Node {
 func (s Scope) attend(x *graph.Node, n, heads int) *graph.Node {
 	hidden := x.Shape().Dim(1)
 	xavier := Uniform(math.Sqrt(6 / float64(4*hidden)))
-	weights := graph.Split(s.Param("in_proj_weight", xavier, 3*hidden, hidden), 0, 3)
-	biases := graph.Split(s.Param("in_proj_bias", Constant(0), 3*hidden), 0, 3)
-	const queries, keys, values = 0, 1, 2
-	project := func(part int) *graph.Node {
-		rows := AddBias(s.timesTransposed(x, weights[part]), biases[part])
-		return graph.Reshape(rows, n, -1, heads, hidden/heads)
-	}
-	scores := graph.Einsum("nqhd,nkhd->nhqk", project(queries), project(keys))
-	scores = graph.MulScalar(scores, 1/math.Sqrt(float64(hidden/heads)))
-	mixed := graph.Einsum("nhqk,nkhd->nqhd", graph.Softmax(scores, 3), project(values))
-	return graph.Reshape(mixed, -1, hidden)
+	weights := s.Param("in_proj_weight", xavier, 3*hidden, hidden)
+	biases := s.Param("in_proj_bias", Constant(0), 3*hidden)
+	return engine.Attend(AddBias(s.timesTransposed(x, weights), biases), n, heads)
 }
 
 // joinHeads is Attention's last linear layer.

@@ -53,7 +53,7 @@ func keptForGradient(step *trace.Trace) map[*trace.Node]bool {
 	for _, n := range nodesOf(step) {
 		for _, in := range n.Inputs {
 			if in.ID <= loss.ID && loss.ID < n.ID {
-				kept[storageOf(in)] = true
+				kept[trace.Source(in)] = true
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func frozenElements(settings config.Settings) (elements int64, err error) {
 		return 0, err
 	}
 	for _, n := range nodesOf(forward) {
-		if storageOf(n) == n {
+		if trace.Source(n) == n {
 			elements += sizePerClip(n)
 		}
 	}
@@ -144,12 +144,4 @@ func termsPerElement(n *trace.Node) int64 {
 		return int64(kernel.Size() / kernel.Dim(axes.KernelOutputChannels))
 	}
 	return 0
-}
-
-// storageOf looks through reshapes, which copy nothing.
-func storageOf(n *trace.Node) *trace.Node {
-	for n.Op == compute.OpTypeReshape {
-		n = n.Inputs[0]
-	}
-	return n
 }

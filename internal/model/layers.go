@@ -41,18 +41,12 @@ func (s Scope) LayerNorm(x *graph.Node) *graph.Node { return s.layerNorm(x, epsi
 
 // layerNorm is LayerNorm with this added to the variance.
 func (s Scope) layerNorm(x *graph.Node, epsilon float64) *graph.Node {
-	x = engine.Float32(x)
-	x = graph.Sub(x, graph.ReduceAndKeep(x, graph.ReduceMean, 1))
-	variance := graph.ReduceAndKeep(graph.Square(x), graph.ReduceMean, 1)
-	x = graph.Mul(x, graph.Rsqrt(graph.AddScalar(variance, epsilon)))
+	x = engine.Standardise(x, epsilon)
 	width := x.Shape().Dim(1)
 	return affine{s.Param("weight", Constant(1), width), s.Param("bias", Constant(0), width)}.apply(x)
 }
 
 // GELU is x·Φ(x), in its exact form.
-func GELU(x *graph.Node) *graph.Node {
-	half := graph.MulScalar(x, 0.5)
-	return graph.Mul(half, graph.OnePlus(graph.Erf(graph.MulScalar(x, 1/math.Sqrt2))))
-}
+func GELU(x *graph.Node) *graph.Node { return engine.GELU(x) }
 
 func row(v *graph.Node) *graph.Node { return graph.ExpandAxes(v, 0) }

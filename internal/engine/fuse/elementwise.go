@@ -24,12 +24,12 @@ func sharedRow(operand, n *trace.Node) *trace.Node {
 	if operand.Shape.Rank() == 0 || colsOf(operand) != colsOf(n) || rowsOf(operand) != 1 {
 		return nil
 	}
-	return source(operand)
+	return trace.Source(operand)
 }
 
 func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 	a, b := n.Inputs[0], n.Inputs[1]
-	if !g.IsTall(a) || g.IsTall(b) && source(b).ID > source(a).ID {
+	if !g.IsTall(a) || g.IsTall(b) && trace.Source(b).ID > trace.Source(a).ID {
 		a, b = b, a // a is the later of the two, so folding b into it delays nothing
 	}
 	row := sharedRow(b, n)
@@ -45,7 +45,7 @@ func (g *Graph) lowerArithmetic(n *trace.Node) *op {
 			p.bias = row
 			return p.op()
 		case p != nil && row == nil && p.addend == nil:
-			p.addend = source(b)
+			p.addend = trace.Source(b)
 			return p.op()
 		}
 	}
@@ -106,7 +106,7 @@ func (g *Graph) adoptPixels(o *op) {
 		if n.Op != compute.OpTypeMul || n.Inputs[0].Op != compute.OpTypeConvertDType {
 			continue
 		}
-		pixels := source(n.Inputs[0].Inputs[0])
+		pixels := trace.Source(n.Inputs[0].Inputs[0])
 		scale, isScalar := scalarOf(n.Inputs[1])
 		if !isScalar || pixels.Shape.DType != dtypes.Uint8 {
 			continue

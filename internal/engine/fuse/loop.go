@@ -34,7 +34,7 @@ type Loop struct {
 func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node) *Loop {
 	l := &Loop{Nodes: nodes, rows: g.ops[nodes[0]].rows, align: 1, local: map[*trace.Node]int{}}
 	outside := func(n *trace.Node) bool { return !slices.Contains(nodes, n) }
-	widest, scratch := 1, 0
+	widest, scratch, tileScratch := 1, 0, 0
 	for _, n := range nodes {
 		o := g.ops[n]
 		l.ops = append(l.ops, o)
@@ -56,7 +56,7 @@ func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node
 				l.align += step
 			}
 		}
-		scratch = max(scratch, o.scratch)
+		scratch, tileScratch = max(scratch, o.scratch), max(tileScratch, o.tileScratch)
 	}
 	l.tile = min(max(tileFloats/max(widest, scratch)/48*48, minTile), maxTile)
 	for _, n := range nodes {
@@ -65,14 +65,14 @@ func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node
 			l.scratch += n.Shape.Size() / l.rows * l.tile
 		}
 	}
-	l.floats = l.scratch + scratch*(l.tile+2) + kernel.Slack // a window may need a row on either side
+	l.floats = l.scratch + scratch*(l.tile+2) + tileScratch + kernel.Slack // a window may need a row on either side
 	return l
 }
 
 // chunks is the number of parts that the rows are dealt out in.
 func (l *Loop) chunks(workers int) int {
 	if l.sums == 0 {
-		return min(max(l.rows/(4*l.tile), workers), 64*workers, l.rows/l.align)
+		return min(max(l.rows/(4*l.tile*workers), 1)*workers, 64*workers, l.rows/l.align)
 	}
 	each := min(l.rows/minChunk, maxSums/l.sums, 32*workers) / workers
 	return min(max(each, 1)*workers, l.rows/l.align)

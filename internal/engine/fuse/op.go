@@ -1,9 +1,10 @@
-// Package fuse runs a convolutional network on the CPU as XLA would on a GPU: many operations to one pass over memory.
+// Package fuse runs a network on the CPU as XLA would on a GPU: many operations to one pass over memory.
 //
-// An activation [N, H, W, C] is a tall matrix with a row per pixel. Nearly everything that the encoder and its
-// gradient do to one is done row by row (a product, a convolution, a gain, a ReLU) or is a sum over rows (batch
-// statistics, a weight's gradient). A Loop takes a tile of rows through many such operations while it is in the
-// cache, and stores only what is needed later. Whatever the package does not recognise is left to GoMLX.
+// An activation [N, H, W, C] is a tall matrix with a row per pixel, and a transformer's has a row per token. Nearly
+// everything that the encoder and its gradient do to one is done row by row (a product, a convolution, a gain, a ReLU)
+// or is a sum over rows (batch statistics, a weight's gradient). A Loop takes a tile of rows through many such
+// operations while it is in the cache, and stores only what is needed later. Whatever the package does not
+// recognise is left to GoMLX.
 package fuse
 
 import (
@@ -36,6 +37,8 @@ type op struct {
 	scratch int           // floats of working memory per row
 	pixels  int           // for a scatter, the rows that write to the same places
 
+	tileScratch int // floats of working memory besides, however many rows a tile has
+
 	// prepare is called before each run of the loop, with the values of whole.
 	prepare func(s *shared, whole [][]float32) body
 
@@ -62,19 +65,20 @@ type Graph struct {
 	uses map[*trace.Node]int // how often each value is read, looking through reshapes
 }
 
-// Lower picks out the nodes that loops can compute: convolutions, and the row-wise operations that follow from them.
+// Lower picks out the nodes that loops can compute: convolutions, and the row-wise operations that follow from them
+// or from a transformer's tokens.
 func Lower(t *trace.Trace) *Graph {
 	g := &Graph{ops: map[*trace.Node]*op{}, uses: map[*trace.Node]int{}}
 	nodes := trace.Reachable(t.Outputs, func(n *trace.Node) []*trace.Node { return n.Inputs })
 	for _, n := range nodes {
 		for _, in := range n.Inputs {
 			if n.Op != compute.OpTypeReshape {
-				g.uses[source(in)]++
+				g.uses[trace.Source(in)]++
 			}
 		}
 	}
 	for _, out := range t.Outputs {
-		g.uses[source(out)]++
+		g.uses[trace.Source(out)]++
 	}
 	for _, n := range nodes {
 		o := g.lower(n)
@@ -92,6 +96,9 @@ func Lower(t *trace.Trace) *Graph {
 }
 
 func (g *Graph) lower(n *trace.Node) *op {
+	if n.Composite != nil {
+		return g.lowerComposite(n.Composite)
+	}
 	if n.Shape.DType != dtypes.Float32 || slices.ContainsFunc(n.Inputs, notFloat32) && n.Op != compute.OpTypeWhere {
 		return nil
 	}
@@ -146,10 +153,10 @@ func (g *Graph) Inputs(n *trace.Node) []*trace.Node {
 	return n.Inputs
 }
 
-// IsTall reports whether n is an activation that a loop computes.
+// IsTall reports whether n is an activation: one that a loop computes, or that the trace notes as such.
 func (g *Graph) IsTall(n *trace.Node) bool {
-	o := g.ops[source(n)]
-	return o != nil && o.kind != sum
+	n = trace.Source(n)
+	return n.Activation || g.ops[n] != nil && g.ops[n].kind != sum
 }
 
 func notFloat32(n *trace.Node) bool { return n.Shape.DType != dtypes.Float32 }
@@ -159,18 +166,10 @@ func isHuge(n *trace.Node) bool {
 	return n.Shape.Rank() == 4 && n.Shape.Size() > n.Shape.Dim(0)*math.MaxInt32
 }
 
-// source looks through reshapes, which move no data.
-func source(n *trace.Node) *trace.Node {
-	for n.Op == compute.OpTypeReshape {
-		n = n.Inputs[0]
-	}
-	return n
-}
-
 func sources(nodes ...*trace.Node) []*trace.Node {
 	found := make([]*trace.Node, len(nodes))
 	for i, n := range nodes {
-		found[i] = source(n)
+		found[i] = trace.Source(n)
 	}
 	return found
 }

@@ -24,8 +24,8 @@ type product struct {
 
 // openProduct returns a copy of the product that computes x, if its only user n may be folded into it.
 func (g *Graph) openProduct(x, n *trace.Node) *product {
-	o := g.ops[source(x)]
-	if o == nil || o.product == nil || o.product.relu || o.product.cols != colsOf(n) || g.uses[source(x)] > 1 {
+	o := g.ops[trace.Source(x)]
+	if o == nil || o.product == nil || o.product.relu || o.product.cols != colsOf(n) || g.uses[trace.Source(x)] > 1 {
 		return nil
 	}
 	return new(*o.product)
@@ -35,7 +35,7 @@ func (p *product) op() *op {
 	o := &op{form: "product", rows: p.rows, whole: sources(p.weights), product: p}
 	if p.patches != nil {
 		o.form, o.scratch = "convolution", p.depth
-		o.whole = append(o.whole, source(p.x))
+		o.whole = append(o.whole, trace.Source(p.x))
 	} else {
 		o.tiles = sources(p.x)
 	}

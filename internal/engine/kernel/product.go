@@ -9,6 +9,9 @@ const (
 	depth = 256 // rows of a panel that stay in the first-level cache
 )
 
+// Lanes is the number of floats in a vector.
+const Lanes = 8
+
 var (
 	zeros   [panel]float32
 	noFloor = float32(math.Inf(-1))
@@ -28,30 +31,51 @@ func Panels(cols int) int { return (cols + panel - 1) / panel }
 
 // Pack fills one panel from src [Rows, Cols].
 func (w Weights) Pack(index int, src []float32) {
-	packPanel(w.Data[index*w.Rows*panel:], src, w.Rows, w.Cols, index*panel)
+	packPanel(w.Data[index*w.Rows*panel:], src, w.Rows, w.Cols, w.Cols, index*panel)
 }
 
 // PackTransposed fills one panel from src [blocks, Cols, Rows/blocks].
 func (w Weights) PackTransposed(index int, src []float32, blocks int) {
-	dst, k := w.Data[index*w.Rows*panel:][:w.Rows*panel], w.Rows/blocks
-	clear(dst)
+	k := w.Rows / blocks
 	for block := range blocks {
-		for j := range min(panel, w.Cols-index*panel) {
-			for i, v := range src[(block*w.Cols+index*panel+j)*k:][:k] {
-				dst[(block*k+i)*panel+j] = v
-			}
-		}
+		transposePanel(w.Data[(index*w.Rows+block*k)*panel:], src[block*w.Cols*k:], k, w.Cols, k, index*panel)
 	}
 }
 
-func packPanel(dst, src []float32, rows, cols, first int) {
+// PackRows fills every panel from src [Rows, Cols], whose rows start stride apart.
+func (w Weights) PackRows(src []float32, stride int) {
+	for first := 0; first < w.Cols; first += panel {
+		packPanel(w.Data[first*w.Rows:], src, w.Rows, w.Cols, stride, first)
+	}
+}
+
+// PackColumns fills every panel from src [Cols, Rows], whose rows start stride apart.
+func (w Weights) PackColumns(src []float32, stride int) {
+	for first := 0; first < w.Cols; first += panel {
+		transposePanel(w.Data[first*w.Rows:], src, w.Rows, w.Cols, stride, first)
+	}
+}
+
+// packPanel sets dst [rows, panel] to the columns of src [rows, cols] from first on.
+func packPanel(dst, src []float32, rows, cols, stride, first int) {
 	if cols-first >= panel {
-		copyPanel(&dst[:rows*panel][0], &src[first : (rows-1)*cols+first+panel][0], rows, 4*cols)
+		copyPanel(&dst[:rows*panel][0], &src[first : (rows-1)*stride+first+panel][0], rows, 4*stride)
 		return
 	}
 	clear(dst[:rows*panel])
 	for i := range rows {
-		copy(dst[i*panel:], src[i*cols+first:(i+1)*cols])
+		copy(dst[i*panel:], src[i*stride+first:i*stride+cols])
+	}
+}
+
+// transposePanel is packPanel for src [cols, rows].
+func transposePanel(dst, src []float32, rows, cols, stride, first int) {
+	dst = dst[:rows*panel]
+	clear(dst)
+	for j := range min(panel, cols-first) {
+		for i, v := range src[(first+j)*stride:][:rows] {
+			dst[i*panel+j] = v
+		}
 	}
 }
 
@@ -92,7 +116,7 @@ func AddOuter(c, x []float32, stride int, y []float32, yCols int, packed *Panel)
 		b := block{aRow: 4, aStep: 4 * stride, k: min(depth, rows-from), floor: noFloor, b: &y[from*yCols]}
 		for first := 0; first < yCols; first += panel {
 			if yCols != panel {
-				packPanel(packed[:], y[from*yCols:], b.k, yCols, first)
+				packPanel(packed[:], y[from*yCols:], b.k, yCols, yCols, first)
 				b.b = &packed[0]
 			}
 			b.run(c, x[from*stride:], Epilogue{Addend: c}, xCols, yCols, first)
@@ -156,7 +180,7 @@ func (b *block) runNarrow(c, a []float32, e Epilogue, rows, cols, first int) {
 	for row := 0; row < rows; row += batch {
 		n, padded := min(batch, rows-row), Epilogue{Bias: bias[:]}
 		if e.Addend != nil {
-			packPanel(wide[:], e.Addend[row*cols:], n, cols, first)
+			packPanel(wide[:], e.Addend[row*cols:], n, cols, cols, first)
 			padded.Addend = wide[:]
 		}
 		inner := *b

@@ -30,7 +30,8 @@ type recorder struct {
 	trace  Trace
 	count  int
 
-	sumMark mark
+	sumMark    mark
+	identified *Node // the last operand of Identity
 }
 
 // add records an operation, after trying it on parameters of the inputs' shapes to learn its own.
@@ -96,7 +97,10 @@ func (r *recorder) Constant(flat any, dims ...int) (value, error) {
 }
 
 // Identity records nothing: GoMLX keeps custom and stopped gradients on its own side.
-func (r *recorder) Identity(x value) (value, error) { return x, nil }
+func (r *recorder) Identity(x value) (value, error) {
+	r.identified = x.(*Node)
+	return x, nil
+}
 
 // Dot is the Attr of a DotGeneral.
 type Dot struct {

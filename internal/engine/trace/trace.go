@@ -23,6 +23,9 @@ type Node struct {
 	Shape  shapes.Shape
 	Attr   any // what else the operation was given; see the recorder's method for its type
 
+	Composite  *Composite // what the node and those before it amount to, or nil
+	Activation bool       // whether it is known to have a row for each pixel or token
+
 	// Replay adds the same operation to a backend's function.
 	Replay func(f compute.Function, in []compute.Value) (compute.Value, error)
 }
@@ -69,6 +72,14 @@ func Reachable(roots []*Node, inputs func(*Node) []*Node) []*Node {
 	}
 	slices.SortFunc(nodes, func(a, b *Node) int { return a.ID - b.ID })
 	return nodes
+}
+
+// Source looks through reshapes, which move no data.
+func Source(n *Node) *Node {
+	for n.Op == compute.OpTypeReshape {
+		n = n.Inputs[0]
+	}
+	return n
 }
 
 // backend and builder are the least that GoMLX needs in order to reach the recorder.
