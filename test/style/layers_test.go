@@ -14,14 +14,15 @@ import (
 // layers are the packages under internal/, in the order of docs/architecture.md. One may import only those before it.
 var layers = strings.Fields(`
 	registry mirror config disk tensor safetensors tensorboard
-	engine onnx work
+	engine onnx work hub
 	video recording dataset prepare
 	augment loader
 	model measure
 	rundir train
+	exchange
 	encoder
 	evaluate pretrain
-	page ablate report learn index exchange output bench demo doctor`)
+	page ablate report learn index output bench demo doctor`)
 
 // layerOf gives the place of a folder of the module. The root and cmd/cate, the two fronts, come last.
 func layerOf(t *testing.T, folder string) int {
