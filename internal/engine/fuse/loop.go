@@ -21,8 +21,10 @@ const (
 type Loop struct {
 	Nodes         []*trace.Node // all that it computes
 	Reads, Writes []*trace.Node // the values that it takes from memory, and leaves there
+	Weights       []*trace.Node // the fixed values that LayOut takes, once, in place of every run
 
 	ops        []*op
+	fixed      map[*op][]kernel.Weights // for each operation on Weights, what LayOut made of them
 	rows, tile int
 	align      int                 // rows that one worker must take together
 	local      map[*trace.Node]int // for each value that is not written, its tile's place in a worker's memory
@@ -32,13 +34,21 @@ type Loop struct {
 }
 
 func (g *Graph) newLoop(nodes []*trace.Node, users map[*trace.Node][]*trace.Node) *Loop {
-	l := &Loop{Nodes: nodes, rows: g.ops[nodes[0]].rows, align: 1, local: map[*trace.Node]int{}}
+	l := &Loop{
+		Nodes: nodes, rows: g.ops[nodes[0]].rows, align: 1,
+		local: map[*trace.Node]int{}, fixed: map[*op][]kernel.Weights{},
+	}
 	outside := func(n *trace.Node) bool { return !slices.Contains(nodes, n) }
 	widest, scratch, tileScratch := 1, 0, 0
 	for _, n := range nodes {
 		o := g.ops[n]
 		l.ops = append(l.ops, o)
-		for _, in := range g.Inputs(n) {
+		reads := g.Inputs(n)
+		if o.layOut != nil && g.Fixed[o.whole[0]] {
+			l.Weights, l.fixed[o] = append(l.Weights, o.whole[0]), nil
+			reads = slices.Concat(o.tiles, o.whole[1:])
+		}
+		for _, in := range reads {
 			if outside(in) && !slices.Contains(l.Reads, in) {
 				l.Reads = append(l.Reads, in)
 			}
@@ -78,6 +88,15 @@ func (l *Loop) chunks(workers int) int {
 	return min(max(each, 1)*workers, l.rows/l.align)
 }
 
+// LayOut packs the Weights, whose values memory gives, for all runs. It comes before the first.
+func (l *Loop) LayOut(pool *Pool, workers int, memory map[*trace.Node][]float32) {
+	s := &shared{pool: pool, workers: workers, lasting: true}
+	defer s.release()
+	for o := range l.fixed {
+		l.fixed[o] = o.layOut(s, memory[o.whole[0]])
+	}
+}
+
 // Run computes the loop. memory gives the values of Reads, and the places for Writes; bytes gives the Reads that
 // are pixels.
 func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, bytes map[*trace.Node][]byte) {
@@ -85,12 +104,16 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 	defer s.release()
 	chunks := l.chunks(workers)
 	bodies, partial := make([]body, len(l.ops)), make([][]float32, len(l.ops))
+	weights := make([][]kernel.Weights, len(l.ops))
 	for i, o := range l.ops {
 		whole := make([][]float32, len(o.whole))
 		for j, in := range o.whole {
 			whole[j] = memory[in]
 		}
-		bodies[i] = o.prepare(s, whole)
+		bodies[i], weights[i] = o.prepare(s, whole), l.fixed[o]
+		if o.layOut != nil && weights[i] == nil {
+			weights[i] = o.layOut(s, whole[0])
+		}
 		if o.kind == sum {
 			partial[i] = s.floats(chunks * o.sums)
 		}
@@ -121,7 +144,7 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 		for ; from < to; from += l.tile {
 			t := tile{from: from, to: min(from+l.tile, to), scratch: own[worker][l.scratch:], panel: panels[worker]}
 			for i, do := range bodies {
-				tiles = tiles[:0]
+				tiles, t.weights = tiles[:0], weights[i]
 				for _, input := range in[i] {
 					tiles = append(tiles, input.of(t))
 				}

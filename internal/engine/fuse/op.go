@@ -39,6 +39,8 @@ type op struct {
 
 	tileScratch int // floats of working memory besides, however many rows a tile has
 
+	// layOut, if set, packs the first of whole, which is a product's weights. Each tile is given the result.
+	layOut func(s *shared, weights []float32) []kernel.Weights
 	// prepare is called before each run of the loop, with the values of whole.
 	prepare func(s *shared, whole [][]float32) body
 
@@ -57,10 +59,13 @@ type tile struct {
 	from, to int
 	scratch  []float32
 	panel    *kernel.Panel
+	weights  []kernel.Weights
 }
 
 // Graph is a trace with the nodes picked out that loops can compute.
 type Graph struct {
+	Fixed map[*trace.Node]bool // the values that are the same in every run
+
 	ops  map[*trace.Node]*op
 	uses map[*trace.Node]int // how often each value is read, looking through reshapes
 }

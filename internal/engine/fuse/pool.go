@@ -27,15 +27,20 @@ func (p *Pool) Get(n int) []float32 {
 		p.free[size] = list[:len(list)-1]
 		return list[len(list)-1][:n]
 	}
+	return p.keep(size)[:n]
+}
+
+// keep returns n floats that are the caller's until Release.
+func (p *Pool) keep(n int) []float32 {
 	// Starts are staggered, so that the same row of two values does not compete for one set of the cache.
 	skip := len(p.mapped) * 5 % 64 * 64
-	block, err := unix.Mmap(-1, 0, skip+4*size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	block, err := unix.Mmap(-1, 0, skip+4*n, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
 		panic(fmt.Errorf("out of memory: %w", err))
 	}
 	useHugePages(block)
 	p.mapped = append(p.mapped, block)
-	return unsafe.Slice((*float32)(unsafe.Pointer(&block[skip])), size)[:n]
+	return unsafe.Slice((*float32)(unsafe.Pointer(&block[skip])), n)
 }
 
 // Put takes back what Get gave.
@@ -69,6 +74,7 @@ type shared struct {
 	workers int
 	bytes   map[*trace.Node][]byte
 	taken   [][]float32
+	lasting bool // whether what is packed outlives the run
 }
 
 // floats lends memory until the loop ends.

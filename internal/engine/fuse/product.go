@@ -50,8 +50,8 @@ func (p *product) op() *op {
 	if p.relu {
 		o.form += "+relu"
 	}
-	o.prepare = func(s *shared, whole [][]float32) body {
-		weights := s.pack(whole[0], p.depth, p.cols, p.transposed)
+	o.layOut = packed(p.depth, p.cols, p.transposed)
+	o.prepare = func(_ *shared, whole [][]float32) body {
 		return func(t tile, dst []float32, in [][]float32) {
 			e := kernel.Epilogue{ReLU: p.relu}
 			if p.bias != nil {
@@ -61,18 +61,30 @@ func (p *product) op() *op {
 				e.Addend = in[len(in)-1]
 			}
 			if p.patches != nil {
-				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), p.depth, weights, e)
+				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), p.depth, t.weights[0], e)
 			} else {
-				kernel.Product(dst, in[0], p.depth, weights, e)
+				kernel.Product(dst, in[0], p.depth, t.weights[0], e)
 			}
 		}
 	}
 	return o
 }
 
+// packed is the layOut of a single product.
+func packed(rows, cols, transposed int) func(*shared, []float32) []kernel.Weights {
+	return func(s *shared, w []float32) []kernel.Weights {
+		return []kernel.Weights{s.pack(w, rows, cols, transposed)}
+	}
+}
+
 // pack lays out a product's right operand for the kernel.
 func (s *shared) pack(src []float32, rows, cols, transposed int) kernel.Weights {
-	w := kernel.Weights{Rows: rows, Cols: cols, Data: s.floats(kernel.PackedSize(rows, cols))}
+	w := kernel.Weights{Rows: rows, Cols: cols}
+	if s.lasting {
+		w.Data = s.pool.keep(kernel.PackedSize(rows, cols))
+	} else {
+		w.Data = s.floats(kernel.PackedSize(rows, cols))
+	}
 	s.forEach(kernel.Panels(cols), len(src), func(_, panel int) {
 		if transposed > 0 {
 			w.PackTransposed(panel, src, transposed)
@@ -168,13 +180,11 @@ func stridedInputGradient(dy, k *trace.Node, p *patches) *op {
 	return &op{
 		form: "strided-input-gradient",
 		kind: scatter, rows: rowsOf(dy), pixels: p.pixels, tiles: sources(dy), whole: sources(k), scratch: p.cols,
-		prepare: func(s *shared, whole [][]float32) body {
-			weights := s.pack(whole[0], colsOf(dy), p.cols, 1)
-			return func(t tile, dst []float32, in [][]float32) {
-				patches := t.scratch[:(t.to-t.from)*p.cols]
-				kernel.Product(patches, in[0], colsOf(dy), weights, kernel.Epilogue{})
-				p.scatterAdd(t, dst, patches)
-			}
-		},
+		layOut: packed(colsOf(dy), p.cols, 1),
+		prepare: always(func(t tile, dst []float32, in [][]float32) {
+			patches := t.scratch[:(t.to-t.from)*p.cols]
+			kernel.Product(patches, in[0], colsOf(dy), t.weights[0], kernel.Epilogue{})
+			p.scatterAdd(t, dst, patches)
+		}),
 	}
 }

@@ -120,17 +120,19 @@ func (b bands) convolution(x, k *trace.Node, transposedTaps bool) *op {
 	}
 	return &op{
 		form: "winograd",
-		kind: scatter, rows: b.rows, pixels: 1, whole: sources(x, k), scratch: planes * (b.in + b.out),
-		prepare: func(s *shared, whole [][]float32) body {
-			var weights [planes]kernel.Weights
-			u := s.floats(b.inTaps * b.out)
+		kind: scatter, rows: b.rows, pixels: 1, whole: sources(k, x), scratch: planes * (b.in + b.out),
+		layOut: func(s *shared, k []float32) []kernel.Weights {
+			weights, u := make([]kernel.Weights, planes), s.floats(b.inTaps*b.out)
 			for j := range weights {
-				kernel.Combine(u, whole[1], gM[j], len(u))
+				kernel.Combine(u, k, gM[j], len(u))
 				weights[j] = s.pack(u, b.inTaps, b.out, blocks)
 			}
+			return weights
+		},
+		prepare: func(_ *shared, whole [][]float32) body {
 			return func(t tile, y []float32, _ [][]float32) {
-				v, vPlane, m, mPlane := b.split(t, whole[0])
-				for j, w := range weights {
+				v, vPlane, m, mPlane := b.split(t, whole[1])
+				for j, w := range t.weights {
 					kernel.Product(m[j*mPlane:][:mPlane], v[j*vPlane:], b.in, w, kernel.Epilogue{})
 				}
 				b.stretches(t.from, t.to, func(at, length, top, pixel int) {

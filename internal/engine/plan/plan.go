@@ -5,6 +5,7 @@ package plan
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gomlx/compute"
@@ -88,6 +89,7 @@ func (b *planner) addInputs() (err error) {
 		if i == b.Fixed && i > 0 {
 			_, err = b.addPiece()
 			b.p.once, b.p.steps = b.p.steps, nil
+			b.loops.Fixed = maps.Clone(b.done)
 		}
 		b.done[n] = true
 	}
@@ -111,12 +113,12 @@ func (b *planner) markLastUses() {
 	for _, n := range slices.Concat(b.p.trace.Inputs, b.p.trace.Outputs) {
 		kept[n] = true
 	}
-	for _, s := range b.p.once {
-		for _, n := range s.writes {
-			kept[n] = true
+	for _, s := range b.p.steps {
+		for _, n := range s.reads {
+			kept[n] = kept[n] || b.loops.Fixed[n]
 		}
 	}
-	for _, s := range slices.Backward(b.p.steps) {
+	for _, s := range slices.Backward(slices.Concat(b.p.once, b.p.steps)) {
 		for _, n := range slices.Concat(s.reads, s.writes) {
 			if !kept[n] {
 				kept[n] = true
@@ -138,10 +140,8 @@ func (b *planner) addLoop() bool {
 	workers := b.Workers
 	s := &step{reads: loop.Reads, writes: loop.Writes}
 	s.run = func(f *frame) error {
-		for _, n := range loop.Reads {
-			if err := f.expose(n); err != nil {
-				return err
-			}
+		if err := f.expose(loop.Reads); err != nil {
+			return err
 		}
 		for _, n := range loop.Writes {
 			if err := f.allocate(n, leaves[n]); err != nil {
@@ -152,6 +152,13 @@ func (b *planner) addLoop() bool {
 		return nil
 	}
 	b.add(s, Loop, loop.Nodes)
+	b.p.once = append(b.p.once, &step{reads: loop.Weights, run: func(f *frame) error {
+		if err := f.expose(loop.Weights); err != nil {
+			return err
+		}
+		loop.LayOut(f.pool, workers, f.floats)
+		return nil
+	}})
 	return true
 }
 

@@ -124,15 +124,20 @@ func (f *frame) run(steps []*step) error {
 	return nil
 }
 
-// expose lets loops read n in place.
-func (f *frame) expose(n *trace.Node) error {
-	if f.floats[n] != nil {
-		return nil
+// expose lets loops read the values in place.
+func (f *frame) expose(nodes []*trace.Node) error {
+	for _, n := range nodes {
+		if f.floats[n] != nil {
+			continue
+		}
+		flat, err := f.buffers[n].Data()
+		if err != nil {
+			return err
+		}
+		f.floats[n], _ = flat.([]float32)
+		f.bytes[n], _ = flat.([]byte)
 	}
-	flat, err := f.buffers[n].Data()
-	f.floats[n], _ = flat.([]float32)
-	f.bytes[n], _ = flat.([]byte)
-	return err
+	return nil
 }
 
 // allocate makes a place for a loop to write n: a buffer, if the backend or the caller will read it.
