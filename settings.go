@@ -16,6 +16,9 @@ type Settings struct {
 	Aspect string  // what a crop's aspect is relative to: "pixels" or "frame"
 	Centre float64 // the share of a still image's short side that its publisher's crop keeps; 0 if there is none
 
+	// Resample is how that crop is made: "bicubic", "bilinear", "timm-bicubic", "timm-bilinear" or "".
+	Resample string
+
 	// The encoder.
 	Architecture string    // "resnet" or "two-stream"
 	Width        int       // the unit of its channels; in a ResNet, those of the stem
@@ -26,6 +29,8 @@ type Settings struct {
 
 	// Details are what only some architectures have, such as a ViT's "patch" and "heads".
 	Details map[string]float64
+	// Backbone is nil unless the encoder holds a frozen network. It follows from the model that a run starts from.
+	Backbone *Backbone
 
 	// The projection head.
 	Kind     string             // "transformer", "linear", "mlp" or "transformer+mlp"
@@ -57,6 +62,23 @@ type Settings struct {
 	Temperature  float64 // of the contrastive loss
 	Decorrelate  float64 // the weight of a penalty on the encoder's channels for varying together
 	Seed         uint64  // of every random draw
+}
+
+// Backbone is a published network that an encoder holds frozen. It sees clips at their full Size.
+type Backbone struct {
+	Source string // its name, such as "hf://facebook/dinov2-small"
+
+	// Its shape and its input, as in [Settings].
+	Architecture string
+	Width        int
+	Blocks       []int
+	Temporal     bool
+	Mean, Std    []float64
+	Details      map[string]float64
+	Motion       float64
+
+	Frames  int // that it takes at once: 1 for an image network
+	OwnSize int // that clips are shrunk to for the encoder's own layers; 0 in an adapter
 }
 
 // Set changes one setting as its flag does, such as Set("crop-area", "0.5,1").

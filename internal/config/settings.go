@@ -20,6 +20,7 @@ type Settings struct {
 func (s Settings) Clone() Settings {
 	s.Blocks = slices.Clone(s.Blocks)
 	s.Details = maps.Clone(s.Details)
+	s.Backbone = s.Backbone.clone()
 	s.Mean = slices.Clone(s.Mean)
 	s.Std = slices.Clone(s.Std)
 	s.Encode = slices.Clone(s.Encode)
@@ -39,6 +40,8 @@ type Clip struct {
 	Aspect Aspect `yaml:"aspect" help:"what a crop's aspect is relative to: pixels or frame"`
 
 	Centre float64 `yaml:"centre,omitempty" help:"share of an image's short side that its publisher's crop keeps, or 0"`
+
+	Resample Resample `yaml:"resample,omitempty" help:"how that crop is made: [timm-]bicubic, [timm-]bilinear or none"`
 }
 
 // ClipBytes is the size of one clip's pixels, in RGB.
@@ -68,6 +71,8 @@ type Encoder struct {
 	Details Details `yaml:"details,flow,omitempty" help:"what only some architectures have, such as patch=14,heads=6"`
 
 	Motion float64 `yaml:"motion" help:"share of the previous frame then subtracted from each, so motion stands out"`
+
+	Backbone *Backbone `yaml:"backbone,omitempty" help:"a frozen network in the encoder; it has no flag, and --init sets it"`
 }
 
 // Details are numbers by name. An architecture says which it has, and their values if they are absent.
