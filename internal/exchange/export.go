@@ -4,6 +4,7 @@ package exchange
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -40,6 +41,8 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 // one network loads them all.
 func trunkOf(f *model.File) (tensor.Named, error) {
 	switch s := f.Settings; {
+	case s.Backbone != nil:
+		return nil, errors.New("no network of PyTorch's holds this model's backbone beside its own layers: export to ONNX")
 	case model.IsResNet(s.Encoder):
 		weights, err := inflate(f.Weights, s)
 		return slowSource.give(weights), err

@@ -131,8 +131,10 @@ func (s source) shape(dims []int) []int {
 // give returns the encoder's weights as the source would store them.
 func (s source) give(weights tensor.Named) tensor.Named {
 	theirs := tensor.Named{}
-	for name, w := range model.Part("encoder", weights) {
-		theirs[s.spell(name)] = tensor.Tensor{Dims: s.shape(w.Dims), Data: w.Data}
+	for name, w := range weights {
+		if ourName.MatchString(name) {
+			theirs[s.spell(name)] = tensor.Tensor{Dims: s.shape(w.Dims), Data: w.Data}
+		}
 	}
 	return theirs
 }
