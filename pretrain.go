@@ -34,6 +34,7 @@ type PretrainOptions struct {
 	TrainOptions
 	Preset        string         // flow, fast, small, ssv1, ssv2, kinetics, clevr or dsprites
 	Init          string         // a model to start from, whose encoder's shape then holds
+	Whole         bool           // train all of a published Init, as a Preset does too, and not an adapter on it
 	All           bool           // train on what evaluations score on, too
 	Augmentations []Augmentation // beyond the built-in ones
 }
@@ -101,7 +102,9 @@ func Pretrain(ctx context.Context, data *Data, run string, o PretrainOptions) (*
 	if err := data.check(); err != nil {
 		return nil, err
 	}
-	options := pretrain.Options{Train: o.TrainOptions.internal(), Preset: o.Preset, Init: o.Init, All: o.All}
+	options := pretrain.Options{
+		Train: o.TrainOptions.internal(), Preset: o.Preset, Init: o.Init, Whole: o.Whole, All: o.All,
+	}
 	for _, a := range o.Augmentations {
 		options.Augmentations = append(options.Augmentations, a.internal())
 	}

@@ -22,9 +22,13 @@ func pretrainCommand(a *app) *cobra.Command {
 		Long: `Learn an encoder from the training videos of DATA, without their labels, and leave it in the folder RUN.
 The same command again resumes. Ctrl-C saves first.
 
+A published model that --init names stays frozen. It sees each frame once, and a small adapter learns from its
+patches. With --whole or a --preset, all of it learns, which is far slower.
+
 With --encode auto, short trials choose the encodings first. They add up to a quarter more steps, and are
 judged by the labels of some training videos.`,
 		Example: `  cate pretrain videos/ -o run
+  cate pretrain videos/ -o run --init hf://facebook/dinov2-small
   cate pretrain kinetics400/ -o run --preset kinetics
   cate pretrain videos/ -o longer --init run --epochs 400 --encode crop,time`,
 		Args: cobra.ExactArgs(1), Annotations: spreads,
@@ -45,7 +49,8 @@ func (o *pretrainOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	addOutputFlag(cmd, &o.dir, "the run's `folder`")
 	addPresetFlag(cmd, &o.Preset, "what suits the data and the device")
-	f.StringVar(&o.Init, "init", "", "a `model` to start from")
+	f.StringVar(&o.Init, "init", "", "a `model` to start from, such as a run or hf://facebook/dinov2-small")
+	f.BoolVar(&o.Whole, "whole", false, "train all of a published model, and not a small adapter on it")
 	f.BoolVar(&o.All, "all", false, "pretrain on the videos that eval scores on, too")
 	addTrainFlags(cmd, &o.Train)
 	addDataFlags(cmd, &o.data)

@@ -22,8 +22,10 @@ func trainCommand(a *app) *cobra.Command {
 		Use:   "train DATA -o RUN",
 		Short: "Make a classifier from videos, some of which have labels",
 		Long: `Pretrain on the training videos of DATA, labelled or not, and fine-tune if that clearly pays on some
-that are set aside. Then fit a classifier, and score it once on the held-out videos. RUN gets a report, and is a
-MODEL for every other command.
+that are set aside. Add a published network, frozen, if cross-validation finds that it helps. Then fit a classifier,
+and score it once on the held-out videos. RUN gets a report, and is a MODEL for every other command.
+
+The default network is downloaded once (88 MB). Without the hub, or with --init none, the run goes on without one.
 
 The same command again resumes. After more videos are labelled, it keeps the pretraining if it can.
 The settings are those of pretraining, and seldom need changing.`,
@@ -48,7 +50,7 @@ func (o *trainOptions) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	addOutputFlag(cmd, &o.dir, "the run's `folder`")
 	f.DurationVar(&o.Time, "time", 0, "end within this long, such as 10m or 2h (default: as long as suits the data)")
-	f.StringVar(&o.Init, "init", "", "a `model` to start from, or none for random weights (default: none)")
+	f.StringVar(&o.Init, "init", "", "a `model` to start from, or none (default: hf://facebook/dinov2-small)")
 	f.BoolVar(&o.NoPretrain, "no-pretrain", false, "keep the encoder's first weights, to see what pretraining adds")
 	addDataFlags(cmd, &o.data.Options)
 	addForceFlag(cmd, &o.work.Force)

@@ -19,6 +19,7 @@ type Request struct {
 
 	Init        *Settings // those of the model to start from, whose encoder must be kept
 	InitHasHead bool
+	Backbone    *Backbone // of a new adapter, which must be kept
 
 	Configure         func(*Settings) error // the caller's own changes
 	MicroBatch, Ranks int                   // videos on each process at once, or 0; and the number of processes
@@ -74,6 +75,10 @@ func Resolve(r Request) (Settings, error) {
 	if r.Init != nil && !reflect.DeepEqual(s.Encoder, r.Init.Encoder) {
 		changed := Differences(Settings{Encoder: r.Init.Encoder}, Settings{Encoder: s.Encoder})
 		return Settings{}, fmt.Errorf("the model to start from has another %s", strings.Join(changed, ", "))
+	}
+	if r.Backbone != nil && (!s.Adapts() || !reflect.DeepEqual(s.Backbone, r.Backbone)) {
+		return Settings{}, errors.New("only an adapter can learn from the frozen model to start from: " +
+			"leave out the architecture, or train the whole network")
 	}
 	return s, s.Check()
 }

@@ -64,5 +64,28 @@ func (j *Job) fitAndScore(
 	return c, r.Score(c, test)
 }
 
+// Choose gives what cross-validation chooses for the task's classifier on the first split. It looks at no held-out
+// video. It gives nil if the classifier would take mean features, which leave nothing to choose.
+func (e *Evaluator) Choose(ctx context.Context) (*measure.Choice, error) {
+	j, err := e.newJob(Linear, Options{OneSplit: true})
+	if err != nil {
+		return nil, err
+	}
+	trials, err := j.trials(ctx)
+	if err == nil {
+		err = j.chooseReadout(trials)
+	}
+	if err != nil || j.Readout != Grid {
+		return nil, err
+	}
+	table := j.table(j.view())
+	if _, err := table.Add(ctx, trials[0].Train); err != nil {
+		return nil, err
+	}
+	train := table.Examples(trials[0].Train).Described(e.Model.Taught)
+	_, choice, err := measure.FitDescribed(ctx, e.Model.Device, train, len(trials[0].Set.Classes))
+	return &choice, err
+}
+
 // trainLinear is the paper's protocol, which fits the classifier to augmented clips.
 var trainLinear = supervised{task: train.LinearProtocol, rate: 0.16, batch: 256}.run

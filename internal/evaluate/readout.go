@@ -14,6 +14,11 @@ import (
 // memory. Fitting takes time by the square of the videos, and beyond mostDescribed it would outlast embedding them.
 const describedOneIn, mostDescribed = 6, 20_000
 
+// MostDescribed is how many descriptions of a width this process has room for.
+func MostDescribed(width int) int {
+	return min(int(engine.HostMemory()/describedOneIn/int64(4*max(width, 1))), mostDescribed)
+}
+
 // chooseReadout settles the job's Readout.
 func (j *Job) chooseReadout(trials []Trial) error {
 	asked := j.Readout
@@ -27,11 +32,11 @@ func (j *Job) chooseReadout(trials []Trial) error {
 			videos[it.Path] = true
 		}
 	}
-	memory, err := engine.Gather(j.Model.Device.World, engine.HostMemory())
+	room, err := engine.Gather(j.Model.Device.World, MostDescribed(j.Model.Describing().RowWidth()))
 	if err != nil {
 		return err
 	}
-	most := min(int(slices.Min(memory)/describedOneIn/int64(4*j.Model.Describing().RowWidth())), mostDescribed)
+	most := slices.Min(room)
 	const tooMany = "the grid read-out has room for %d videos of this model, and there are %d"
 	switch {
 	case len(videos) <= most:

@@ -29,9 +29,9 @@ func (l *learner) begin(ctx context.Context) (*Result, error) {
 	begun := stored != nil && (rundir.NewestWeights(l.pretrainDir()) != "" || rundir.IsFinished(l.dir))
 	var fixed bool
 	if begun {
-		fixed, err = l.ask(*stored, &settings)
+		fixed, err = l.ask(ctx, *stored, &settings)
 	} else {
-		fixed, err = l.ask(plan{}, nil)
+		fixed, err = l.ask(ctx, plan{}, nil)
 	}
 	if err != nil {
 		return nil, err
@@ -52,6 +52,9 @@ func (l *learner) begin(ctx context.Context) (*Result, error) {
 	if err := l.checkOutputs(stored != nil); err != nil {
 		return nil, err
 	}
+	if err := l.reopen(ctx); err != nil {
+		return nil, err
+	}
 	switch {
 	case stored != nil && stored.Key == l.key && len(changed) == 0:
 		l.plan = *stored
@@ -69,7 +72,7 @@ func (l *learner) begin(ctx context.Context) (*Result, error) {
 
 // ask works out what the call asks for, taking what it leaves out from a run that has begun. It reports whether the
 // caller has set the length of pretraining.
-func (l *learner) ask(earlier plan, begun *config.Settings) (fixed bool, err error) {
+func (l *learner) ask(ctx context.Context, earlier plan, begun *config.Settings) (fixed bool, err error) {
 	items := l.set.Pretraining(false)
 	request := l.Train.Request(items, l.work)
 	request.Preset, request.Begun = l.Preset, begun
@@ -79,18 +82,24 @@ func (l *learner) ask(earlier plan, begun *config.Settings) (fixed bool, err err
 	if l.Time > 0 {
 		l.plan.Seconds = l.Time.Seconds()
 	}
-	if l.Init == NoInit {
+	if l.Init != "" {
 		l.plan.Init = ""
-	} else if l.init != nil {
+	} else {
+		l.plan.Backbone = earlier.Backbone
+	}
+	if l.init != nil {
 		l.plan.Init = l.init.ID()
 		request.Init, request.InitHasHead = &l.init.Settings, len(model.Part("head", l.init.Weights)) > 0
+	}
+	if l.gpu, err = l.hasGPU(); err != nil {
+		return false, err
 	}
 	if begun != nil {
 		request.FPS = begun.FPS
 	} else if l.Preset == "" {
-		if request.Default, err = l.suggest(items, request); err != nil {
-			return false, err
-		}
+		var reason string
+		request.Default, reason = pretrain.Suggest(items, l.gpu, request)
+		l.work.Sayf("starting from %s", reason)
 	}
 	if l.settings, err = config.Resolve(request); err != nil {
 		return false, work.Usage(err)
@@ -99,18 +108,22 @@ func (l *learner) ask(earlier plan, begun *config.Settings) (fixed bool, err err
 		return false, work.Usagef("--encode auto is for `cate pretrain`: name the encodings that it chooses")
 	}
 	l.plan.Settings = string(l.settings.YAML())
-	return setsLength(request), nil
+	if l.Init == "" && begun == nil {
+		err = l.openDefault(ctx)
+	}
+	if l.backbone != nil {
+		l.plan.Backbone = l.opened
+	}
+	return setsLength(request), err
 }
 
-func (l *learner) suggest(items []dataset.Item, r config.Request) (config.Settings, error) {
+func (l *learner) hasGPU() (bool, error) {
 	device, err := l.work.Quietly().OpenDevice()
 	if err != nil {
-		return config.Settings{}, err
+		return false, err
 	}
 	defer device.Close()
-	s, reason := pretrain.Suggest(items, device.GPU, r)
-	l.work.Sayf("starting from %s", reason)
-	return s, nil
+	return device.GPU, nil
 }
 
 // setsLength reports whether the caller's own changes give steps or epochs, even those that there would have been.

@@ -5,6 +5,7 @@ package learn
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"sort"
 	"time"
@@ -28,6 +29,8 @@ type pace struct {
 	embed              float64 // for one video
 	fit                float64 // for a classifier on fitted videos
 	fitted             int
+	see                float64 // for each multiply-add of a backbone
+	backbone           float64 // for all that it adds to the run
 }
 
 type stepPace struct{ start, step float64 }
@@ -41,7 +44,7 @@ func (p pace) fitting(videos int) float64 {
 func (p pace) seconds(w workload, pretrainSteps, finetuneSteps int) float64 {
 	videos, fit := func(n int) float64 { return float64(n) * p.embed }, p.fitting(w.labelled)
 	report := videos(reportedVideos) + p.fitting(w.labelled+w.heldOut)
-	total := p.open + videos(w.labelled+w.heldOut) + fit + report
+	total := p.backbone + p.open + videos(w.labelled+w.heldOut) + fit + report
 	if pretrainSteps > 0 {
 		decoded := min(w.videos, pretrainSteps*w.batch)
 		total += p.pretrain.start + videos(decoded) + float64(pretrainSteps)*p.pretrain.step
@@ -74,6 +77,27 @@ func (p pace) share(w workload, seconds float64) (pretrainSteps, finetuneSteps i
 	return pretrainSteps, finetuneSteps
 }
 
+// affordBackbone shows it the largest frames that leave time for half of the usual pretraining, or leaves it out. It
+// gives the seconds that it then adds.
+func (l *learner) affordBackbone(p pace, w workload, seconds float64) (float64, error) {
+	planned := &l.plan.Backbone
+	if planned.Size == 0 {
+		return 0, nil
+	}
+	const fits = 5 // as long as so many of the encoder's own, since there are more, and on longer descriptions
+	left, videos := seconds-p.seconds(w, min(w.usual/2, w.most), 0), float64(w.labelled+w.heldOut)
+	for _, size := range l.backbone.Sizes() {
+		work, err := l.backbone.Work(size)
+		takes := 2*p.open + videos*(p.embed+float64(l.windows())*work*p.see) + fits*p.fitting(w.labelled)
+		if err != nil || takes <= left {
+			planned.Size = size
+			return takes, err
+		}
+	}
+	planned.Size, planned.Why = 0, fmt.Sprintf("a time of %s leaves no room for it", l.plan.budget())
+	return 0, nil
+}
+
 // spend measures the machine, and shares out what is then left of the budget.
 func (l *learner) spend(ctx context.Context, w workload, budget time.Duration) (pretrain, finetune int, err error) {
 	const tooShort = "a time of %s is too short for these videos on this machine"
@@ -87,6 +111,9 @@ func (l *learner) spend(ctx context.Context, w workload, budget time.Duration) (
 		return 0, 0, err
 	}
 	spent := time.Since(l.Started).Seconds()
+	if p.backbone, err = l.affordBackbone(p, w, planned*(budget.Seconds()-spent)); err != nil {
+		return 0, 0, err
+	}
 	pretrain, finetune = p.share(w, planned*(budget.Seconds()-spent))
 	needs := time.Duration((spent + p.seconds(w, pretrain, finetune)) * float64(time.Second))
 	switch {

@@ -1,6 +1,6 @@
 // Package learn is `cate train`: from videos and some labels to a classifier. It makes a plan, pretrains, fine-tunes
-// where that can be shown to pay, and scores what it keeps once on the held-out videos. docs/formats.md specifies
-// its folder.
+// where that can be shown to pay, adds a published network where that helps, and scores what it keeps once on the
+// held-out videos. docs/formats.md specifies its folder.
 package learn
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/bits"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"cate/internal/config"
@@ -32,7 +33,7 @@ const mostTime = 365 * 24 * time.Hour
 type Options struct {
 	Train      train.Options // whose Configure changes the settings of pretraining
 	Preset     string
-	Init       string        // a model to start from, or NoInit
+	Init       string        // a model to start from, or NoInit; by default, hub.Default if it can be had
 	NoPretrain bool          // keep the weights that the encoder starts with
 	Time       time.Duration // within which to end; 0 is no limit
 	Started    time.Time     // when Time began to run; by default, at the call
@@ -61,16 +62,22 @@ type Result struct {
 	PretrainSteps int         `json:"pretrain_steps"`
 	FinetuneSteps int         `json:"finetune_steps"`
 	Validation    *Validation `json:"validation,omitempty"`
+	Backbone      *Backbone   `json:"backbone,omitempty"`
 	Report        string      `json:"report"`
 }
 
-// Verdict is a sentence on what was kept, and why.
+// Verdict is a sentence or two on what was kept, and why.
 func (r *Result) Verdict() string {
 	name := r.Kept
 	if name == Finetuned {
 		name = "fine-tuned"
 	}
-	return fmt.Sprintf("Kept the %s encoder: %s.", name, r.Reason)
+	verdict := fmt.Sprintf("Kept the %s encoder: %s.", name, r.Reason)
+	if b := r.Backbone; b != nil {
+		source, _, _ := strings.Cut(b.Source, "@")
+		verdict += fmt.Sprintf(" %s %s: %s.", map[bool]string{true: "Added", false: "Left out"}[b.Kept], source, b.Reason)
+	}
+	return verdict
 }
 
 // learner is one call of Run.
@@ -81,6 +88,10 @@ type learner struct {
 	dir  string
 	key  string      // of the set's videos and labels
 	init *model.File // or nil
+	gpu  bool
+
+	backbone *model.Backbone // or nil
+	opened   plannedBackbone // the model that it came from
 
 	plan     plan
 	settings config.Settings // of pretraining, before the plan sets its steps
@@ -96,8 +107,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 	}
 	l := &learner{Options: o, work: w, set: set, dir: dir, key: keyOf(set)}
 	if o.Init != "" && o.Init != NoInit {
-		var err error
-		if l.init, err = model.Load(o.Init); err != nil {
+		if err := l.open(ctx, o.Init); err != nil {
 			return nil, err
 		}
 	}
@@ -163,11 +173,18 @@ func (l *learner) carryOut(ctx context.Context) (*Result, error) {
 			r.Kept = Untrained
 		}
 	}
-	kept, err := l.choose(ctx, evaluate.New(first, l.set), r)
+	own, err := l.choose(ctx, evaluate.New(first, l.set), r)
 	if err != nil {
 		return nil, err
 	}
-	if kept.Model != first {
+	if own.Model != first {
+		defer own.Model.Close()
+	}
+	kept, err := l.join(ctx, own, r)
+	if err != nil {
+		return nil, err
+	}
+	if kept != own {
 		defer kept.Model.Close()
 	}
 	l.work.Say("fitting the classifier to all the training labels, and scoring it on the held-out videos")
@@ -213,13 +230,10 @@ func (l *learner) pretraining(steps int) pretrain.Options {
 		s = pretrain.Untrained(s)
 	}
 	s.Steps, s.Epochs = steps, 0
-	o := pretrain.Options{Train: l.Train, Settings: &s}
+	o := pretrain.Options{Train: l.Train, Settings: &s, From: l.init}
 	o.Train.Configure = func(resolved *config.Settings) error { // or the clip would be that of Init
 		*resolved = s.Clone()
 		return nil
-	}
-	if l.init != nil {
-		o.Init = l.Init
 	}
 	return o
 }

@@ -25,6 +25,8 @@ type plan struct {
 	NoPretrain bool    `json:"no_pretrain,omitempty"`
 	Settings   string  `json:"settings"` // of pretraining, as YAML, with the steps that it would take with no budget
 
+	Backbone plannedBackbone `json:"backbone,omitzero"`
+
 	Key           string `json:"key"` // of the videos and labels
 	PretrainSteps int    `json:"pretrain_steps"`
 	FinetuneSteps int    `json:"finetune_steps"`
@@ -71,7 +73,7 @@ func (p plan) differences(now plan) (found []string) {
 	if p.Seconds != now.Seconds {
 		found = append(found, fmt.Sprintf("time (%s, not %s)", limit(p), limit(now)))
 	}
-	if p.Init != now.Init {
+	if p.Init != now.Init || p.Backbone.ID != now.Backbone.ID {
 		found = append(found, "init (another model to start from)")
 	}
 	if p.NoPretrain != now.NoPretrain {
@@ -88,6 +90,9 @@ func (p plan) String() string {
 	}
 	if p.FinetuneSteps > 0 {
 		text += fmt.Sprintf(", try fine-tuning for %d steps", p.FinetuneSteps)
+	}
+	if p.Backbone.Size > 0 {
+		text += ", try published weights beside it"
 	}
 	return text + ", fit a classifier, and score it"
 }

@@ -5,6 +5,7 @@ package learn
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,8 +70,35 @@ func (l *learner) rehearse(ctx context.Context, w workload, budget time.Duration
 	if err != nil {
 		return p, err
 	}
+	if r.plan.Backbone.Size > 0 {
+		if p.see, err = r.timeBackbone(device, weights); err != nil {
+			return p, err
+		}
+	}
 	err = r.timeClassifying(ctx, device, weights, w, &p)
 	return p, err
+}
+
+// timeBackbone gives the seconds for each of its multiply-adds, with the rest of the encoder's work counted in. It is
+// shown noise, since frames that it has seen before take no time.
+func (r *rehearsal) timeBackbone(device *engine.Device, own *model.File) (seconds float64, err error) {
+	size := slices.Min(r.backbone.Sizes())
+	joined, err := model.Freeze(device, own.Join(r.backbone, size))
+	if err != nil {
+		return 0, err
+	}
+	defer joined.Free()
+	pixels, noise := make([]byte, loader.DefaultWindows*joined.ClipBytes()), rand.NewChaCha8([32]byte{})
+	for range 2 { // the first also compiles
+		_, _ = noise.Read(pixels)
+		started := time.Now()
+		if _, err := joined.Pooling().Features(pixels); err != nil {
+			return 0, err
+		}
+		seconds = time.Since(started).Seconds()
+	}
+	work, err := r.backbone.Work(size)
+	return seconds / loader.DefaultWindows / work, err
 }
 
 // timeClassifying times all that comes after pretraining.

@@ -55,6 +55,9 @@ func (l *learner) makePlan(ctx context.Context, facts model.Facts, fixed bool) e
 		return err
 	}
 	w := l.workload(trial, fixed)
+	if err := l.planBackbone(w); err != nil {
+		return err
+	}
 	within := validationOf(trial, facts)
 	l.plan.NoFinetune = whyNotValidate(within)
 	if l.plan.NoFinetune == "" {

@@ -39,7 +39,7 @@ func (f *File) AsBackbone(source string) (*Backbone, error) {
 // shrunk for its own streams to the size that those know.
 func (f *File) Join(b *Backbone, size int) *File {
 	s := b.Beside(f.Settings, size)
-	facts := Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen.And(b.Facts.Seen), Taught: f.Taught.And(b.Facts.Taught)}
+	facts := Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen, Taught: f.Taught}
 	return &File{s, engine.Merge(Part("encoder", f.Weights), Part("head", f.Weights), b.Weights), facts}
 }
 
@@ -62,4 +62,37 @@ func (f *File) Split() (*File, *Backbone) {
 	weights := engine.Merge(Part("encoder", f.Weights), Part("head", f.Weights))
 	maps.DeleteFunc(weights, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
 	return &File{s, weights, Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen, Taught: f.Taught}}, b
+}
+
+// IsPublished reports whether the weights are a publisher's, and cate has not trained them.
+func (f *File) IsPublished() bool { return f.Step == 0 && PaceOf(f.Settings) > 0 }
+
+// Sizes are those that the backbone may be shown frames at, from the largest, which is its own up to 224 pixels.
+func (b *Backbone) Sizes() []int {
+	sizes := []int{min(b.Size, 224)}
+	for _, size := range []int{160, 128, 96} {
+		if size < sizes[0] {
+			sizes = append(sizes, size)
+		}
+	}
+	return sizes
+}
+
+// Work is the multiply-adds for the frames that the backbone takes at once.
+func (b *Backbone) Work(size int) (float64, error) {
+	cost, err := CostOf(config.Settings{Clip: config.Clip{Frames: b.Frames, Size: size}, Encoder: b.Encoder()})
+	return float64(cost.MACs), err
+}
+
+// SizeWithin is the largest size whose Work is within a CPU's budget, or else the least. A GPU's is 100 times that.
+func (b *Backbone) SizeWithin(budget float64, gpu bool) (size int, err error) {
+	if gpu {
+		budget *= 100
+	}
+	for _, size = range b.Sizes() {
+		if work, err := b.Work(size); err != nil || work <= budget {
+			return size, err
+		}
+	}
+	return size, nil
 }

@@ -24,6 +24,8 @@ type Options struct {
 	Preset        string
 	Settings      *config.Settings // to start from, in place of those that suit the data
 	Init          string           // a model to start from, whose encoder's shape then holds
+	From          *model.File      // in place of Init, one that is open
+	Whole         bool             // train all of a published model, and not an adapter on it
 	All           bool             // train on what evaluations score on, too
 	Items         []dataset.Item   // a part of the training split to train on, in place of the whole
 	Augmentations []augment.Custom
@@ -44,7 +46,8 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 	if len(items) == 0 {
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", set.Source())
 	}
-	p := &pretrainer{Options: o, work: w, set: set, plan: train.Plan{Options: o.Train, NewTask: train.Pretraining}}
+	p := &pretrainer{Options: o, work: w, set: set}
+	p.plan = train.Plan{Options: o.Train, NewTask: train.Paced(train.Pretraining)}
 	p.plan.Facts.Origin = Origin(set, o.All)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -52,10 +55,8 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 		p.plan.Custom = append(p.plan.Custom, custom.Guarded(fail))
 	}
 	var err error
-	if o.Init != "" {
-		if p.plan.Init, err = model.Load(o.Init); err != nil {
-			return nil, err
-		}
+	if p.plan.Init, err = o.start(ctx, w); err != nil {
+		return nil, err
 	}
 	if p.device, err = w.OpenDevice(); err != nil {
 		return nil, err
@@ -89,8 +90,10 @@ func (p *pretrainer) run(ctx context.Context, dir string, items []dataset.Item) 
 	}
 	defer run.Close()
 
-	request := p.request(run, items)
-	p.plan.Settings, err = config.Resolve(request)
+	request, err := p.request(run, items)
+	if err == nil {
+		p.plan.Settings, err = config.Resolve(request)
+	}
 	if err := engine.Together(p.device.World, work.Usage(err)); err != nil {
 		return nil, err
 	}
@@ -116,28 +119,32 @@ func (p *pretrainer) run(ctx context.Context, dir string, items []dataset.Item) 
 }
 
 // request gathers what decides the run's settings, and says where they start from if the user has not.
-func (p *pretrainer) request(run *train.Run, items []dataset.Item) config.Request {
+func (p *pretrainer) request(run *train.Run, items []dataset.Item) (config.Request, error) {
 	r := run.Request(p.Train)
 	r.Preset, r.Begun = p.Preset, run.Begun
+	if p.freezes(r) {
+		err := p.freeze(&r, footageOf(items))
+		return r, err
+	}
 	if parent := p.plan.Init; parent != nil {
 		r.Init, r.InitHasHead = &parent.Settings, len(model.Part("head", parent.Weights)) > 0
 	}
 	if p.Settings != nil {
 		r.Default, r.Begun = *p.Settings, nil
-		return r
+		return r, nil
 	}
 	if r.Preset != "" || r.Begun != nil {
-		return r
+		return r, nil
 	}
 	var reason string
 	r.Default, reason = Suggest(items, p.device.GPU, r)
 	p.work.Sayf("starting from %s", reason)
 	switch {
 	case r.Init == nil:
-	case r.Init.Architecture == config.TwoStream:
+	case !model.IsResNet(r.Init.Encoder):
 		p.work.Sayf("the clip and the encoder are those of %s", p.Init)
 	default: // whose motion may not be that of fast
 		p.work.Sayf("the clip and the encoder, with its motion of %v, are those of %s", r.Init.Motion, p.Init)
 	}
-	return r
+	return r, nil
 }

@@ -10,19 +10,41 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/loader"
+	"cate/internal/model"
 )
 
 const paperScale = 20000 // videos, from which on a GPU gets the paper's recipes
 
-// Suggest picks settings for pretraining on items, and says why. They are the Default of r, which names no preset, and
-// suit the encoder, the optimiser and the encodings that it asks for.
-func Suggest(items []dataset.Item, gpu bool, r config.Request) (s config.Settings, reason string) {
+// footage is what the recipes need to know of a set.
+type footage struct {
+	count, ticks int // of its videos or parts of long ones, and their median length
+	fps          float64
+}
+
+func footageOf(items []dataset.Item) footage {
 	clip := config.Fast().Clip
 	clip.FPS = loader.DefaultFPS(items)
 	instances := loader.Instances(items, clip)
 	slices.SortFunc(instances, func(a, b loader.Instance) int { return a.Ticks - b.Ticks })
-	n, ticks := len(instances), instances[len(instances)/2].Ticks
+	return footage{len(instances), instances[len(instances)/2].Ticks, clip.FPS}
+}
 
+// Suggest picks settings for pretraining on items, and says why. They are the Default of r, which names no preset, and
+// suit the encoder, the optimiser and the encodings that it asks for.
+func Suggest(items []dataset.Item, gpu bool, r config.Request) (config.Settings, string) {
+	videos := footageOf(items)
+	if r.Init != nil && r.Init.Adapts() {
+		return adapterRecipe(videos, gpu), "the recipe for an adapter"
+	}
+	s, reason := suggest(videos, gpu, r)
+	if r.Init != nil && model.PaceOf(*r.Init) > 0 {
+		return suitWhole(s), reason + ", with AdamW for published weights"
+	}
+	return s, reason
+}
+
+func suggest(videos footage, gpu bool, r config.Request) (s config.Settings, reason string) {
+	n, ticks := videos.count, videos.ticks
 	switch {
 	case gpu && n >= paperScale:
 		name := "kinetics"
@@ -45,7 +67,7 @@ func Suggest(items []dataset.Item, gpu bool, r config.Request) (s config.Setting
 	if !wantsTwoStreams(r) {
 		return suitFast(n, ticks, gpu), fmt.Sprintf(adjusted, "fast", n, ticks)
 	}
-	s = suitFlow(n, ticks, clip.FPS, gpu)
+	s = suitFlow(n, ticks, videos.fps, gpu)
 	own, fast := asked(r, s), config.Fast()
 	if own.Optimiser != s.Optimiser { // the rate of flow is for its own optimiser
 		s.LR, s.WeightDecay = fast.LR, fast.WeightDecay
