@@ -87,16 +87,10 @@ func ReadFile(path string) (tensor.Named, map[string]string, error) {
 
 // Read returns every tensor as float32, and the metadata. It never takes much more memory than the file is long.
 func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
-	var length uint64
-	err := binary.Read(r, le, &length)
-	if err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
-		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 100 MB")
+	header, data, err := readHeader(r)
+	if err != nil {
+		return nil, nil, err
 	}
-	var header map[string]json.RawMessage
-	if err := json.NewDecoder(io.LimitReader(r, int64(length))).Decode(&header); err != nil {
-		return nil, nil, fmt.Errorf("not a safetensors file: %w", err)
-	}
-	data := io.NewSectionReader(r, 8+int64(length), r.Size()-8-int64(length))
 	tensors, metadata := tensor.Named{}, map[string]string{}
 	left := data.Size()
 	for _, name := range slices.Sorted(maps.Keys(header)) {
@@ -114,6 +108,32 @@ func Read(r *io.SectionReader) (tensor.Named, map[string]string, error) {
 		return nil, nil, fmt.Errorf("%d bytes belong to no tensor", left)
 	}
 	return tensors, metadata, nil
+}
+
+// ReadMetadata reads a file's metadata, and none of its tensors.
+func ReadMetadata(path string) (metadata map[string]string, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	header, _, err := readHeader(io.NewSectionReader(file, 0, math.MaxInt64))
+	if err == nil && header[metadataKey] != nil {
+		err = json.Unmarshal(header[metadataKey], &metadata)
+	}
+	return metadata, err
+}
+
+func readHeader(r *io.SectionReader) (header map[string]json.RawMessage, data *io.SectionReader, err error) {
+	var length uint64
+	err = binary.Read(r, le, &length)
+	if err != nil || length > MaxHeader || int64(length) > r.Size()-8 {
+		return nil, nil, errors.New("not a safetensors file, or one that is cut short or has a header of over 100 MB")
+	}
+	if err := json.NewDecoder(io.LimitReader(r, int64(length))).Decode(&header); err != nil {
+		return nil, nil, fmt.Errorf("not a safetensors file: %w", err)
+	}
+	return header, io.NewSectionReader(r, 8+int64(length), r.Size()-8-int64(length)), nil
 }
 
 var le = binary.LittleEndian
