@@ -2,7 +2,10 @@
 package encoder
 
 import (
+	"context"
+
 	"cate/internal/engine"
+	"cate/internal/exchange"
 	"cate/internal/loader"
 	"cate/internal/model"
 	"cate/internal/work"
@@ -20,9 +23,9 @@ type Model struct {
 	ownsDevice bool
 }
 
-// Open loads a run folder's model, or a model file, onto a device of its own.
-func Open(path string, w work.Options) (*Model, error) {
-	f, err := model.Load(path)
+// Open loads any model that exchange.Open reads onto a device of its own.
+func Open(ctx context.Context, name string, w work.Options) (*Model, error) {
+	f, err := exchange.Open(ctx, name, w)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func newFixture(t *testing.T, layout string, origin model.Origin) *fixture {
 }
 
 func (f *fixture) open(path string) *encoder.Model {
-	m, err := encoder.Open(path, work.Options{Device: "cpu"})
+	m, err := encoder.Open(f.Context(), path, work.Options{Device: "cpu"})
 	require.NoError(f, err)
 	f.Cleanup(m.Close)
 	return m

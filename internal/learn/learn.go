@@ -15,6 +15,7 @@ import (
 	"cate/internal/dataset"
 	"cate/internal/encoder"
 	"cate/internal/evaluate"
+	"cate/internal/exchange"
 	"cate/internal/model"
 	"cate/internal/pretrain"
 	"cate/internal/rundir"
@@ -97,7 +98,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 	l := &learner{Options: o, work: w, set: set, dir: dir, key: keyOf(set)}
 	if o.Init != "" && o.Init != NoInit {
 		var err error
-		if l.init, err = model.Load(o.Init); err != nil {
+		if l.init, err = exchange.Open(ctx, o.Init, w); err != nil {
 			return nil, err
 		}
 	}

@@ -67,7 +67,7 @@ func TestPretrainingBeatsAnUntrainedEncoder(t *testing.T) {
 		run := t.TempDir()
 		_, err := Run(t.Context(), set, run, o, cpu)
 		require.NoError(t, err)
-		m, err := encoder.Open(run, cpu)
+		m, err := encoder.Open(t.Context(), run, cpu)
 		require.NoError(t, err)
 		defer m.Close()
 		scoring := evaluate.Options{Windows: 1, Shots: 2, Seed: seed}

@@ -12,6 +12,7 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/engine"
+	"cate/internal/exchange"
 	"cate/internal/model"
 	"cate/internal/rundir"
 	"cate/internal/train"
@@ -53,7 +54,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 	}
 	var err error
 	if o.Init != "" {
-		if p.plan.Init, err = model.Load(o.Init); err != nil {
+		if p.plan.Init, err = exchange.Open(ctx, o.Init, w); err != nil {
 			return nil, err
 		}
 	}
