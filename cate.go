@@ -35,7 +35,7 @@ type Options struct {
 // Progress says how far one stage of the work has come.
 type Progress struct {
 	Stage       string   // such as "scanning" or "pretrain"
-	Done, Total int      // in the stage's own units: files, videos or steps
+	Done, Total int      // in the stage's own units: files, videos, steps, or bytes in "downloading"
 	Metrics     *Metrics // of the latest step, in training
 }
 

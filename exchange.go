@@ -1,8 +1,11 @@
 package cate
 
 import (
+	"context"
+
 	"cate/internal/exchange"
 	"cate/internal/mirror"
+	"cate/internal/work"
 )
 
 // ImportOptions change what [Import] assumes. The zero value inflates an image network, and keeps the source's input.
@@ -24,9 +27,10 @@ type Imported struct {
 
 // Import converts the ResNet in the file weights, from pytorchvideo, PySlowFast, torchvision, timm or [Export], into
 // the model out, a .safetensors file. It reads safetensors and what torch.save writes, and runs no pickled code.
+// Weights may also name a published network, as in [Open]. Any download is silent.
 func Import(weights, out string, o ImportOptions) (*Imported, error) {
 	options := exchange.ImportOptions{Keep2D: o.Keep2D, Configure: configurer(o.Configure), Force: o.Force}
-	result, err := exchange.ImportFile(weights, out, options)
+	result, err := exchange.ImportFile(context.Background(), weights, out, options, work.Options{})
 	return mirror.As[*Imported](result), err
 }
 
@@ -37,7 +41,7 @@ type Exported struct {
 	Settings Settings `json:"-"`       // of the model
 }
 
-// Export writes a run folder's model, or a model file, in the format that out's extension names: .safetensors for
+// Export writes any model that [Open] reads, in the format that out's extension names: .safetensors for
 // the encoder under pytorchvideo's names, or .onnx for a graph that includes the input's normalisation and any
 // classifier.
 func Export(path, out string) (*Exported, error) { return ExportWith(path, out, ExportOptions{}) }
@@ -50,6 +54,6 @@ type ExportOptions struct {
 
 // ExportWith is [Export] with options.
 func ExportWith(path, out string, o ExportOptions) (*Exported, error) {
-	result, err := exchange.ExportFile(path, out, exchange.ExportOptions(o))
+	result, err := exchange.ExportFile(context.Background(), path, out, exchange.ExportOptions(o), work.Options{})
 	return mirror.As[*Exported](result), err
 }

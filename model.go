@@ -15,9 +15,13 @@ type Model struct {
 	settings config.Settings
 }
 
-// Open loads a run folder's model, or a .safetensors file that cate wrote.
-func Open(path string, o Options) (*Model, error) {
-	m, err := encoder.Open(path, o.internal())
+// Open loads a run folder's model, a .safetensors file that cate wrote, or a published network: a folder in the layout
+// of the Hugging Face hub, or hf://OWNER/NAME[@REVISION], which is downloaded unless the hub's cache has it.
+func Open(path string, o Options) (*Model, error) { return OpenContext(context.Background(), path, o) }
+
+// OpenContext is [Open] with a context that can end a download.
+func OpenContext(ctx context.Context, path string, o Options) (*Model, error) {
+	m, err := encoder.Open(ctx, path, o.internal())
 	if err != nil {
 		return nil, err
 	}

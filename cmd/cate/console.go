@@ -105,6 +105,9 @@ const (
 
 func (c *console) describe(p work.Progress, d detail) string {
 	text := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
+	if p.Stage == work.Downloading {
+		text = fmt.Sprintf("%s %s of %s", p.Stage, work.Size(p.Done), work.Size(p.Total))
+	}
 	if m := p.Metrics; m != nil {
 		text += fmt.Sprintf("  loss %.2f", m.Loss)
 		if m.Chance > 0 && d >= withChance {
@@ -127,7 +130,7 @@ func (c *console) describe(p work.Progress, d detail) string {
 		}
 	}
 	if done := p.Done - c.first.Done; done > 0 && p.Done < p.Total {
-		left := time.Since(c.started) / time.Duration(done) * time.Duration(p.Total-p.Done)
+		left := time.Duration(float64(time.Since(c.started)) * float64(p.Total-p.Done) / float64(done))
 		text += fmt.Sprintf("  %s left", left.Round(time.Second))
 	}
 	return text

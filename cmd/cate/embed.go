@@ -19,6 +19,7 @@ func embedCommand(a *app) *cobra.Command {
 		Short: "Write the features of each video",
 		Long:  `Write one float32 row for each video, in the set's order, to OUT.npy. OUT.csv names the rows.`,
 		Example: `  cate embed run videos/ -o features.npy
+  cate embed hf://facebook/dinov2-small videos/ -o features.npy
   cate embed run recording.mp4 -o timeline.npy --hop 0.5`,
 		Args: cobra.ExactArgs(2), Annotations: spreads,
 		RunE: func(cmd *cobra.Command, args []string) error { return runEmbed(cmd.Context(), a, o, args) },

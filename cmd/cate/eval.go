@@ -25,6 +25,7 @@ func evalCommand(a *app) *cobra.Command {
 		Long: "Measure MODEL on the videos of DATA that pretraining does not see. TASK is one of:\n\n" + tasksText() +
 			"\nSettings such as --epochs and --lr apply to finetune and to --protocol paper.",
 		Example: `  cate eval linear run videos/
+  cate eval linear hf://facebook/dinov2-small videos/
   cate eval finetune run videos/ -o classifier
   cate eval linear run ucf101/ --protocol paper`,
 		Args: cobra.ExactArgs(3), Annotations: spreads,
@@ -88,7 +89,7 @@ func runEval(ctx context.Context, a *app, o evalOptions, args []string) error {
 		return err
 	}
 	a.makeWayFor(o.Output)
-	m, err := encoder.Open(model, o.work)
+	m, err := encoder.Open(ctx, model, o.work)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -20,9 +21,10 @@ func exportCommand(a *app) *cobra.Command {
 classifier. A ResNet (--architecture resnet) can also go to OUT.safetensors, under pytorchvideo's names,
 and a 2D ResNet with basic blocks or an R3D under torchvision's.`,
 		Example: `  cate export classifier.safetensors -o classifier.onnx
-  cate export resnet-run -o trunk.safetensors`,
+  cate export resnet-run -o trunk.safetensors
+  cate export hf://facebook/dinov2-small -o dinov2.onnx`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return runExport(a, o, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runExport(cmd.Context(), a, o, args[0]) },
 	}
 	o.addFlags(cmd)
 	return cmd
@@ -40,9 +42,9 @@ func (o *exportOptions) addFlags(cmd *cobra.Command) {
 	addForceFlag(cmd, &o.Force)
 }
 
-func runExport(a *app, o exportOptions, path string) error {
+func runExport(ctx context.Context, a *app, o exportOptions, path string) error {
 	a.makeWayFor(o.file)
-	r, err := exchange.ExportFile(path, o.file, o.ExportOptions)
+	r, err := exchange.ExportFile(ctx, path, o.file, o.ExportOptions, a.work())
 	if err != nil {
 		return err
 	}

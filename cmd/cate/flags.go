@@ -44,7 +44,7 @@ func (o *modelAndData) addFlags(cmd *cobra.Command) {
 
 // open opens both. The caller closes the model.
 func (o modelAndData) open(ctx context.Context, model, data string) (*encoder.Model, *dataset.Set, error) {
-	m, err := encoder.Open(model, o.work)
+	m, err := encoder.Open(ctx, model, o.work)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,15 +19,17 @@ func importCommand(a *app) *cobra.Command {
 	o := importOptions{}
 	cmd := &cobra.Command{
 		Use:   "import WEIGHTS -o MODEL.safetensors",
-		Short: "Make a model from a ResNet of pytorchvideo, PySlowFast, torchvision or timm",
-		Long: `Make a model from Slow R50 weights of pytorchvideo or PySlowFast, or from ResNet-50 weights of
-torchvision or timm, which are inflated to 3D. WEIGHTS is a safetensors file or one from torch.save. No pickled code
-is run. The clip and the input's normalisation are the source's, unless flags say otherwise.`,
+		Short: "Make a model from published weights: a ResNet, R3D, ViT, DINOv2 or VideoMAE",
+		Long: `Make a model from published weights. WEIGHTS is hf://OWNER/NAME[@REVISION] or a folder in the hub's layout,
+for a ResNet, ViT, DINOv2 or VideoMAE; or a safetensors file or one from torch.save, for a ResNet or R3D of
+pytorchvideo, PySlowFast, torchvision or timm. No pickled code is run. An image ResNet is inflated to 3D. The clip and
+the input's normalisation are the source's, unless flags say otherwise.`,
 		Example: `  cate import SLOW_8x8_R50.pyth -o slow.safetensors
+  cate import hf://timm/resnet18.a1_in1k -o resnet18.safetensors
   cate import resnet50.pth -o resnet.safetensors --frames 16 --stride 2
   cate pretrain videos/ -o run --init slow.safetensors`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return runImport(a, o, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return runImport(cmd.Context(), a, o, args[0]) },
 	}
 	o.addFlags(cmd)
 	return cmd
@@ -47,14 +50,18 @@ func (o *importOptions) addFlags(cmd *cobra.Command) {
 	o.Configure = addSettingFlags(cmd, func(name string) bool { return slices.Contains(inputSettings, name) }).apply
 }
 
-func runImport(a *app, o importOptions, weights string) error {
+func runImport(ctx context.Context, a *app, o importOptions, weights string) error {
 	a.makeWayFor(o.file)
-	r, err := exchange.ImportFile(weights, o.file, o.ImportOptions)
+	r, err := exchange.ImportFile(ctx, weights, o.file, o.ImportOptions, a.work())
 	if err != nil {
 		return err
 	}
 	s := r.Settings
-	text := fmt.Sprintf("Read a ResNet of width %d and blocks %v, named as in %s.\n", s.Width, s.Blocks, r.Source)
+	network := fmt.Sprintf("a network (%s)", s.Architecture)
+	if model.IsResNet(s.Encoder) {
+		network = "a ResNet"
+	}
+	text := fmt.Sprintf("Read %s of width %d and blocks %v, named as in %s.\n", network, s.Width, s.Blocks, r.Source)
 	if r.Inflated {
 		text += "Inflated it to 3D.\n"
 	}

@@ -97,6 +97,10 @@ func (a *app) run(ctx context.Context, args []string) error {
 	root := &cobra.Command{
 		Use:   "cate",
 		Short: "Learn a video encoder that understands time from unlabelled videos, and put it to use",
+		Long: `Learn a video encoder that understands time from unlabelled videos, and put it to use.
+
+A MODEL is a run folder, a .safetensors file that cate wrote, or a published network: hf://OWNER/NAME[@REVISION] on
+the Hugging Face hub, or a folder in the hub's layout.`,
 		Example: `  cate demo
   cate train videos/ -o run --time 10m
   cate predict run new-videos/ -o labels.csv

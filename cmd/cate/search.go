@@ -56,7 +56,7 @@ func runSearch(ctx context.Context, a *app, o searchOptions, args []string) erro
 		return work.Usagef("--top and --to must be more than 0")
 	}
 	a.makeWayFor(o.Page)
-	m, err := encoder.Open(model, o.work)
+	m, err := encoder.Open(ctx, model, o.work)
 	if err != nil {
 		return err
 	}

@@ -152,7 +152,7 @@ func (r *runner) score(ctx context.Context, run string, t test, rd round) (*eval
 	if i >= 0 && done[i].Top1 != nil {
 		return &done[i], nil
 	}
-	m, err := encoder.Open(run, r.work)
+	m, err := encoder.Open(ctx, run, r.work)
 	if err != nil {
 		return nil, err
 	}

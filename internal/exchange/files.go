@@ -3,6 +3,7 @@
 package exchange
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/disk"
+	"cate/internal/hub"
 	"cate/internal/model"
 	"cate/internal/work"
 )
@@ -30,16 +32,17 @@ type ImportResult struct {
 	Settings config.Settings `json:"-"`
 }
 
-// ImportFile converts the file weights into the model file out.
-func ImportFile(weights, out string, o ImportOptions) (*ImportResult, error) {
+// ImportFile converts weights into the model file out. They are a file, a hub's folder, or hf://OWNER/NAME.
+func ImportFile(ctx context.Context, weights, out string, o ImportOptions, w work.Options) (*ImportResult, error) {
 	file := disk.Output{Path: out, Kind: "import", Force: o.Force}
 	if !file.Suits(".safetensors") {
 		return nil, work.Usagef("the output must end in .safetensors, which %s does not", out)
 	}
-	if err := checkOutput(file, weights); err != nil {
+	from, err := locateInput(ctx, weights, file, w)
+	if err != nil {
 		return nil, err
 	}
-	m, err := Import(weights, o.Keep2D)
+	m, err := from.convert(o.Keep2D)
 	if err != nil {
 		return nil, err
 	}
@@ -76,8 +79,8 @@ type ExportResult struct {
 
 var writerByExtension = map[string]func(io.Writer, *model.File) error{".safetensors": WriteTrunk, ".onnx": WriteONNX}
 
-// ExportFile writes a run folder's model, or a model file, in the format that out's extension names.
-func ExportFile(path, out string, o ExportOptions) (*ExportResult, error) {
+// ExportFile writes any model that Open reads, in the format that out's extension names.
+func ExportFile(ctx context.Context, name, out string, o ExportOptions, w work.Options) (*ExportResult, error) {
 	extension := filepath.Ext(out)
 	write := writerByExtension[extension]
 	if write == nil {
@@ -89,17 +92,32 @@ func ExportFile(path, out string, o ExportOptions) (*ExportResult, error) {
 		write = WriteVideoONNX
 	}
 	file := disk.Output{Path: out, Kind: "export", Force: o.Force}
-	if err := checkOutput(file, path, filepath.Join(path, model.FileName)); err != nil {
-		return nil, err
-	}
-	f, err := model.Load(path)
+	from, err := locateInput(ctx, name, file, w)
 	if err != nil {
 		return nil, err
 	}
-	if err := file.Write(func(w io.Writer) error { return write(w, f) }); err != nil {
+	f, err := from.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := file.Write(func(to io.Writer) error { return write(to, f) }); err != nil {
 		return nil, err
 	}
 	return &ExportResult{Format: extension[1:], Classes: append([]string{}, f.Classes...), Settings: f.Settings}, nil
+}
+
+// locateInput finds a conversion's input, and checks its output. Nothing is downloaded for an output that is refused.
+func locateInput(ctx context.Context, name string, out disk.Output, w work.Options) (location, error) {
+	if hub.IsName(name) {
+		if err := out.Check(); err != nil {
+			return location{}, err
+		}
+	}
+	from, err := locate(ctx, name, w)
+	if err != nil {
+		return from, err
+	}
+	return from, checkOutput(out, from.files()...)
 }
 
 // checkOutput also keeps a conversion from destroying its own input, which not even Force allows.

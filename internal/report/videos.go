@@ -60,7 +60,7 @@ func (r *reporter) addRunVideos(ctx context.Context, run run, first bool) error 
 		r.set = scored.Set
 		return r.addEvaluated(ctx, run, scored.Evaluator, first)
 	}
-	m, err := encoder.Open(run.weights, r.work)
+	m, err := encoder.Open(ctx, run.weights, r.work)
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"cate"
+	"cate/internal/hub/hubtest"
 	"cate/internal/model"
 	"cate/internal/rundir"
 	"cate/internal/tensor"
@@ -38,6 +39,7 @@ func TestMain(m *testing.M) {
 	}
 	_ = os.Chmod(home, 0o755)
 	_ = os.Setenv("CATE_CACHE", filepath.Join(home, "cache"))
+	hubtest.Isolate(home)
 	_ = os.Setenv("GOMAXPROCS", "1") // for the program: a tiny model's threads would only wait for one another
 	m.Run()
 	_ = os.RemoveAll(home)

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"cate/internal/hub/hubtest"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -42,7 +44,7 @@ func Write(t testing.TB, layout string) string {
 	return w.dir
 }
 
-// Main runs a package's tests with a scan cache of their own. Call it from TestMain.
+// Main runs a package's tests with a scan cache of their own, and no hub. Call it from TestMain.
 func Main(m *testing.M) {
 	cache, err := os.MkdirTemp("", "cate-cache")
 	if err == nil {
@@ -51,6 +53,7 @@ func Main(m *testing.M) {
 	if err != nil {
 		log.Fatal(err)
 	}
+	hubtest.Isolate(cache)
 	m.Run()
 	_ = os.RemoveAll(cache)
 }
