@@ -112,7 +112,7 @@ func (s Settings) checkBackbone() error {
 	case s.Adapts() && s.Motion > 0:
 		return errors.New("an adapter takes no pixels, so its motion must be 0")
 	}
-	own := paper()
+	own := Small()
 	own.Encoder, own.Frames, own.Size = b.Encoder(), b.Frames, s.Size
 	if err := own.Check(); err != nil {
 		return fmt.Errorf("in the backbone, %w", err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"cate/internal/encoder"
 	"cate/internal/evaluate"
@@ -115,7 +116,7 @@ func (l *learner) join(ctx context.Context, own *evaluate.Evaluator, r *Result) 
 	if planned.Size == 0 {
 		return own, nil
 	}
-	l.work.Sayf("showing the labelled videos to %s, at %d pixels", l.backbone.Source, planned.Size)
+	l.work.Sayf("showing the labelled videos to %s, at %d pixels", r.Backbone.name(), planned.Size)
 	m, err := encoder.On(own.Model.Device, own.Model.Join(l.backbone, planned.Size), l.work)
 	if err != nil {
 		return nil, err
@@ -145,4 +146,17 @@ type Backbone struct {
 	Size   int    `json:"size"`
 	Kept   bool   `json:"kept"`
 	Reason string `json:"reason"`
+}
+
+// name leaves out the revision.
+func (b *Backbone) name() string {
+	name, _, _ := strings.Cut(b.Source, "@")
+	return name
+}
+
+func (b *Backbone) verdict() string {
+	if b.Kept {
+		return fmt.Sprintf("Added %s: %s.", b.name(), b.Reason)
+	}
+	return fmt.Sprintf("Left out %s: %s.", b.name(), b.Reason)
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math/bits"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"cate/internal/config"
@@ -73,9 +72,8 @@ func (r *Result) Verdict() string {
 		name = "fine-tuned"
 	}
 	verdict := fmt.Sprintf("Kept the %s encoder: %s.", name, r.Reason)
-	if b := r.Backbone; b != nil {
-		source, _, _ := strings.Cut(b.Source, "@")
-		verdict += fmt.Sprintf(" %s %s: %s.", map[bool]string{true: "Added", false: "Left out"}[b.Kept], source, b.Reason)
+	if r.Backbone != nil {
+		verdict += " " + r.Backbone.verdict()
 	}
 	return verdict
 }

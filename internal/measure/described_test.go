@@ -267,3 +267,21 @@ func TestARareClassIsPredictedWhereItIsPlain(t *testing.T) {
 	require.Greater(t, recall, 90.0)
 	require.Greater(t, others, 98.0)
 }
+
+func TestABackboneGetsAShareOnlyIfItHelps(t *testing.T) {
+	blocks := slices.Clone(twoStages)
+	for i := 2; i < 4; i++ {
+		blocks[i].Stream, blocks[i].Stage, blocks[i].Frozen = 1, 0, true
+	}
+	choose := func(telling int) Choice {
+		d := describedSet(rand.New(rand.NewPCG(enginetest.Seed(t), 0)), 120, telling, -1, 2)
+		_, choice, err := FitDescribed(t.Context(), openCPU(t), d.in(blocks), 4)
+		require.NoError(t, err)
+		require.Greater(t, *choice.Validated, 90.0)
+		return choice
+	}
+	require.Zero(t, choose(1).Backbone)
+	byLook, byOrder := choose(2), choose(3)
+	require.Greater(t, min(byLook.Backbone, byOrder.Backbone), 0.5)
+	require.Greater(t, byOrder.Order, byLook.Order)
+}

@@ -21,6 +21,7 @@ import (
 	"cate/internal/exchange"
 	"cate/internal/measure"
 	"cate/internal/model"
+	"cate/internal/model/modeltest"
 	"cate/internal/onnx"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
@@ -85,6 +86,11 @@ func seasoned(t *testing.T, s config.Settings) *model.File {
 	return &model.File{Settings: s, Weights: weights}
 }
 
+func addBackbone(t *testing.T, s *config.Settings, size, ownSize int) {
+	s.Backbone = config.BackboneOf(modeltest.Published(t, 1).Settings, "tiny")
+	s.Size, s.Backbone.OwnSize = size, ownSize
+}
+
 func TestEachArchitectureInONNXRuntime(t *testing.T) {
 	for name, change := range map[string]func(*config.Settings){
 		"resnet":           func(*config.Settings) {},
@@ -94,6 +100,12 @@ func TestEachArchitectureInONNXRuntime(t *testing.T) {
 		"two-stream":       func(s *config.Settings) { s.Architecture, s.Motion, s.Frames = config.TwoStream, 0, 5 },
 		"two-stream, odd size": func(s *config.Settings) {
 			s.Architecture, s.Motion, s.Size, s.Blocks = config.TwoStream, 0, 37, []int{2, 1, 2, 1}
+		},
+		"with a backbone":           func(s *config.Settings) { addBackbone(t, s, 40, 20) },
+		"with a backbone, odd size": func(s *config.Settings) { addBackbone(t, s, 72, 20) },
+		"adapter": func(s *config.Settings) {
+			s.Architecture, s.Motion = config.Adapter, 0
+			addBackbone(t, s, 32, 0)
 		},
 		"two-stream, 2D": func(s *config.Settings) {
 			s.Architecture, s.Motion, s.Size, s.Frames, s.Temporal = config.TwoStream, 0, 8, 1, false
@@ -139,7 +151,8 @@ func descriptions(t *testing.T, f *model.File, pixels []byte) measure.Matrix {
 // The first clip is near the classifier's centre. The second is far from it, and so is shortened.
 func TestAClassifierOfDescriptionsInONNXRuntime(t *testing.T) {
 	settings := config.Flow()
-	settings.Frames, settings.Width, settings.Size = 7, 4, 32
+	settings.Frames, settings.Width = 7, 4
+	addBackbone(t, &settings, 64, 32)
 	f := seasoned(t, settings)
 	s, _ := randomCase(t, settings.Clip)
 	x, r := descriptions(t, f, s.pixels), rand.New(rand.NewPCG(enginetest.Seed(t), 0))
