@@ -64,7 +64,10 @@ func TestPublishedWeightsMoveMoreSlowlyThanTheirClassifier(t *testing.T) {
 			require.NoError(t, err)
 			var encoder, classifier float64
 			for name, w := range before.Weights {
-				for i := 0; i < len(w.Data) && !model.IsStatistic(name); i++ {
+				if model.IsStatistic(name) {
+					require.Equal(t, w, after.Weights[name], name)
+				}
+				for i := range w.Data {
 					encoder = max(encoder, math.Abs(float64(after.Weights[name].Data[i]-w.Data[i])))
 				}
 			}

@@ -58,7 +58,7 @@ type encoded struct {
 }
 
 func (s *Stepper) encode(in engine.Nodes) encoded {
-	scope := model.NewScope(s.device.Ops, s.task.Norm, in)
+	scope := s.task.scope(s.device.Ops, in)
 	input := model.InputOf(in)
 	input.Clips = s.pipeline.Paint(input.Clips, in["tau"])
 	input = input.Completed(scope, s.settings.Encoder)
@@ -71,7 +71,7 @@ func (s *Stepper) encode(in engine.Nodes) encoded {
 }
 
 func (s *Stepper) targets(in engine.Nodes, input model.Input) *graph.Node {
-	return graph.StopGradient(s.task.Targets(model.NewScope(s.device.Ops, s.task.Norm, in), input))
+	return graph.StopGradient(s.task.Targets(s.task.scope(s.device.Ops, in), input))
 }
 
 // forwardGraph gives an earlier micro-batch's features, and its targets if the objective has any.

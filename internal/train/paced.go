@@ -12,6 +12,7 @@ import (
 )
 
 // Paced makes the encoder of a task learn at the share of the run's rate that model.PaceOf gives, if it gives any.
+// Its batch norm then keeps the publisher's statistics: those of a few videos would change what every layer sees.
 func Paced(build TaskBuilder) TaskBuilder {
 	return func(s config.Settings, p *augment.Pipeline, classes int) (Task, error) {
 		t, err := build(s, p, classes)
@@ -19,6 +20,7 @@ func Paced(build TaskBuilder) TaskBuilder {
 		if err != nil || pace == 0 {
 			return t, err
 		}
+		t.keepsStatistics = true
 		t.optimiser = func(weight string) Optimiser {
 			if partOf(weight) == "encoder" {
 				return usual(weight).slowed(pace)

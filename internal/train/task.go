@@ -22,7 +22,16 @@ type Task struct {
 	Norm  model.Norm // of the encoder, which learns unless this is Frozen
 	Objective
 
-	optimiser func(weight string) Optimiser
+	optimiser       func(weight string) Optimiser
+	keepsStatistics bool // the encoder's batch norm is frozen, though its weights learn
+}
+
+// scope is that of the encoder.
+func (t Task) scope(ops engine.Ops, weights engine.Nodes) model.Scope {
+	if t.keepsStatistics {
+		return model.NewScope(ops, model.Frozen, weights)
+	}
+	return model.NewScope(ops, t.Norm, weights)
 }
 
 // anchors is the number of views that differences in τ are taken from.
