@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"cate/internal/evaluate"
+	"cate/internal/hub"
 	"cate/internal/loader"
 	"cate/internal/measure"
 	"cate/internal/page"
@@ -29,6 +30,9 @@ type run struct {
 }
 
 func (r *reporter) readRun(dir string, part *page.Run) error {
+	if hub.IsName(dir) {
+		return work.Usagef("a report is about runs, and %s is none: `cate eval` scores a published model", dir)
+	}
 	records := rundir.Records(dir)
 	run := run{Run: part, dir: dir, weights: cmp.Or(rundir.NewestWeights(dir), rundir.NewestWeights(records))}
 	info, err := os.Stat(dir)
