@@ -20,8 +20,8 @@ func importCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import WEIGHTS -o MODEL.safetensors",
 		Short: "Make a model from published weights: a ResNet, R3D, ViT, DINOv2 or VideoMAE",
-		Long: `Make a model from published weights. WEIGHTS is hf://OWNER/NAME[@REVISION] or a folder in the hub's layout,
-for a ResNet, ViT, DINOv2 or VideoMAE; or a safetensors file or one from torch.save, for a ResNet or R3D of
+		Long: `Make a model from published weights. WEIGHTS is hf://OWNER/NAME[@REVISION] or a folder in the hub's
+layout, for a ResNet, ViT, DINOv2 or VideoMAE; or a safetensors file or one from torch.save, for a ResNet or R3D of
 pytorchvideo, PySlowFast, torchvision or timm. No pickled code is run. An image ResNet is inflated to 3D. The clip and
 the input's normalisation are the source's, unless flags say otherwise.`,
 		Example: `  cate import SLOW_8x8_R50.pyth -o slow.safetensors

@@ -73,7 +73,7 @@ func (c *client) stat(ctx context.Context, revision, file string, patience time.
 	switch {
 	case err != nil:
 	case r.hash == "" || r.commit == "" && !commitPattern.MatchString(revision):
-		err = fmt.Errorf("%w: %s does not answer as a hub does, with a commit and a hash", ErrUnreachable, r.address.Host)
+		err = fmt.Errorf("%w: %s does not answer as a hub does", ErrUnreachable, r.address.Host)
 	case !r.hash.valid() || r.commit != "" && !commitPattern.MatchString(r.commit): // both become names in the cache
 		stated := c.quote(r.commit + " " + string(r.hash))
 		err = fmt.Errorf("%w: the hub's commit and hash are not both hashes: %q", ErrDamaged, stated)
@@ -193,7 +193,8 @@ func (c *client) quote(text string) string {
 func (c *client) info(ctx context.Context, commit string) (info hf.RepoInfo) {
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()
-	response, err := c.request(ctx, http.MethodGet, fmt.Sprintf("%s/api/models/%s/revision/%s", c.endpoint, c.repo, commit))
+	address := fmt.Sprintf("%s/api/models/%s/revision/%s", c.endpoint, c.repo, commit)
+	response, err := c.request(ctx, http.MethodGet, address)
 	if err != nil {
 		return info
 	}

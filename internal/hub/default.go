@@ -5,7 +5,7 @@ package hub
 // Default is DINOv2-small, under the Apache 2.0 licence, at one commit.
 const Default = "hf://facebook/dinov2-small@ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
-// pins has the SHA-256 of every file of a model, so that neither an endpoint nor the cache can put another in its place.
+// pins has the SHA-256 of every file of a model, so that no endpoint or cache can put another in its place.
 var pins = map[string]map[string]digest{
 	Default: {
 		configFile:        "1809f83e3bdb1609a501a610ad4a742f4fd8ae44d72ca4aa0df52d1f2ac8628d",

@@ -77,7 +77,7 @@ func (f *fetcher) fetch(ctx context.Context, c cache, revision string, check fun
 		return err
 	}
 	// This comes last, so that a failed update leaves the branch at a commit that opens offline.
-	if revision != commit && c.commitOf(revision) != commit {
+	if revision != commit && c.commitOf(revision) != commit && f.hub.down == nil {
 		if err := writeSmall(c.path("refs", revision), commit); err != nil {
 			f.work.Sayf("warning: %s may not open offline: %v", f.hub.repo, err)
 		}
@@ -91,6 +91,10 @@ func (f *fetcher) resolve(ctx context.Context, c cache, revision string) (string
 		return revision, nil
 	}
 	cached, patience := c.snapshot(c.commitOf(revision)), f.hub.answer
+	pinned, isDefault := strings.CutPrefix(Default, scheme+f.hub.repo+"@")
+	if isDefault && revision == mainBranch && cached.commit == "" { // fetching it by its commit records no branch
+		cached.commit = pinned
+	}
 	usable := cached.commit != "" && cached.has(configFile) && cached.weights() != ""
 	if usable {
 		patience = min(patience, briefTimeout)
@@ -109,7 +113,7 @@ func (f *fetcher) resolve(ctx context.Context, c cache, revision string) (string
 
 func notCached(file string, err error) error {
 	if errors.Is(err, ErrUnreachable) {
-		return fmt.Errorf("the cache does not have all of it, and %w", err)
+		return fmt.Errorf("it is not in the cache, or only in part, and %w", err)
 	}
 	return fmt.Errorf("%s: %w", file, err)
 }
@@ -212,7 +216,8 @@ func (f *fetcher) obtain(ctx context.Context, file string) error {
 		err = f.install(ctx, file, r)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w; it cannot be replaced: %v", f.path(file), fault, err) //nolint:errorlint // see ErrDamaged
+		// Only the fault is wrapped, or a damaged model would pass for one that is merely unavailable.
+		return fmt.Errorf("%s: %w; it cannot be replaced: %s", f.path(file), fault, err.Error())
 	}
 	return nil
 }

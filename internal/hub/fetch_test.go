@@ -196,7 +196,7 @@ func TestAModelMayLackFiles(t *testing.T) {
 	s.gives(testName, configFile, pickleFile)
 	require.Empty(t, s.said, "the cache knows that there is no preprocessing")
 
-	newScene(t, safetensorsFile, pickleFile).fails(testName, ErrRefused, "neither model.safetensors nor pytorch_model.bin")
+	newScene(t, safetensorsFile, pickleFile).fails(testName, ErrRefused, "neither model.safetensors nor pytorch_model")
 	newScene(t, configFile).fails(testName, ErrRefused, "config.json", "404")
 
 	s = newScene(t)
@@ -221,7 +221,8 @@ func TestWhatPythonFetchedIsNotFetchedAgain(t *testing.T) {
 		require.Contains(t, s.said, "going on without any preprocessor_config.json")
 
 		tree := s.snapshot.cache.path("trees", s.snapshot.commit+".json")
-		s.write(tree, fmt.Appendf(nil, `{"files": {%q: {"blob_id": %q}}}`, preprocessingFile, s.hash(preprocessingFile)))
+		const listed = `{"files": {"preprocessor_config.json": {"blob_id": %q}}}`
+		s.write(tree, fmt.Appendf(nil, listed, s.hash(preprocessingFile)))
 		s.fails(testName, ErrUnreachable, "offline")
 
 		t.Setenv("HF_HUB_OFFLINE", "0")
@@ -379,14 +380,36 @@ func TestNoEndpointCanSwapTheDefault(t *testing.T) {
 	require.Empty(t, names(t, cacheOf(s.Cache, repo).path("blobs")))
 }
 
+func TestOfflineTheDefaultStandsInForItsMainBranch(t *testing.T) {
+	repo, commit, err := parse(Default)
+	require.NoError(t, err)
+	s := newScene(t)
+	s.Publish(repo, commit, s.files)
+	s.snapshot = cacheOf(s.Cache, repo).snapshot(commit)
+	s.pin(Default)
+	s.gives(Default, needed...)
+
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	s.gives(scheme+repo, needed...)
+	require.NoDirExists(t, s.snapshot.cache.path("refs"), "only the hub knows where the branch is")
+	s.fails(scheme+repo+"@v2", ErrUnreachable)
+}
+
+// pin pins a name to the scene's files, for one test.
+func (s *scene) pin(name string) {
+	before := pins
+	s.t.Cleanup(func() { pins = before })
+	pins = map[string]map[string]digest{name: {}}
+	for _, file := range needed {
+		pins[name][file] = digest(fmt.Sprintf("%x", sha256.Sum256(s.files[file])))
+	}
+}
+
 func TestEachFileOfAPinnedModelIsPinned(t *testing.T) {
 	for _, file := range needed {
 		s := newScene(t)
 		name := testName + "@" + s.snapshot.commit
-		pins[name] = map[string]digest{}
-		for _, each := range needed {
-			pins[name][each] = digest(fmt.Sprintf("%x", sha256.Sum256(s.files[each])))
-		}
+		s.pin(name)
 		swapped := someFiles()
 		swapped[file] = altered(swapped[file])
 		s.Publish(testRepo, s.snapshot.commit, swapped)
@@ -406,7 +429,6 @@ func TestEachFileOfAPinnedModelIsPinned(t *testing.T) {
 		require.NoError(t, s.snapshot.link(file, other))
 		t.Setenv("HF_HUB_OFFLINE", "1")
 		s.fails(name, ErrDamaged, file)
-		delete(pins, name)
 	}
 }
 
@@ -467,8 +489,8 @@ func TestRefusals(t *testing.T) {
 func TestBadNames(t *testing.T) {
 	s := newScene(t)
 	for _, name := range []string{
-		"", "net", "a/b/c", "../net", "a/..", "a/b..c", "a b/c", "a/b c", "a--b/c", "/b", "a/b?x", "a/b:q", "é/b", "a/b\n",
-		"a/b@", "a/b@..", "a/b@x/../../y", "a/b@/x", "a/b@x y", "a/b@x@y",
+		"", "net", "a/b/c", "../net", "a/..", "a/b..c", "a b/c", "a/b c", "a--b/c", "/b", "a/b?x", "a/b:q",
+		"é/b", "a/b\n", "a/b@", "a/b@..", "a/b@x/../../y", "a/b@/x", "a/b@x y", "a/b@x@y",
 	} {
 		_, err := s.fetch(scheme + name)
 		require.ErrorIs(t, err, work.ErrUsage, name)
@@ -498,7 +520,7 @@ func TestTheTokenGoesOnlyToTheEndpoint(t *testing.T) {
 	s := newScene(t)
 	t.Setenv("HF_TOKEN", testToken)
 	s.Intercept(func(w http.ResponseWriter, r *http.Request) bool { // a redirect that a HEAD does not show
-		moved := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/resolve/"+s.snapshot.commit+"/config.json")
+		moved := r.Method == http.MethodGet && r.URL.Path == "/owner/net/resolve/"+s.snapshot.commit+"/config.json"
 		if moved {
 			w.Header().Set("X-Linked-Etag", string(s.hash(configFile)))
 			http.Redirect(w, r, s.Storage.URL+"/"+s.snapshot.commit+"/config.json", http.StatusFound)

@@ -57,7 +57,7 @@ func (c cache) onlyChoice() (string, error) {
 	}
 	commits := c.commits()
 	if len(commits) > 1 {
-		return "", fmt.Errorf("%s has %d commits and no main branch: name one in %s", c, len(commits), c.path("snapshots"))
+		return "", fmt.Errorf("%s has %d commits and no main branch: name one of its snapshots", c, len(commits))
 	}
 	return commits[0], nil
 }

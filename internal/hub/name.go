@@ -34,7 +34,7 @@ func parse(name string) (repo, revision string, err error) {
 	repo = strings.TrimSuffix(repo, "/")
 	switch {
 	case !IsName(name) || !IsRepo(repo):
-		return "", "", work.Usagef("%q is not hf://OWNER/NAME[@REVISION], with names of letters, digits, _, - and .", name)
+		return "", "", work.Usagef("%q is not hf://OWNER/NAME[@REVISION], in letters, digits and _-.", name)
 	case !stated:
 		return repo, mainBranch, nil
 	case !revisionPattern.MatchString(revision) || strings.Contains(revision, ".."):

@@ -47,6 +47,7 @@ func TestAPublishedModelGoesWhereverAModelDoes(t *testing.T) {
 	cate("search MODEL index DATA/class0/00.mp4").ends(0, "00.mp4")
 	cate("eval linear MODEL DATA -o classifier.safetensors").ends(0)
 	cate("predict MODEL DATA").fails("classifier")
+	cate("report MODEL -o report.html").ends(2, "a report is about runs")
 	cate("embed hf://owner/other DATA -o other.npy").fails("hf://owner/other", "offline")
 	cate("embed hf://../vit DATA -o other.npy").ends(2, "hf://OWNER/NAME")
 	require.NoDirExists(t, "hf:")

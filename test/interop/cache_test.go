@@ -1,4 +1,4 @@
-package interop
+package interop_test
 
 import (
 	"net/http"
@@ -33,6 +33,8 @@ func TestTheHubsCacheIsSharedWithPython(t *testing.T) {
 	t.Run("Python first", func(t *testing.T) {
 		h := hubtest.New(t)
 		h.Publish("owner/vit", "main", hubtest.ViT(t))
+		// Python tells the storage from the hub by its host's name, and not by its port.
+		h.Storage.URL = strings.Replace(h.Storage.URL, "127.0.0.1", "localhost", 1)
 		paths := python(t)
 		h.Requests()
 		dir, err := hub.Fetch(t.Context(), "hf://owner/vit", acceptAll, work.Options{})

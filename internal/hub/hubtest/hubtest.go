@@ -122,8 +122,9 @@ func isLarge(file string) bool { return path.Ext(file) == ".safetensors" || path
 
 func (h *Hub) logged(next http.Handler, storage bool) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
+		request := Request{r.Method, path.Base(r.URL.Path), r.Header.Get("Authorization"), storage}
 		h.mu.Lock()
-		h.requests = append(h.requests, Request{r.Method, path.Base(r.URL.Path), r.Header.Get("Authorization"), storage})
+		h.requests = append(h.requests, request)
 		intercept := h.intercept
 		h.mu.Unlock()
 		if intercept == nil || !intercept(w, r) {
