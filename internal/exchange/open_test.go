@@ -42,7 +42,7 @@ func TestAnUnsupportedModelIsRefusedBeforeItsWeights(t *testing.T) {
 	h := hubtest.New(t)
 	h.Publish("owner/bert", "main", hubtest.Files{"config.json": []byte(`{"model_type": "bert"}`), model.FileName: {1}})
 	_, err := Open(t.Context(), "hf://owner/bert", work.Options{})
-	for _, word := range []string{"hf://owner/bert", `"bert" is not supported`, "dinov2", "resnet", "videomae"} {
+	for _, word := range []string{"hf://owner/bert", `"bert" is not supported`, "DINOv2", "ResNet", "VideoMAE"} {
 		require.ErrorContains(t, err, word)
 	}
 	require.False(t, hub.IsUnavailable(err))
