@@ -10,8 +10,8 @@ import (
 	"cate/internal/video"
 )
 
-// mostStretch is the largest area that a resized image may have, in crops. Of a larger one, only the crop is resized.
-const mostStretch = 16
+// mostCrops is the largest area that a resized image may have, in crops. Of a larger one, only the crop is resized.
+const mostCrops = 16
 
 func isStill(info video.Info) bool { return info.Frames == 1 && info.FPS == 0 }
 
@@ -34,10 +34,10 @@ func publishedCrop(clip config.Clip, info video.Info) (resized, crop image.Recta
 func readStill(r *video.Reader, clip config.Clip, pixels []byte) error {
 	resized, crop := publishedCrop(clip, r.Info())
 	part := resized // a cut starts at a whole pixel of the source, which the crop's edge seldom is
-	if resized.Dx()*resized.Dy() > mostStretch*clip.Size*clip.Size {
+	w, h := float64(resized.Dx()), float64(resized.Dy())
+	if w*h > float64(mostCrops*clip.Size*clip.Size) {
 		part = crop
 	}
-	w, h := float64(resized.Dx()), float64(resized.Dy())
 	cut := video.Cut{
 		Box: video.Box{
 			X: float64(part.Min.X) / w, Y: float64(part.Min.Y) / h,

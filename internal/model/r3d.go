@@ -8,7 +8,9 @@ import "cate/internal/config"
 // R3D names the architecture.
 const R3D = "r3d"
 
-func init() { Register(Architecture{Name: R3D, Maps: r3d, Features: basicFeatures, Pace: convolutionPace}) }
+func init() {
+	Register(Architecture{Name: R3D, Maps: r3d, Features: basicFeatures, Pace: convolutionPace})
+}
 
 func r3d(s Scope, e config.Encoder, clips Map) []Map {
 	taps := 1

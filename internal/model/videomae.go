@@ -35,9 +35,7 @@ func init() {
 // videoMAE gives the patches after each of the four stages, and last the features, as a map of one pixel.
 func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 	patches := embedPatches(s, e, clips, int(e.Details["tubelet"]))
-	places := sinusoids(clips.Rows.Graph(), patches.T, int(e.Details["grid"]), e.Width)
-	places = graph.Reshape(resizeGrid(places, patches.H, true), -1, patches.T, e.Width)
-	places = graph.Reshape(graph.Transpose(places, 0, 1), 1, -1, e.Width)
+	places := sinusoids(patches, int(e.Details["grid"]))
 	tokens := graph.Add(graph.Reshape(patches.Rows, patches.N, -1, e.Width), places)
 
 	pool := e.Details["pool"]
@@ -54,21 +52,27 @@ func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 	return append(stages, MapOf(graph.Reshape(features, patches.N, 1, 1, 1, e.Width)))
 }
 
-// sinusoids gives the positions [grid, grid, steps·width]. They count patches in reading order, frame after frame. A
-// clip of another size has them resized: counting its own patches would move every row but the first.
-func sinusoids(g *graph.Graph, steps, grid, width int) *graph.Node {
-	rates := make([]float64, width)
-	for c := range rates {
-		rates[c] = math.Pow(10000, -float64(c-c%2)/float64(width))
-	}
-	waves := [2]func(float64) float64{math.Sin, math.Cos}
-	table := make([]float32, 0, grid*grid*steps*width)
-	for place := range grid * grid {
-		for step := range steps {
-			for c, rate := range rates {
-				table = append(table, float32(waves[c%2](float64(step*grid*grid+place)*rate)))
+// sinusoids gives the patches' positions [1, T·H·W, C]. They count a grid's places in reading order, frame after frame.
+// A clip of another size has them resized: counting its own patches would move every row but the first.
+//
+// A position's angle is its place's plus its frame's, so the sum of angles makes the table from small ones.
+func sinusoids(patches Map, grid int) *graph.Node {
+	width := patches.Channels()
+	// waves gives [rows, C] at every step-th position. Odd channels are ahead of the even ones by a phase.
+	waves := func(wave func(float64) float64, rows, step int, phase float64) *graph.Node {
+		table := make([]float32, rows*width)
+		for c := range width {
+			rate := math.Pow(10000, -float64(c-c%2)/float64(width))
+			for row := range rows {
+				table[row*width+c] = float32(wave(float64(row*step)*rate + float64(c%2)*phase))
 			}
 		}
+		return graph.Const(patches.Rows.Graph(), table)
 	}
-	return graph.Reshape(graph.Const(g, table), grid, grid, -1)
+	term := func(ofPlace, ofFrame func(float64) float64) *graph.Node {
+		space := resizeGrid(graph.Reshape(waves(ofPlace, grid*grid, 1, math.Pi/2), grid, grid, width), patches.H, true)
+		time := waves(ofFrame, patches.T, grid*grid, 0)
+		return graph.Mul(graph.Reshape(space, 1, -1, width), graph.Reshape(time, -1, 1, width))
+	}
+	return graph.Reshape(graph.Add(term(math.Sin, math.Cos), term(math.Cos, math.Sin)), 1, -1, width)
 }
