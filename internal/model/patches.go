@@ -12,6 +12,9 @@ import (
 	"cate/internal/config"
 )
 
+// IsTransformer reports whether e is a transformer over patches.
+func IsTransformer(e config.Encoder) bool { return e.Architecture == ViT || e.Architecture == VideoMAE }
+
 // patchDetails adds the details of every such transformer to its own.
 func patchDetails(own map[string]Detail) map[string]Detail {
 	maps.Copy(own, map[string]Detail{

@@ -54,7 +54,11 @@ func Pretraining(s config.Settings, p *augment.Pipeline, classes int) (Task, err
 	if err != nil {
 		return Task{}, err
 	}
-	optimiser, err := chooseOptimiser(s.Training, "lars")
+	usual := "lars"
+	if model.IsTransformer(s.Encoder) { // LARS gives biases the whole rate, and with no batch norm they swamp the clip
+		usual = "adamw"
+	}
+	optimiser, err := chooseOptimiser(s.Training, usual)
 	if err != nil {
 		return Task{}, err
 	}

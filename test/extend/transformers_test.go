@@ -30,6 +30,7 @@ func TestTransformersArePretrainedAndFineTuned(t *testing.T) {
 			tuned := load(t, tuning.Output).Weights
 			require.NotEmpty(t, first)
 			for name := range first {
+				require.InDeltaSlice(t, first[name].Data, pretrained[name].Data, 0.1, "%s has leapt", name)
 				require.NotEqual(t, first[name], pretrained[name], name)
 				require.NotEqual(t, pretrained[name], tuned[name], name)
 			}
