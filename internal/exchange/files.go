@@ -56,6 +56,9 @@ func ImportFile(ctx context.Context, weights, out string, o ImportOptions, w wor
 		const fixed = "architecture, width, blocks and temporal"
 		return nil, work.Usagef("%s follow from the weights, and cannot be changed", fixed)
 	}
+	if _, err := model.EncoderSpec(s); err != nil { // a clip may be too small for the network
+		return nil, work.Usage(err)
+	}
 	m.Settings = s
 	if err := file.Write(m.Encode); err != nil {
 		return nil, err

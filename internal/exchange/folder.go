@@ -118,9 +118,9 @@ func readDescription(path string) ([]byte, error) {
 func readWeights(dir string) (checkpoint, error) {
 	names := []string{"model.safetensors", "pytorch_model.bin"}
 	for _, name := range names {
-		c, err := openCheckpoint(filepath.Join(dir, name))
-		if !errors.Is(err, fs.ErrNotExist) {
-			return c, err
+		path := filepath.Join(dir, name)
+		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+			return openCheckpoint(path)
 		}
 	}
 	return checkpoint{}, fmt.Errorf("%s has none of %q: the weights must be in one file", dir, names)
@@ -138,7 +138,7 @@ func openCheckpoint(path string) (checkpoint, error) {
 	}
 	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
 	if err != nil {
-		return c, fmt.Errorf("%s: %v", path, err) // not wrapped: a missing member is no missing file
+		return c, fmt.Errorf("%s: %w", path, err)
 	}
 	return c, nil
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,7 @@ import (
 	"cate/internal/model"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
+	"cate/internal/work"
 )
 
 const tinyDinoConfig = `{"model_type": "dinov2", "hidden_size": 4, "num_hidden_layers": 5, "num_attention_heads": 2,
@@ -203,4 +205,17 @@ func TestWeightsThatDoNotFitTheirConfigurationAreNamed(t *testing.T) {
 	}
 	_, err := ImportFolder(hubFolder(t, tinyDinoConfig, "{}", nil), true)
 	require.ErrorContains(t, err, `none of ["model.safetensors" "pytorch_model.bin"]`)
+}
+
+func TestAnImportRefusesAClipSmallerThanAPatch(t *testing.T) {
+	out := filepath.Join(t.TempDir(), model.FileName)
+	wide := tinyDinoTensors()
+	wide["dinov2.embeddings.patch_embeddings.projection.weight"] = tensor.Tensor{
+		Dims: []int{4, 3, 12, 12}, Data: make([]float32, 4*3*12*12),
+	}
+	dir := hubFolder(t, strings.Replace(tinyDinoConfig, `12, "patch_size": 4`, `36, "patch_size": 12`, 1), "{}", wide)
+	small := ImportOptions{Configure: func(s *config.Settings) error { s.Size = 8; return nil }}
+	_, err := ImportFile(t.Context(), dir, out, small, work.Options{})
+	require.ErrorContains(t, err, "size (8) must be at least the detail patch (12)")
+	require.NoFileExists(t, out)
 }

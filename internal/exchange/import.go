@@ -5,15 +5,12 @@ package exchange
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"cate/internal/config"
-	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/tensor"
 )
@@ -29,18 +26,9 @@ type Imported struct {
 
 // Import reads a ResNet's weights. An image network is inflated to 3D, unless keep2D is set.
 func Import(path string, keep2D bool) (*Imported, error) {
-	file, err := os.Open(path)
+	c, err := openCheckpoint(path)
 	if err != nil {
 		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	imported, err := convert(c, keep2D)
 	if err != nil {
