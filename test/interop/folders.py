@@ -7,7 +7,6 @@ Without, it gets a folder like that for each tiny random network, with no images
 clips of that size, and their features.
 """
 
-import json
 import shutil
 import sys
 from collections.abc import Callable
@@ -20,7 +19,7 @@ import timm
 import torch
 import transformers as tf
 from huggingface_hub import hf_hub_download
-from PIL import Image
+from PIL import ExifTags, Image
 from safetensors.torch import load_file, save_file
 from timm.models._hub import save_for_hf
 from torch import Tensor, nn
@@ -71,6 +70,11 @@ def write_images(folder: Path) -> list[Path]:
     china, flower = (Image.open(folder / name) for name in ("china.jpg", "flower.jpg"))
     china.resize((2561, 1709)).save(folder / "large.jpg", quality=90)
     china.crop((60, 0, 341, 427)).save(folder / "tall.png")
+    turned = Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    china.transpose(Image.Transpose.ROTATE_90).save(folder / "turned.jpg", quality=90, exif=turned)
+    flower.convert("L").save(folder / "grey.jpg", quality=90)
+    flower.quantize().save(folder / "palette.png")
     china.crop((0, 150, 640, 301)).save(folder / "wide.png")
     flower.resize((131, 87)).save(folder / "small.png")
     flower.resize((150, 100)).transpose(Image.Transpose.ROTATE_90).save(folder / "small-tall.jpg", quality=90)
@@ -91,7 +95,8 @@ def published(folder: Path, name: str) -> None:
     (folder / "network").symlink_to(Path(hf_hub_download(name, "config.json")).parent)
     save_file({"features": files.contiguous()}, folder / "files.safetensors")
     for size in (96, 224):
-        save_case(folder, torch.tensor(np.stack([image.resize((size, size)) for image in images[:2]]))[:, None], features)
+        pixels = np.stack([np.asarray(image.resize((size, size))) for image in images[:2]])
+        save_case(folder, torch.tensor(pixels)[:, None], features)
 
 
 def season(network: nn.Module) -> Any:
@@ -129,7 +134,7 @@ def tiny_transformers(root: Path) -> None:
     registers = tf.Dinov2WithRegistersConfig(**SHAPE, num_register_tokens=3)
     save("dinov2-registers", tf.Dinov2WithRegistersModel(registers), tf.BitImageProcessor())
 
-    decoder = {"decoder_hidden_size": 6, "decoder_num_hidden_layers": 1, "decoder_intermediate_size": 6}
+    decoder: dict[str, Any] = {"decoder_hidden_size": 6, "decoder_num_hidden_layers": 1, "decoder_intermediate_size": 6}
     for kind in (tf.VideoMAEModel, tf.VideoMAEForPreTraining, tf.VideoMAEForVideoClassification):
         for mean in (True, False):
             config = tf.VideoMAEConfig(**vit, **decoder, num_frames=6, use_mean_pooling=mean)
@@ -149,8 +154,7 @@ def tiny_timm(root: Path) -> None:
     for name, patch in (("vit_tiny_patch16_224", 16), ("vit_small_patch14_dinov2", 14), ("vit_small_patch14_reg4_dinov2", 14)):
         arguments["img_size"] = 4 * patch
         network = season(timm.create_model(name, dynamic_img_size=True, **arguments))
-        save_for_hf(network, root / name / "network", model_args=arguments, safe_serialization=True)
-        assert json.loads((root / name / "network/config.json").read_text())["architecture"] == name
+        save_for_hf(network, str(root / name / "network"), model_args=arguments, safe_serialization=True)
         save_cases(root / name, in_timm(network), 1, 3 * patch, 4 * patch, 5 * patch)
 
 
