@@ -92,6 +92,9 @@ func InstallCUDAPlugin() error {
 }
 
 func (d *Device) openCUDA(index int, precision string) error {
+	if precision == Int16 {
+		return errors.New("the precision int16 is for a CPU: leave it out, or pass --device cpu")
+	}
 	gpus := GPUs()
 	if index >= len(gpus) {
 		return fmt.Errorf("there is no GPU number %d: nvidia-smi and CUDA_VISIBLE_DEVICES leave %d", index, len(gpus))

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,9 +22,16 @@ import (
 // Options choose a device. The zero value picks the best one.
 type Options struct {
 	Device    string // auto, cpu, cuda or cuda:N
-	Precision string // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
+	Precision string // one of Precisions; by default bfloat16 on a GPU and float32 on a CPU
 	World     World  // nil for a single process
 }
+
+// Int16 is the precision in which a CPU rounds the operands of a frozen network's products to 16-bit integers. All
+// else is float32, training included.
+const Int16 = "int16"
+
+// Precisions are the choices of Options.Precision.
+var Precisions = []string{"float32", "bfloat16", Int16}
 
 var deviceNames = regexp.MustCompile(`^(|auto|cpu|cuda|cuda:\d{1,4})$`)
 
@@ -32,8 +40,8 @@ func (o Options) Check() error {
 	if !deviceNames.MatchString(o.Device) {
 		return fmt.Errorf("unknown device %q: choose auto, cpu, cuda or cuda:N", o.Device)
 	}
-	if o.Precision != "" && o.Precision != "float32" && o.Precision != "bfloat16" {
-		return fmt.Errorf("unknown precision %q: choose float32 or bfloat16", o.Precision)
+	if o.Precision != "" && !slices.Contains(Precisions, o.Precision) {
+		return fmt.Errorf("unknown precision %q: choose float32, bfloat16 or int16", o.Precision)
 	}
 	return nil
 }
@@ -48,6 +56,7 @@ type Device struct {
 
 	backend   compute.Backend
 	workers   int      // for fused loops, or 0
+	int16     bool     // whether those round the operands of products with bound weights
 	functions sync.Map // from each live *Function to its number, in order of making
 	made      atomic.Int64
 	profiling atomic.Bool
@@ -82,7 +91,7 @@ func (d *Device) openCPU(precision string) (err error) {
 	cores := runtime.GOMAXPROCS(0)
 	d.Name, d.Memory = fmt.Sprintf("cpu (%d cores)", cores), HostMemory()
 	if kernel.Available {
-		d.workers = cores
+		d.workers, d.int16 = cores, precision == Int16
 	} else if runtime.GOARCH == "amd64" {
 		d.warn("this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
 	}
@@ -100,8 +109,13 @@ func (d *Device) openCPU(precision string) (err error) {
 
 func (d *Device) warn(text string) { d.Warnings = append(d.Warnings, text) }
 
-// Precision names the type that activations are kept in.
-func (d *Device) Precision() string { return strings.ToLower(d.DType.String()) }
+// Precision is the one of Precisions that the device computes in.
+func (d *Device) Precision() string {
+	if d.int16 {
+		return Int16
+	}
+	return strings.ToLower(d.DType.String())
+}
 
 // Close releases the device, and with it all its functions and arrays.
 func (d *Device) Close() {

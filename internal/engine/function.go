@@ -106,7 +106,7 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 		return nil, err
 	}
 	d := f.device
-	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Sum: d.World.Sum}
+	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Int16: d.int16, Sum: d.World.Sum}
 	c.program, err = plan.Compile(t, o)
 	if err != nil {
 		return nil, err

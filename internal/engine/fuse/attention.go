@@ -55,8 +55,8 @@ func (a attention) asColumns(room, part []float32) kernel.Weights {
 
 // shares sets dst [rows, padded] to how much each of so many queries reads of each token.
 func (a attention) shares(dst, q []float32, k kernel.Weights) {
-	kernel.Product(dst, q, 3*a.width, k, kernel.Epilogue{})
-	kernel.Softmax(dst, a.padded, a.length, a.scale)
+	kernel.Product(dst, q, 3*a.width, k, kernel.Epilogue{}, nil)
+	kernel.Softmax(dst, a.length, a.scale)
 }
 
 // value has a row for each token, so the layers that follow it share its loop.
@@ -75,7 +75,7 @@ func (a attention) value(x *trace.Node) *op {
 				shares, mixed := t.scratch[:rows*a.padded], t.scratch[rows*a.padded:][:rows*a.depth]
 				for head := range a.heads {
 					a.shares(shares, a.part(qkv, t.from+row, queries, head), k[sequence*a.heads+head])
-					kernel.Product(mixed, shares, a.padded, v[sequence*a.heads+head], kernel.Epilogue{})
+					kernel.Product(mixed, shares, a.padded, v[sequence*a.heads+head], kernel.Epilogue{}, nil)
 					copyRows(dst[row*a.width+head*a.depth:], a.width, mixed, a.depth, rows, a.depth)
 				}
 			})
@@ -108,12 +108,12 @@ func (a attention) gradient(x, dy *trace.Node) *op {
 
 			copyRows(narrow, a.depth, dy[token*a.width+head*a.depth:], a.width, rows, a.depth)
 			kernel.AddOuter(dv, shares, a.padded, narrow, a.depth, t.panel)
-			kernel.Product(dScores, narrow, a.depth, vT, kernel.Epilogue{})
+			kernel.Product(dScores, narrow, a.depth, vT, kernel.Epilogue{}, nil)
 			kernel.SoftmaxGradient(dScores, shares, a.padded, a.scale)
 
 			copyRows(narrow, a.depth, q, stride, rows, a.depth)
 			kernel.AddOuter(dk, dScores, a.padded, narrow, a.depth, t.panel)
-			kernel.Product(narrow, dScores, a.padded, kRows, kernel.Epilogue{})
+			kernel.Product(narrow, dScores, a.padded, kRows, kernel.Epilogue{}, nil)
 			copyRows(a.part(dx, token, queries, head), stride, narrow, a.depth, rows, a.depth)
 		}
 		copyRows(a.part(dx, first, keys, head), stride, dk, a.depth, a.length, a.depth)

@@ -88,9 +88,20 @@ func (l *Loop) chunks(workers int) int {
 	return min(max(each, 1)*workers, l.rows/l.align)
 }
 
-// LayOut packs the Weights, whose values memory gives, for all runs. It comes before the first.
-func (l *Loop) LayOut(pool *Pool, workers int, memory map[*trace.Node][]float32) {
-	s := &shared{pool: pool, workers: workers, lasting: true}
+// tileOf evens out the tiles of a chunk, since a last one of a few rows would read all the weights for little. A sum's
+// rounding depends on its tiles, so those stay as they are.
+func (l *Loop) tileOf(rows int) int {
+	if l.sums > 0 {
+		return l.tile
+	}
+	tiles := (rows + l.tile - 1) / l.tile
+	return (rows + kernel.BlockRows*tiles - 1) / (kernel.BlockRows * tiles) * kernel.BlockRows
+}
+
+// LayOut packs the Weights, whose values memory gives, for all runs. It comes before the first. With rounds, their
+// products are of 16-bit integers.
+func (l *Loop) LayOut(pool *Pool, workers int, memory map[*trace.Node][]float32, rounds bool) {
+	s := &shared{pool: pool, workers: workers, lasting: true, rounds: rounds}
 	defer s.release()
 	for o := range l.fixed {
 		l.fixed[o] = o.layOut(s, memory[o.whole[0]])
@@ -141,8 +152,8 @@ func (l *Loop) Run(pool *Pool, workers int, memory map[*trace.Node][]float32, by
 			}
 		}
 		var tiles [][]float32
-		for ; from < to; from += l.tile {
-			t := tile{from: from, to: min(from+l.tile, to), scratch: own[worker][l.scratch:], panel: panels[worker]}
+		for size := l.tileOf(to - from); from < to; from += size {
+			t := tile{from: from, to: min(from+size, to), scratch: own[worker][l.scratch:], panel: panels[worker]}
 			for i, do := range bodies {
 				tiles, t.weights = tiles[:0], weights[i]
 				for _, input := range in[i] {

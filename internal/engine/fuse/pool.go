@@ -75,6 +75,7 @@ type shared struct {
 	bytes   map[*trace.Node][]byte
 	taken   [][]float32
 	lasting bool // whether what is packed outlives the run
+	rounds  bool // whether it is also rounded to 16 bits
 }
 
 // floats lends memory until the loop ends.

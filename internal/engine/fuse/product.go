@@ -61,9 +61,9 @@ func (p *product) op() *op {
 				e.Addend = in[len(in)-1]
 			}
 			if p.patches != nil {
-				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), p.depth, t.weights[0], e)
+				kernel.Product(dst, p.patches.gather(t, t.scratch, whole[1]), p.depth, t.weights[0], e, t.panel)
 			} else {
-				kernel.Product(dst, in[0], p.depth, t.weights[0], e)
+				kernel.Product(dst, in[0], p.depth, t.weights[0], e, t.panel)
 			}
 		}
 	}
@@ -79,20 +79,31 @@ func packed(rows, cols, transposed int) func(*shared, []float32) []kernel.Weight
 
 // pack lays out a product's right operand for the kernel.
 func (s *shared) pack(src []float32, rows, cols, transposed int) kernel.Weights {
-	w := kernel.Weights{Rows: rows, Cols: cols}
-	if s.lasting {
-		w.Data = s.pool.keep(kernel.PackedSize(rows, cols))
-	} else {
-		w.Data = s.floats(kernel.PackedSize(rows, cols))
+	exact := kernel.Weights{Rows: rows, Cols: cols}
+	rounded := kernel.Weights{Rows: rows, Cols: cols, Rounded: true}
+	rounds := s.rounds && kernel.CanRound(rows)
+	switch size := kernel.PackedSize(rows, cols); {
+	case rounds:
+		exact.Data, rounded.Data = s.floats(size), s.pool.keep(kernel.RoundedSize(rows, cols))
+	case s.lasting:
+		exact.Data = s.pool.keep(size)
+	default:
+		exact.Data = s.floats(size)
 	}
 	s.forEach(kernel.Panels(cols), len(src), func(_, panel int) {
 		if transposed > 0 {
-			w.PackTransposed(panel, src, transposed)
+			exact.PackTransposed(panel, src, transposed)
 		} else {
-			w.Pack(panel, src)
+			exact.Pack(panel, src)
+		}
+		if rounds {
+			rounded.Round(panel, exact)
 		}
 	})
-	return w
+	if rounds {
+		return rounded
+	}
+	return exact
 }
 
 // lowerDot recognises x·w, x·wᵀ and xᵀ·y.
@@ -183,7 +194,7 @@ func stridedInputGradient(dy, k *trace.Node, p *patches) *op {
 		layOut: packed(colsOf(dy), p.cols, 1),
 		prepare: always(func(t tile, dst []float32, in [][]float32) {
 			patches := t.scratch[:(t.to-t.from)*p.cols]
-			kernel.Product(patches, in[0], colsOf(dy), t.weights[0], kernel.Epilogue{})
+			kernel.Product(patches, in[0], colsOf(dy), t.weights[0], kernel.Epilogue{}, t.panel)
 			p.scatterAdd(t, dst, patches)
 		}),
 	}

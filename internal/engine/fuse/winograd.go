@@ -133,7 +133,7 @@ func (b bands) convolution(x, k *trace.Node, transposedTaps bool) *op {
 			return func(t tile, y []float32, _ [][]float32) {
 				v, vPlane, m, mPlane := b.split(t, whole[1])
 				for j, w := range t.weights {
-					kernel.Product(m[j*mPlane:][:mPlane], v[j*vPlane:], b.in, w, kernel.Epilogue{})
+					kernel.Product(m[j*mPlane:][:mPlane], v[j*vPlane:], b.in, w, kernel.Epilogue{}, t.panel)
 				}
 				b.stretches(t.from, t.to, func(at, length, top, pixel int) {
 					for i := 0; i < min(band, b.h-top) && pixel >= 0; i++ {

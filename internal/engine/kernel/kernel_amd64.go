@@ -15,6 +15,18 @@ func product4(b *block)
 func product1(b *block)
 
 //go:noescape
+func rounded6(b *block)
+
+//go:noescape
+func rounded4(b *block)
+
+//go:noescape
+func rounded1(b *block)
+
+//go:noescape
+func round(dst *word, src *float32, rows, cols, stride int)
+
+//go:noescape
 func copyPanel(dst, src *float32, rows, stride int)
 
 //go:noescape

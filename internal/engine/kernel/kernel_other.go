@@ -8,6 +8,10 @@ var Available = false
 func product6(b *block)                                                     { panic("unavailable") }
 func product4(b *block)                                                     { panic("unavailable") }
 func product1(b *block)                                                     { panic("unavailable") }
+func rounded6(b *block)                                                     { panic("unavailable") }
+func rounded4(b *block)                                                     { panic("unavailable") }
+func rounded1(b *block)                                                     { panic("unavailable") }
+func round(dst *word, src *float32, rows, cols, stride int)                 { panic("unavailable") }
 func copyPanel(dst, src *float32, rows, stride int)                         { panic("unavailable") }
 func add(dst, a, b *float32, rows, cols int)                                { panic("unavailable") }
 func mul(dst, a, b *float32, rows, cols int)                                { panic("unavailable") }

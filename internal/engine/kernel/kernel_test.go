@@ -79,7 +79,7 @@ func TestProduct(t *testing.T) {
 			}
 		}
 		e := Epilogue{Bias: c.floatsOrNil(cols), Addend: c.floatsOrNil(rows * cols), ReLU: c.IntN(2) == 0}
-		Product(got, a, stride, w, e)
+		Product(got, a, stride, w, e, nil)
 		c.check(got, func(i int) (sum float32) {
 			for j := range inner {
 				at := j*cols + i%cols

@@ -9,8 +9,10 @@ const (
 	depth = 256 // rows of a panel that stay in the first-level cache
 )
 
-// Lanes is the number of floats in a vector.
-const Lanes = 8
+const (
+	Lanes     = 8 // floats in a vector
+	BlockRows = 6 // rows that a product keeps in registers
+)
 
 var (
 	zeros   [panel]float32
@@ -20,7 +22,8 @@ var (
 // Weights is the right operand of Product, stored as panels of 16 columns, zero-padded.
 type Weights struct {
 	Rows, Cols int
-	Data       []float32 // of length PackedSize(Rows, Cols)
+	Data       []float32 // of length PackedSize(Rows, Cols), or RoundedSize
+	Rounded    bool      // to 16-bit integers
 }
 
 // PackedSize is the length of a Weights' data.
@@ -87,10 +90,14 @@ type Epilogue struct {
 }
 
 // Product sets c [rows, w.Cols] to a·w, and applies the epilogue. The rows of a [rows, w.Rows] start stride apart,
-// and may overlap.
-func Product(c, a []float32, stride int, w Weights, e Epilogue) {
-	rows, parts := len(c)/w.Cols, (w.Rows+depth-1)/depth
+// and may overlap. Only Rounded weights need room.
+func Product(c, a []float32, stride int, w Weights, e Epilogue, room *Panel) {
+	rows, parts := len(c)/w.Cols, partsOf(w.Rows)
 	_ = a[(rows-1)*stride+w.Rows-1]
+	if w.Rounded {
+		roundedProduct(c, a, stride, w, e, room)
+		return
+	}
 	for part := range parts {
 		from, to := w.Rows*part/parts, w.Rows*(part+1)/parts
 		b := block{aRow: 4 * stride, aStep: 4, k: to - from, floor: noFloor}
@@ -105,8 +112,8 @@ func Product(c, a []float32, stride int, w Weights, e Epilogue) {
 	}
 }
 
-// Panel is working memory for AddOuter.
-type Panel [depth * panel]float32
+// Panel is working memory for AddOuter and for rounded products.
+type Panel [40 * BlockRows * (depth/2 + 1)]float32
 
 // AddOuter adds xᵀ·y to c [xCols, yCols], for y [rows, yCols] and x [rows, xCols], whose rows start stride apart.
 func AddOuter(c, x []float32, stride int, y []float32, yCols int, packed *Panel) {
@@ -131,6 +138,7 @@ type block struct {
 	aRow, aStep, cRow     int
 	k, count              int
 	floor                 float32
+	rounded               bool
 }
 
 // run computes the panel of c [rows, cols] that starts at column first.
@@ -155,17 +163,35 @@ func (b *block) run(c, a []float32, e Epilogue, rows, cols, first int) {
 		switch left := rows - row; {
 		case row == 0 && sixes > 0:
 			b.count = sixes
-			product6(b)
+			b.times(6)
 			row += 6 * sixes
 		case left >= 4:
 			b.count = left / 4
-			product4(b)
+			b.times(4)
 			row += left / 4 * 4
 		default:
 			b.count = left
-			product1(b)
+			b.times(1)
 			row = rows
 		}
+	}
+}
+
+// times calls the assembly for blocks of so many rows. A table of functions would make b escape to the heap.
+func (b *block) times(rows int) {
+	switch {
+	case b.rounded && rows == 6:
+		rounded6(b)
+	case b.rounded && rows == 4:
+		rounded4(b)
+	case b.rounded:
+		rounded1(b)
+	case rows == 6:
+		product6(b)
+	case rows == 4:
+		product4(b)
+	default:
+		product1(b)
 	}
 }
 

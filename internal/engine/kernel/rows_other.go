@@ -11,6 +11,6 @@ var (
 	GELUGradient        func(dx, x, dy []float32)
 	Standardise         func(dst, x []float32, cols int, epsilon float32)
 	StandardiseGradient func(dx, x, dy []float32, cols int, epsilon float32)
-	Softmax             func(x []float32, cols, used int, scale float32)
+	Softmax             func(x []float32, used int, scale float32)
 	SoftmaxGradient     func(dy, y []float32, cols int, scale float32)
 )

@@ -2,6 +2,9 @@
 
 // What a transformer does between its products: GELU, layer norm and softmax, and their gradients. Every row's length
 // must be a multiple of Lanes.
+//
+// Even a row's single numbers are held in vectors. Go computes a float32 with SSE, and each switch between that and AVX
+// takes about as long as a row.
 
 package kernel
 
@@ -24,24 +27,32 @@ func vectors(x []float32) [][Lanes]float32 {
 	return unsafe.Slice((*[Lanes]float32)(x), len(x)/Lanes)
 }
 
-func total(v vector) float32 {
-	half := v.GetLo().Add(v.GetHi())
-	half = half.ConcatAddPairs(half)
-	return half.ConcatAddPairs(half).GetElem(0)
+// total has the sum of v's lanes in each of its own.
+func total(v vector) vector {
+	v = v.Add(v.ConcatPermute128Scalars(1, 0, v))
+	v = v.Add(v.ConcatPermuteScalarsGrouped(2, 3, 4, 5, v))
+	return v.Add(v.ConcatPermuteScalarsGrouped(1, 0, 7, 6, v))
+}
+
+// greatest is total for the maximum.
+func greatest(v vector) vector {
+	v = v.Max(v.ConcatPermute128Scalars(1, 0, v))
+	v = v.Max(v.ConcatPermuteScalarsGrouped(2, 3, 4, 5, v))
+	return v.Max(v.ConcatPermuteScalarsGrouped(1, 0, 7, 6, v))
 }
 
 // exp2 replaces each x by 2 to the power (x − top)·scale, which must not be positive, and returns their sum. It gives
 // nothing below 2⁻⁸⁰, since subnormal numbers would slow the products that follow.
-func exp2(x []float32, top, scale float32) float32 {
+func exp2(x []float32, top, scale vector) vector {
 	const rounder = 3<<22 + 127 // adding it leaves the nearest integer in the low bits, biased as an exponent is
-	shift, factor, floor, round := all(top), all(scale), all(-80), all(rounder)
+	floor, round := all(-80), all(rounder)
 	// The minimax polynomial for 2ᶠ on [−½, ½] that is 1 at 0. Its relative error is below 1e-7.
 	c0, c1, c2 := all(1), all(0.693146978), all(0.240222421)
 	c3, c4, c5 := all(0.0555073372), all(0.00967151264), all(0.00132647333)
 	var sum vector
 	xs := vectors(x)
 	for i := range xs {
-		power := floor.Max(load(&xs[i]).Sub(shift).Mul(factor))
+		power := floor.Max(load(&xs[i]).Sub(top).Mul(scale))
 		whole := power.Add(round)
 		f := power.Sub(whole.Sub(round))
 		y := c5.MulAdd(f, c4).MulAdd(f, c3).MulAdd(f, c2).MulAdd(f, c1).MulAdd(f, c0)
@@ -62,7 +73,7 @@ func gaussian(dst, x []float32) {
 		v := load(&xs[i])
 		v.Mul(v).StoreArray(&ds[i])
 	}
-	exp2(dst, 0, -math.Log2E/2)
+	exp2(dst, vector{}, all(-math.Log2E/2))
 }
 
 // tailRatio sets dst to Φ(−|x|)/exp(−x²/2), by formula 26.2.17 of Abramowitz and Stegun. Φ is then within 1e-7.
@@ -102,7 +113,7 @@ func GELUGradient(dx, x, dy []float32) {
 		n := min(stretch, len(dx)-from)
 		gaussian(bell[:n], x[from:])
 		tailRatio(ratio[:n], x[from:])
-		zero, one, density := all(0), all(1), all(1/(math.Sqrt2*math.SqrtPi))
+		zero, one, density := vector{}, all(1), all(1/(math.Sqrt2*math.SqrtPi))
 		ds, xs, dys := vectors(dx[from:][:n]), vectors(x[from:]), vectors(dy[from:])
 		bells, ratios := vectors(bell[:]), vectors(ratio[:])
 		for i := range ds {
@@ -114,7 +125,7 @@ func GELUGradient(dx, x, dy []float32) {
 	archsimd.ClearAVXUpperBits()
 }
 
-func sumOf(x []float32) float32 {
+func sumOf(x []float32) vector {
 	var sum vector
 	xs := vectors(x)
 	for i := range xs {
@@ -123,7 +134,7 @@ func sumOf(x []float32) float32 {
 	return total(sum)
 }
 
-func dot(x, y []float32) float32 {
+func dot(x, y []float32) vector {
 	var sum vector
 	xs, ys := vectors(x), vectors(y)
 	for i := range xs {
@@ -133,70 +144,77 @@ func dot(x, y []float32) float32 {
 }
 
 // rescale sets dst to (x − centre)·scale.
-func rescale(dst, x []float32, centre, scale float32) {
-	shift, factor := all(centre), all(scale)
+func rescale(dst, x []float32, centre, scale vector) {
 	ds, xs := vectors(dst), vectors(x)
 	for i := range ds {
-		load(&xs[i]).Sub(shift).Mul(factor).StoreArray(&ds[i])
+		load(&xs[i]).Sub(centre).Mul(scale).StoreArray(&ds[i])
 	}
 }
 
-// standardise does one row, and returns what it multiplied by.
-func standardise(dst, x []float32, epsilon float32) float32 {
-	n := float32(len(x))
-	rescale(dst, x, sumOf(x)/n, 1)
-	scale := float32(1 / math.Sqrt(float64(dot(dst, dst)/n+epsilon)))
-	rescale(dst, dst, 0, scale)
+// standardise does one row of n elements, and returns what it multiplied by.
+func standardise(dst, x []float32, n, epsilon vector) vector {
+	rescale(dst, x, sumOf(x).Div(n), all(1))
+	scale := all(1).Div(dot(dst, dst).Div(n).Add(epsilon).Sqrt())
+	rescale(dst, dst, vector{}, scale)
 	return scale
 }
 
 // Standardise sets each row of dst [rows, cols] to that of x, less its mean and divided by √(its variance + epsilon).
 func Standardise(dst, x []float32, cols int, epsilon float32) {
+	n, added := all(float32(cols)), all(epsilon)
 	for at := 0; at < len(dst); at += cols {
-		standardise(dst[at:][:cols], x[at:][:cols], epsilon)
+		standardise(dst[at:][:cols], x[at:][:cols], n, added)
 	}
 	archsimd.ClearAVXUpperBits()
 }
 
 // StandardiseGradient sets dx to the gradient of x, where dy is that of Standardise's result.
 func StandardiseGradient(dx, x, dy []float32, cols int, epsilon float32) {
+	n, added := all(float32(cols)), all(epsilon)
 	for at := 0; at < len(dx); at += cols {
 		y, dy := dx[at:][:cols], dy[at:][:cols]
-		scale := all(standardise(y, x[at:][:cols], epsilon))
-		mean, along := all(sumOf(dy)/float32(cols)), all(-dot(y, dy)/float32(cols))
+		scale := standardise(y, x[at:][:cols], n, added)
+		mean, along := sumOf(dy).Div(n), dot(y, dy).Div(n)
 		ys, dys := vectors(y), vectors(dy)
 		for i := range ys {
-			load(&ys[i]).MulAdd(along, load(&dys[i]).Sub(mean)).Mul(scale).StoreArray(&ys[i])
+			load(&dys[i]).Sub(load(&ys[i]).MulAdd(along, mean)).Mul(scale).StoreArray(&ys[i])
 		}
 	}
 	archsimd.ClearAVXUpperBits()
 }
 
-// Softmax replaces the first used columns of each row of x [rows, cols] by the softmax of scale times them, and the
-// rest by next to nothing. The scale must be positive.
-func Softmax(x []float32, cols, used int, scale float32) {
+// Softmax replaces the first used columns of each row of x by the softmax of scale times them, and the rest, which pad
+// it to whole panels, by next to nothing. The scale must be positive.
+func Softmax(x []float32, used int, scale float32) {
+	cols := PackedSize(1, used)
+	var padding [panel]float32
+	for i := panel - (cols - used); i < panel; i++ {
+		padding[i] = noFloor
+	}
+	factor, pads := all(scale*math.Log2E), vectors(padding[:])
 	for at := 0; at < len(x); at += cols {
 		row := x[at:][:cols]
-		for i := used; i < cols; i++ {
-			row[i] = noFloor
+		xs := vectors(row)
+		last := len(xs) - 2
+		even, odd := load(&xs[last]).Add(load(&pads[0])), load(&xs[last+1]).Add(load(&pads[1]))
+		even.StoreArray(&xs[last])
+		odd.StoreArray(&xs[last+1])
+		for i := 0; i < last; i += 2 {
+			even, odd = even.Max(load(&xs[i])), odd.Max(load(&xs[i+1]))
 		}
-		xs, top := vectors(row), all(noFloor)
-		for i := range xs {
-			top = top.Max(load(&xs[i]))
-		}
-		half := top.GetLo().Max(top.GetHi())
-		half = half.Max(half.ConcatPermuteScalars(2, 3, 0, 1, half))
-		half = half.Max(half.ConcatPermuteScalars(1, 0, 3, 2, half))
-		rescale(row, row, 0, 1/exp2(row, half.GetElem(0), scale*math.Log2E))
+		sum := exp2(row, greatest(even.Max(odd)), factor)
+		rescale(row, row, vector{}, all(1).Div(sum))
 	}
 	archsimd.ClearAVXUpperBits()
 }
 
 // SoftmaxGradient replaces dy [rows, cols], the gradient of Softmax's result y, by that of its input.
 func SoftmaxGradient(dy, y []float32, cols int, scale float32) {
+	factor := all(scale)
 	for at := 0; at < len(dy); at += cols {
-		y, dy := y[at:][:cols], dy[at:][:cols]
-		rescale(dy, dy, dot(y, dy), scale)
-		Mul(dy, dy, y)
+		row := dy[at:][:cols]
+		rescale(row, row, dot(row, y[at:][:cols]), factor)
 	}
+	archsimd.ClearAVXUpperBits()
+	Mul(dy, dy, y)
 }

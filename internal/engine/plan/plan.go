@@ -19,6 +19,7 @@ type Options struct {
 	Backend compute.Backend
 	Workers int                   // cores for fused loops; 0 leaves everything to the backend
 	Fixed   int                   // how many of the first inputs are the same in every run
+	Int16   bool                  // whether loops round the operands of products with fixed weights
 	Sum     func([]float32) error // replaces values with their sum over all processes
 }
 
@@ -137,7 +138,7 @@ func (b *planner) addLoop() bool {
 	for _, n := range loop.Writes {
 		leaves[n] = slices.ContainsFunc(b.users[n], func(user *trace.Node) bool { return !b.loops.Owns(user) })
 	}
-	workers := b.Workers
+	workers, rounds := b.Workers, b.Int16
 	s := &step{reads: loop.Reads, writes: loop.Writes}
 	s.run = func(f *frame) error {
 		if err := f.expose(loop.Reads); err != nil {
@@ -156,7 +157,7 @@ func (b *planner) addLoop() bool {
 		if err := f.expose(loop.Weights); err != nil {
 			return err
 		}
-		loop.LayOut(f.pool, workers, f.floats)
+		loop.LayOut(f.pool, workers, f.floats, rounds)
 		return nil
 	}})
 	return true
