@@ -18,7 +18,7 @@ var ErrUsage = work.ErrUsage
 // Options say where work runs and who hears of it. The zero value uses the best device, and is silent.
 type Options struct {
 	Device    string // auto, cpu, cuda or cuda:N
-	Precision string // float32 or bfloat16; by default bfloat16 on a GPU and float32 on a CPU
+	Precision string // float32 (usual on a CPU), bfloat16 (usual on a GPU) or int16 (for a CPU)
 	Workers   int    // goroutines that decode; 0 is one for each core
 
 	// Force lets an output replace any file. Without it, a call replaces only what the same kind of call wrote and

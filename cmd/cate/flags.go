@@ -11,17 +11,19 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/encoder"
+	"cate/internal/engine"
 	"cate/internal/work"
 )
 
 func addDeviceFlags(cmd *cobra.Command, w *work.Options) {
 	f := cmd.Flags()
 	f.StringVar(&w.Device, "device", "auto", "auto, cpu, cuda or cuda:N")
-	f.StringVar(&w.Precision, "precision", "", "float32 or bfloat16 (default: bfloat16 on a GPU, float32 on a CPU)")
+	f.StringVar(&w.Precision, "precision", "",
+		"float32, bfloat16, or int16 for frozen models on a CPU (default: bfloat16 on a GPU, float32 on a CPU)")
 	f.IntVar(&w.Workers, "workers", 0, "videos decoded at once (default: one for each core)")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return w.Check() } // before any data is scanned
 	complete(cmd, "device", "auto", "cpu", "cuda")
-	complete(cmd, "precision", "float32", "bfloat16")
+	complete(cmd, "precision", engine.Precisions...)
 }
 
 func addDataFlags(cmd *cobra.Command, o *dataset.Options) {
