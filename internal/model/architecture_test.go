@@ -4,6 +4,7 @@ package model_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gomlx/gomlx/core/graph"
@@ -73,9 +74,10 @@ func TestTheResNetGivesAMapForEachStage(t *testing.T) {
 }
 
 func TestAnUnknownArchitectureIsRefusedWithThoseThatExist(t *testing.T) {
-	const want = `unknown architecture "vit": choose from mistaken, placed, resnet, twin, two-stream`
+	require.Subset(t, model.Architectures(), []string{"mistaken", "placed", "resnet", "twin", "two-stream"})
+	want := `unknown architecture "other": choose from ` + strings.Join(model.Architectures(), ", ")
 	f := untrained(t, settingsOf(config.ResNet))
-	f.Settings.Architecture = "vit"
+	f.Settings.Architecture = "other"
 	require.Zero(t, model.Features(f.Settings.Encoder))
 	require.Zero(t, model.Features(config.Encoder{}))
 

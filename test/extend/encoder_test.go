@@ -4,6 +4,7 @@ package extend
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -57,8 +58,9 @@ func TestANewEncoderTrainsEmbedsAndExports(t *testing.T) {
 
 func TestAnUnknownNameListsTheRegisteredOnes(t *testing.T) {
 	data := openData(t, datasettest.Write(t, "list"))
+	require.Contains(t, model.Architectures(), "shallow")
 	for setting, want := range map[string]string{
-		"architecture": "resnet, shallow", "objective": "byol, contrastive, momentum",
+		"architecture": strings.Join(model.Architectures(), ", "), "objective": "byol, contrastive, momentum",
 		"optimiser": "adamw, lars, nesterov, rmsprop",
 	} {
 		o := tiny(func(s *cate.Settings) { require.NoError(t, s.Set(setting, "other")) })
