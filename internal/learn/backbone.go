@@ -47,10 +47,10 @@ func (l *learner) open(ctx context.Context, name string) (err error) {
 	return err
 }
 
-// openDefault goes on without the default backbone if the hub cannot give it.
+// openDefault goes on without the default backbone if that cannot be had, unless it has been tampered with.
 func (l *learner) openDefault(ctx context.Context) error {
 	err := l.open(ctx, hub.Default)
-	if errors.Is(err, hub.ErrUnreachable) || errors.Is(err, hub.ErrRefused) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, hub.ErrDamaged) {
 		l.work.Sayf("going on without published weights, which usually help with colour footage: %v", err)
 		return nil
 	}

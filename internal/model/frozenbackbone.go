@@ -107,7 +107,8 @@ func (b *FrozenBackbone) Patches(pixels []byte, keep bool) (tensor.Tensor, error
 		if _, listed := known[key]; listed {
 			continue
 		}
-		if known[key] = earlier[key]; known[key] == nil {
+		known[key] = earlier[key]
+		if known[key] == nil {
 			known[key] = safetensors.Floats(b.memo().Get(key))
 		}
 		if known[key] == nil {
