@@ -42,7 +42,7 @@ func WriteTrunk(w io.Writer, f *model.File) error {
 func trunkOf(f *model.File) (tensor.Named, error) {
 	switch s := f.Settings; {
 	case s.Backbone != nil:
-		return nil, errors.New("no network of PyTorch's holds this model's backbone beside its own layers: export to ONNX")
+		return nil, errors.New("PyTorch has no network with this model's backbone and own layers: export to ONNX")
 	case model.IsResNet(s.Encoder):
 		weights, err := inflate(f.Weights, s)
 		return slowSource.give(weights), err

@@ -83,7 +83,7 @@ func convert(c checkpoint, keep2D bool) (*Imported, error) {
 	return m, nil
 }
 
-// wrapping is what DistributedDataParallel, torch.compile, training modules and classifiers put before a network's names.
+// wrapping is what DistributedDataParallel, torch.compile and enclosing modules put before a network's names.
 var wrapping = regexp.MustCompile(`^((module|_orig_mod|model|backbone|resnet)\.)+`)
 
 func unwrap(tensors tensor.Named) (tensor.Named, error) {

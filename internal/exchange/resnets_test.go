@@ -72,7 +72,8 @@ func TestR3DGetsTorchvisionsInput(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, f.Weights, m.Weights)
 	require.False(t, m.Inflated)
-	require.Equal(t, config.Clip{Frames: 16, Stride: 1, Size: 112, FPS: 15, Aspect: config.AspectPixels}, m.Settings.Clip)
+	clip := config.Clip{Frames: 16, Stride: 1, Size: 112, FPS: 15, Aspect: config.AspectPixels}
+	require.Equal(t, clip, m.Settings.Clip)
 	require.Equal(t, []float64{0.43216, 0.394666, 0.37645}, m.Settings.Mean)
 	require.Equal(t, []float64{0.22803, 0.22145, 0.216989}, m.Settings.Std)
 	require.NoError(t, WriteONNX(io.Discard, &m.File))

@@ -21,5 +21,5 @@ func notSupported(format string, args ...any) error {
 }
 
 func withSupported(err error) error {
-	return fmt.Errorf("%w; the networks that work are: %s", err, strings.Join(supported, "; "))
+	return fmt.Errorf("%w; the networks that work are %s", err, strings.Join(supported, "; "))
 }

@@ -12,7 +12,7 @@ func TestOnlyThePlainResNetsPassTheirConfiguration(t *testing.T) {
 	for _, config := range []string{
 		`{"architecture": "resnet18", "global_pool": "avg", "model_args": {"drop_rate": 0.1}}`,
 		`{"model_type": "resnet"}`,
-		`{"layer_type": "basic", "embedding_size": 8, "hidden_sizes": [8, 16, 32, 64], "downsample_in_bottleneck": true}`,
+		`{"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512], "downsample_in_bottleneck": true}`,
 	} {
 		require.NoError(t, checkResNet([]byte(config)), config)
 	}

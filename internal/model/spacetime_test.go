@@ -22,7 +22,8 @@ func plainConv3D(given tensor.Named, stride int) map[string][]float32 {
 	ticks, places, out := dy.Dims[1], dy.Dims[2], dy.Dims[4]
 	for i := range y {
 		pixel := i / out
-		clip, tick, down, across := pixel/places/places/ticks, pixel/places/places%ticks, pixel/places%places, pixel%places
+		frame, down, across := pixel/places/places, pixel/places%places, pixel%places
+		clip, tick := frame/ticks, frame%ticks
 		for k := range in * 27 {
 			t, r, c := tick*stride+k/9%3-1, down*stride+k/3%3-1, across*stride+k%3-1
 			if min(t, r, c) < 0 || t >= frames || max(r, c) >= side {
