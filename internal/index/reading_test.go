@@ -10,7 +10,7 @@ import (
 )
 
 func TestSignaturesReadAnImageAsTheyReadAFrame(t *testing.T) {
-	m, err := encoder.Open("../../testdata/model.safetensors", work.Options{})
+	m, err := encoder.Open(t.Context(), "../../testdata/model.safetensors", work.Options{})
 	require.NoError(t, err)
 	defer m.Close()
 	require.True(t, Header{Signatures: true, WholeFrames: true}.reader(m).Windows(nil).Reading.AsFrames)
