@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"cate/internal/encoder"
 	"cate/internal/evaluate"
@@ -46,10 +47,10 @@ func (l *learner) open(ctx context.Context, name string) (err error) {
 	return err
 }
 
-// openDefault goes on without the default backbone if the hub cannot give it.
+// openDefault goes on without the default backbone if that cannot be had, unless it has been tampered with.
 func (l *learner) openDefault(ctx context.Context) error {
 	err := l.open(ctx, hub.Default)
-	if errors.Is(err, hub.ErrUnreachable) || errors.Is(err, hub.ErrRefused) {
+	if err != nil && ctx.Err() == nil && !errors.Is(err, hub.ErrDamaged) {
 		l.work.Sayf("going on without published weights, which usually help with colour footage: %v", err)
 		return nil
 	}
@@ -115,7 +116,7 @@ func (l *learner) join(ctx context.Context, own *evaluate.Evaluator, r *Result) 
 	if planned.Size == 0 {
 		return own, nil
 	}
-	l.work.Sayf("showing the labelled videos to %s, at %d pixels", l.backbone.Source, planned.Size)
+	l.work.Sayf("showing the labelled videos to %s, at %d pixels", r.Backbone.name(), planned.Size)
 	m, err := encoder.On(own.Model.Device, own.Model.Join(l.backbone, planned.Size), l.work)
 	if err != nil {
 		return nil, err
@@ -145,4 +146,17 @@ type Backbone struct {
 	Size   int    `json:"size"`
 	Kept   bool   `json:"kept"`
 	Reason string `json:"reason"`
+}
+
+// name leaves out the revision.
+func (b *Backbone) name() string {
+	name, _, _ := strings.Cut(b.Source, "@")
+	return name
+}
+
+func (b *Backbone) verdict() string {
+	if b.Kept {
+		return fmt.Sprintf("Added %s: %s.", b.name(), b.Reason)
+	}
+	return fmt.Sprintf("Left out %s: %s.", b.name(), b.Reason)
 }
