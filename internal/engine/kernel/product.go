@@ -73,10 +73,20 @@ func packPanel(dst, src []float32, rows, cols, stride, first int) {
 
 // transposePanel is packPanel for src [cols, rows].
 func transposePanel(dst, src []float32, rows, cols, stride, first int) {
-	dst = dst[:rows*panel]
-	clear(dst)
-	for j := range min(panel, cols-first) {
-		for i, v := range src[(first+j)*stride:][:rows] {
+	column := func(j int) []float32 { return src[(first+j)*stride:][:rows] }
+	j, used := 0, min(panel, cols-first)
+	if used < panel {
+		clear(dst[:rows*panel])
+	}
+	for ; j+4 <= used; j += 4 {
+		a, b, c, d := column(j), column(j+1), column(j+2), column(j+3)
+		for i := range a {
+			four := (*[4]float32)(dst[i*panel+j:])
+			four[0], four[1], four[2], four[3] = a[i], b[i], c[i], d[i]
+		}
+	}
+	for ; j < used; j++ {
+		for i, v := range column(j) {
 			dst[i*panel+j] = v
 		}
 	}
