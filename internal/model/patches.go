@@ -10,6 +10,7 @@ import (
 	"github.com/gomlx/gomlx/core/graph"
 
 	"cate/internal/config"
+	"cate/internal/engine"
 )
 
 // IsTransformer reports whether e is a transformer over patches.
@@ -52,12 +53,13 @@ func embedPatches(s Scope, e config.Encoder, clips Map, tubelet ...int) Map {
 	s = s.In("patch_embed", "proj")
 	kernel := s.Param("weight", Normal(0.02), slices.Concat([]int{e.Width, 3}, tubelet, []int{patch, patch})...)
 	kernel = graph.Reshape(graph.Transpose(graph.Reshape(kernel, e.Width, 3, -1), 1, 2), e.Width, -1)
-	rows := AddBias(s.timesTransposed(x, kernel), s.Param("bias", Constant(0), e.Width))
+	rows := AddBias(s.timesTransposed(engine.Tokens(x), kernel), s.Param("bias", Constant(0), e.Width))
 	return Map{Rows: rows, N: clips.N, T: steps, H: side, W: side}
 }
 
 // tokenStages gives the tokens [n, L, width] after each stage's blocks. With norm, the last stage ends in a layer norm.
-func tokenStages(s Scope, e config.Encoder, tokens *graph.Node, norm bool) (outputs []*graph.Node) {
+// It also gives the last stage's first tokens [n, width], which cost less than a slice of them all.
+func tokenStages(s Scope, e config.Encoder, tokens *graph.Node, norm bool) (outputs []*graph.Node, first *graph.Node) {
 	heads := int(e.Details["heads"])
 	if e.Width%heads != 0 {
 		panic(fmt.Errorf("width (%d) must be a multiple of the detail heads (%d)", e.Width, heads))
@@ -65,13 +67,14 @@ func tokenStages(s Scope, e config.Encoder, tokens *graph.Node, norm bool) (outp
 	x, n, block := graph.Reshape(tokens, -1, e.Width), tokens.Shape().Dim(0), 0
 	for stage, blocks := range e.Blocks {
 		for range blocks {
-			x = tokenBlock(s.In("blocks", block), e.Details, x, n)
+			x, first = tokenBlock(s.In("blocks", block), e.Details, x, n)
 			block++
 		}
 		if norm && stage == len(e.Blocks)-1 {
 			x = s.In("norm").layerNorm(x, e.Details["epsilon"])
+			first = s.In("norm").layerNorm(first, e.Details["epsilon"])
 		}
 		outputs = append(outputs, graph.Reshape(x, n, -1, e.Width))
 	}
-	return outputs
+	return outputs, first
 }

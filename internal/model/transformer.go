@@ -12,16 +12,12 @@ import (
 func transformer(s Scope, h config.Head, tokens *graph.Node) *graph.Node {
 	n := tokens.Shape().Dim(0)
 	x := graph.Reshape(tokens, -1, h.Hidden)
-	first := func(rows *graph.Node) *graph.Node {
-		sequences := graph.Reshape(rows, n, -1, h.Hidden)
-		return graph.Reshape(graph.SliceAxis(sequences, 1, graph.AxisElem(0)), n, h.Hidden)
-	}
 	for i := range h.Layers {
 		layer := s.In("layers", i)
 		attention := layer.In("self_attn")
 		attended := attention.attend(layer.In("norm1").LayerNorm(x), n, h.Heads)
 		if i == h.Layers-1 { // nothing reads the other tokens from here on
-			x, attended = first(x), first(attended)
+			x, attended = firstTokens(x, n), firstTokens(attended, n)
 		}
 		x = graph.Add(x, attention.joinHeads(attended))
 		wide := layer.In("linear1").Linear(layer.In("norm2").LayerNorm(x), 4*h.Hidden)

@@ -39,7 +39,8 @@ func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 	tokens := graph.Add(graph.Reshape(patches.Rows, patches.N, -1, e.Width), places)
 
 	pool := e.Details["pool"]
-	for _, tokens = range tokenStages(s, e, tokens, pool == PoolNormMean || pool == PoolNormFirst) {
+	outputs, first := tokenStages(s, e, tokens, pool == PoolNormMean || pool == PoolNormFirst)
+	for _, tokens := range outputs {
 		stages = append(stages, patches.With(graph.Reshape(tokens, -1, e.Width)))
 	}
 	features := stages[len(stages)-1].Mean()
@@ -47,7 +48,7 @@ func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 	case PoolMeanNorm:
 		features = s.In("fc_norm").LayerNorm(features) // transformers leaves its epsilon at PyTorch's default
 	case PoolNormFirst:
-		features = graph.SliceAxis(tokens, 1, graph.AxisRange(0, 1))
+		features = first
 	}
 	return append(stages, MapOf(graph.Reshape(features, patches.N, 1, 1, 1, e.Width)))
 }

@@ -40,11 +40,10 @@ func vit(s Scope, e config.Encoder, clips Map) (stages []Map) {
 	}
 	tokens := graph.Concatenate([]*graph.Node{graph.BroadcastToDims(lead, frames, 1+registers, e.Width), placed}, 1)
 
-	outputs := tokenStages(s, e, tokens, true)
+	outputs, class := tokenStages(s, e, tokens, true)
 	for _, x := range outputs {
 		x = graph.SliceAxis(x, 1, graph.AxisRangeToEnd(1+registers))
 		stages = append(stages, patches.With(graph.Reshape(x, -1, e.Width)))
 	}
-	class := graph.SliceAxis(outputs[len(outputs)-1], 1, graph.AxisRange(0, 1))
 	return append(stages, MapOf(graph.Reshape(class, patches.N, patches.T, 1, 1, e.Width)))
 }
