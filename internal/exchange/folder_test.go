@@ -144,7 +144,7 @@ func TestEachFormOfPreprocessing(t *testing.T) {
 func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 	const vit, timm = `{"model_type": "vit", `, `{"architecture": "vit_tiny_patch16_224", `
 	for text, want := range map[string]string{
-		`{"model_type": "swin"}`:                           `"swin" is not supported; the networks that work are ResNet`,
+		`{"model_type": "swin"}`:                           `"swin" is not supported; the networks that work are`,
 		`{"architecture": "vit_base_patch16_clip_224"}`:    "vit_base_patch16_clip_224 is not supported",
 		`{"architecture": "resnetblur50"}`:                 "VideoMAE (transformers)",
 		`{"model_type": "resnet", "hidden_act": "silu"}`:   "hidden_act",

@@ -30,7 +30,8 @@ func stillItem(t *testing.T, img image.Image) []dataset.Item {
 func TestThePublishersCropIsPlacedAsTheirLibraryPlacesIt(t *testing.T) {
 	clip := config.Clip{Size: 224, Centre: 224.0 / 235, Aspect: config.AspectPixels}
 	info := video.Info{Width: 427, Height: 641}
-	for resample, corner := range map[config.Resample]image.Point{config.Bicubic: {5, 64}, config.TimmBicubic: {6, 64}} {
+	corners := map[config.Resample]image.Point{config.Bicubic: {5, 64}, config.TimmBicubic: {6, 64}}
+	for resample, corner := range corners {
 		clip.Resample = resample
 		resized, crop := publishedCrop(clip, info)
 		require.Equal(t, image.Rect(0, 0, 235, 352), resized)
