@@ -51,6 +51,7 @@ type Device struct {
 	Ops
 	Name     string // such as "cpu (8 cores)"
 	GPU      bool
+	Cores    int      // of a CPU
 	Memory   int64    // bytes
 	Warnings []string // why the device is slower than it could be; callers must show them
 
@@ -88,10 +89,10 @@ func Open(o Options) (*Device, error) {
 }
 
 func (d *Device) openCPU(precision string) (err error) {
-	cores := runtime.GOMAXPROCS(0)
-	d.Name, d.Memory = fmt.Sprintf("cpu (%d cores)", cores), HostMemory()
+	d.Cores = runtime.GOMAXPROCS(0)
+	d.Name, d.Memory = fmt.Sprintf("cpu (%d cores)", d.Cores), HostMemory()
 	if kernel.Available {
-		d.workers, d.int16 = cores, precision == Int16
+		d.workers, d.int16 = d.Cores, precision == Int16
 	} else if runtime.GOARCH == "amd64" {
 		d.warn("this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
 	}

@@ -143,8 +143,15 @@ func frozenBatch(d *engine.Device, s config.Settings) (int, error) {
 		return 0, err
 	}
 	fit := min(frozenShare*budget/cost.TrainingBytes(d.DType), (d.Spare()-need.weights)/need.perClip)
+	if !d.GPU {
+		fit = min(fit, max(int64(d.Cores)*macsPerCore/max(cost.MACs, 1), 8))
+	}
 	return powerOfTwoUpTo(int(min(max(fit, 1), most))), need.check(d, s, 1)
 }
+
+// macsPerCore is a batch that keeps a core busy. A larger one is no faster, and leaves more sizes of last batch, each
+// of which lays out the weights again.
+const macsPerCore = 16e9
 
 const (
 	frozenShare  = 3  // with no gradient, about a third of a clip's memory in training is live at once

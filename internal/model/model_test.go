@@ -56,7 +56,7 @@ func TestThePapersEncoders(t *testing.T) {
 }
 
 func TestTheFrozenBatchSuitsTheModel(t *testing.T) {
-	d := &engine.Device{Ops: engine.Ops{DType: dtypes.Float32}, Memory: 16 << 30}
+	d := &engine.Device{Ops: engine.Ops{DType: dtypes.Float32}, Memory: 16 << 30, Cores: 16}
 	for preset, want := range map[string]int{"fast": 64, "small": 64, "clevr": 32, "kinetics": 2} {
 		s, err := config.Preset(preset)
 		require.NoError(t, err)
@@ -64,6 +64,13 @@ func TestTheFrozenBatchSuitsTheModel(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, batch, preset)
 	}
+
+	d.Cores = 2
+	s, err := config.Preset("clevr")
+	require.NoError(t, err)
+	batch, err := frozenBatch(d, s)
+	require.NoError(t, err)
+	require.Equal(t, 8, batch, "which keeps so few cores busy")
 }
 
 func TestMotionSubtractsAShareOfTheFrameBefore(t *testing.T) {
