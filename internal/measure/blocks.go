@@ -45,7 +45,7 @@ type Mix struct {
 }
 
 // Similarity is the mix by which videos are compared when there are no labels to choose one.
-var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.45, Pairs: 0.45, Backbone: 0.2, Order: 0.1}
+var Similarity = Mix{Depth: 1.5, Stream: 0.4, Whole: 0.1, Change: 0.45, Pairs: 0.45, Backbone: 0.3, Order: 0.1}
 
 // A backbone's stages have these shares of its stream. What is not for its changes is shared by its mean and its pairs.
 var frozenStages, frozenWhole = [...]float64{0.45, 0.4, 0.15}, 0.3

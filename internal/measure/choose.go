@@ -40,7 +40,7 @@ var (
 	// ofBackbone come before those, and the last of them again after.
 	ofBackbone = []func(Choice) []Choice{
 		varying(func(c *Choice, v float64) { c.Order = v }, 0.5, 0.95),
-		varying(func(c *Choice, v float64) { c.Backbone = v }, 0.07, 0.2, 0.35, 0.55, 0.8, 0.97),
+		varying(func(c *Choice, v float64) { c.Backbone = v }, 0.07, 0.15, 0.3, 0.55, 0.8, 0.97),
 	}
 )
 

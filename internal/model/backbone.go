@@ -96,7 +96,7 @@ func withBackbone(s Scope, e config.Encoder, clips, patches *graph.Node) []Map {
 	changing := graph.Reshape(places.Rows, places.N, places.T, places.H, places.W, -1)
 	if e.Adapts() {
 		a, e := architectureFor(e)
-		stages = a.Maps(s.In("encoder"), e, places.With(graph.ConvertDType(places.Rows, s.DType)))
+		stages = a.Maps(s.In("encoder"), e, places)
 	} else {
 		d, size := clips.Shape().Dimensions, e.Backbone.OwnSize
 		changing = graph.Reshape(shrink(graph.Reshape(clips, -1, d[2], d[3], 3), size), d[0], d[1], size, size, 3)

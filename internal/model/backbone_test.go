@@ -1,10 +1,12 @@
 package model
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/gomlx/gomlx/core/graph"
 	"github.com/stretchr/testify/require"
+	"gonum.org/v1/gonum/floats"
 
 	"cate/internal/engine"
 	"cate/internal/tensor"
@@ -38,4 +40,25 @@ func TestPlacesAreWeighedByHowMuchTheyChange(t *testing.T) {
 		return engine.Nodes{"weights": weighByChange(MapOf(ones), in["clips"]).Rows}
 	})["weights"]
 	require.InDeltaSlice(t, []float32{0, 4, 0, 0, 1, 1, 1, 1}, got.Data, 1e-3)
+}
+
+func TestAPatchMatchesTheNeighbourThatItMovesTo(t *testing.T) {
+	const side, c, right, below = 4, 256, 5, 7
+	scene := noise(0, side*side+1, c).Data
+	frame := func(thingAt int) []float32 {
+		patches := slices.Clone(scene[c:])
+		copy(patches[thingAt*c:], scene[:c])
+		return patches
+	}
+	clips := tensor.Tensor{
+		Dims: []int{3, 2, side, side, c},
+		Data: slices.Concat(frame(5), frame(6), frame(5), frame(9), frame(5), frame(5)),
+	}
+	got := onCPU(t, tensor.Named{"clips": clips}, func(_ Scope, in engine.Nodes) engine.Nodes {
+		return engine.Nodes{"matches": matchPatches(MapOf(in["clips"])).Rows}
+	})["matches"]
+	ofThing := func(clip int) []float64 { return doubles(got.Data[(clip*side*side+5)*9:][:9]) }
+	require.Equal(t, right, floats.MaxIdx(ofThing(0)))
+	require.Equal(t, below, floats.MaxIdx(ofThing(1)))
+	require.InDeltaSlice(t, make([]float64, 9), ofThing(2), 0.05)
 }

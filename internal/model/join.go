@@ -70,7 +70,7 @@ func (f *File) IsPublished() bool { return f.Step == 0 && PaceOf(f.Settings) > 0
 // Sizes are those that the backbone may be shown frames at, from the largest, which is its own up to 224 pixels.
 func (b *Backbone) Sizes() []int {
 	sizes := []int{min(b.Size, 224)}
-	for _, size := range []int{160, 128, 96} {
+	for _, size := range []int{160, 128, 98} {
 		if size < sizes[0] {
 			sizes = append(sizes, size)
 		}

@@ -37,7 +37,7 @@ func TestAPublishedModelStaysFrozenUnderAnAdapter(t *testing.T) {
 		require.Equal(t, engine.Under("encoder.", published.Weights), engine.Under(model.BackbonePart+".", r.File.Weights))
 		spec, err := model.EncoderSpec(r.Settings)
 		require.NoError(t, err)
-		const first = "encoder.narrow.weight"
+		const first = "encoder.adapter.0.0.conv.weight"
 		require.NotEqual(t, spec.Init(0)[first], r.File.Weights[first])
 	}
 }
