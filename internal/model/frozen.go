@@ -120,7 +120,7 @@ func (e *FrozenEncoder) Describe(pooled, spans []float32) ([]float32, error) {
 	return description.Data, err
 }
 
-// frozenBatch is the most clips that fit the device's budget: a power of two, up to 64.
+// frozenBatch is the most clips that fit the device's budget and are worth having: a power of two, up to 64.
 func frozenBatch(d *engine.Device, s config.Settings) (int, error) {
 	const most = 64
 	budget := min(d.Memory/4, 1<<30) // on a CPU, more clips at once only cost memory
