@@ -50,7 +50,8 @@ func TestBoundWeightsServeEveryCall(t *testing.T) {
 			for name, want := range unbound {
 				var difference, norm float64
 				for i, v := range want.Data {
-					difference, norm = math.Hypot(difference, float64(v-got[name].Data[i])), math.Hypot(norm, float64(v))
+					difference = math.Hypot(difference, float64(v-got[name].Data[i]))
+					norm = math.Hypot(norm, float64(v))
 				}
 				require.Less(t, difference/norm, tolerance, "%s in %s", name, precision)
 				if precision == Int16 && kernel.Available && name == "y" {

@@ -9,6 +9,7 @@ const (
 	depth = 256 // rows of a panel that stay in the first-level cache
 )
 
+// Sizes that callers do well to keep to.
 const (
 	Lanes     = 8 // floats in a vector
 	BlockRows = 6 // rows that a product keeps in registers

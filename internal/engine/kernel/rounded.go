@@ -1,4 +1,5 @@
-// Products of 16-bit integers, of which AVX2 multiplies twice as many at once as it does floats.
+// Products of 16-bit integers, of which AVX2 multiplies twice as many at once as it does floats. Adding them up takes
+// instructions of its own, which leaves them about half as fast again.
 //
 // Both operands are cut along their depth into parts. Each part of a row, or of a column, is scaled to a length of
 // about √2³¹ and rounded. By the Cauchy-Schwarz inequality, the product of two parts then fits in 32 bits, so it is

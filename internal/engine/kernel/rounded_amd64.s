@@ -6,7 +6,8 @@
 #define CONSTANT(value, x) MOVL $value, AX; VMOVD AX, x
 
 // ACROSS leaves in x's first lane the result of OP over all of y's.
-#define ACROSS(OP, y, x) VEXTRACTF128 $1, y, X4; OP X4, x, x; VMOVHLPS x, x, X4; OP X4, x, x; VMOVSHDUP x, X4; OP X4, x, x
+#define ACROSS(OP, y, x) \
+	VEXTRACTF128 $1, y, X4; OP X4, x, x; VMOVHLPS x, x, X4; OP X4, x, x; VMOVSHDUP x, X4; OP X4, x, x
 
 // Each row of dst is cols integers, and then the float that they are multiples of. Within each 16, the integers are
 // in the order that VPACKSSDW leaves, which is the same for both operands of a product.

@@ -56,7 +56,7 @@ func exp2(x []float32, top, scale vector) vector {
 		whole := power.Add(round)
 		f := power.Sub(whole.Sub(round))
 		y := c5.MulAdd(f, c4).MulAdd(f, c3).MulAdd(f, c2).MulAdd(f, c1).MulAdd(f, c0)
-		y = y.Mul(whole.AsInt32x8().ShiftAllLeft(23).AsFloat32x8())
+		y = y.Mul(whole.ToBits().ShiftAllLeft(23).BitsToFloat32())
 		y.StoreArray(&xs[i])
 		sum = sum.Add(y)
 	}
@@ -79,12 +79,12 @@ func gaussian(dst, x []float32) {
 // tailRatio sets dst to Φ(−|x|)/exp(−x²/2), by formula 26.2.17 of Abramowitz and Stegun. Φ is then within 1e-7.
 func tailRatio(dst, x []float32) {
 	const density = 1 / (math.Sqrt2 * math.SqrtPi)
-	one, p, magnitude := all(1), all(0.2316419), archsimd.BroadcastInt32x8(math.MaxInt32)
+	one, p, magnitude := all(1), all(0.2316419), archsimd.BroadcastUint32x8(math.MaxInt32)
 	b1, b2, b3 := all(0.319381530*density), all(-0.356563782*density), all(1.781477937*density)
 	b4, b5 := all(-1.821255978*density), all(1.330274429*density)
 	ds, xs := vectors(dst), vectors(x)
 	for i := range ds {
-		t := one.Div(load(&xs[i]).AsInt32x8().And(magnitude).AsFloat32x8().MulAdd(p, one))
+		t := one.Div(load(&xs[i]).ToBits().And(magnitude).BitsToFloat32().MulAdd(p, one))
 		b5.MulAdd(t, b4).MulAdd(t, b3).MulAdd(t, b2).MulAdd(t, b1).Mul(t).StoreArray(&ds[i])
 	}
 }
