@@ -61,7 +61,7 @@ const (
 type Encoder struct {
 	Architecture string `yaml:"architecture,omitempty" help:"the encoder's network"`
 
-	Width int `yaml:"width" help:"unit of channels: a resnet has 32 times as many features, and two-stream 12"`
+	Width int `yaml:"width" help:"unit of channels: a resnet has 32 times as many features, and a vit as many"`
 
 	Blocks   []int     `yaml:"blocks,flow" help:"blocks in each of the encoder's four stages"`
 	Temporal bool      `yaml:"temporal"    help:"convolve over time (false: a 2D network)"`
@@ -72,7 +72,7 @@ type Encoder struct {
 
 	Motion float64 `yaml:"motion" help:"share of the previous frame then subtracted from each, so motion stands out"`
 
-	Backbone *Backbone `yaml:"backbone,omitempty" help:"a frozen network in the encoder; it has no flag, and --init sets it"`
+	Backbone *Backbone `yaml:"backbone,omitempty" help:"a frozen network in the encoder, from --init; it has no flag"`
 }
 
 // Details are numbers by name. An architecture says which it has, and their values if they are absent.
@@ -125,7 +125,7 @@ type Augmentation struct {
 // Training is the recipe.
 type Training struct {
 	Objective string `yaml:"objective,omitempty" help:"what pretraining asks of the views"`
-	Optimiser string `yaml:"optimiser,omitempty" help:"update rule (auto: lars in pretraining, nesterov with labels)"`
+	Optimiser string `yaml:"optimiser,omitempty" help:"update rule (auto: one that suits the task and the network)"`
 
 	Epochs int `yaml:"epochs" help:"passes over the data, unless steps is set"`
 	Steps  int `yaml:"steps"  help:"optimiser steps"`

@@ -82,7 +82,7 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 	return e, nil
 }
 
-// Keeping is the same encoder, for videos that will be seen again: it leaves any backbone's patches in the user's cache.
+// Keeping is the same encoder, for videos that will be seen again: a backbone's patches go to the user's cache.
 func (e FrozenEncoder) Keeping() *FrozenEncoder {
 	e.keeps = true
 	return &e

@@ -82,10 +82,11 @@ func FreezeBackbone(d *engine.Device, s config.Settings, weights tensor.Named) (
 		return engine.Nodes{"features": graph.Reshape(patches, patches.Shape().Dim(0), -1)}
 	})
 	b.network = &FrozenEncoder{Batch: batch, device: d, clip: alone.Clip, function: see.Bind(b.weights)}
+	precision := see.Round() // which moves patches by about a thousandth
 	b.memo = sync.OnceValue(func() *disk.Memo { return disk.OpenMemo(patchesMemo) })
 	b.identity = sync.OnceValue(func() []byte {
 		h := sha256.New()
-		_, _ = fmt.Fprintln(h, alone.Encoder, alone.Frames, alone.Size, d.GPU, d.Precision())
+		_, _ = fmt.Fprintln(h, alone.Encoder, alone.Frames, alone.Size, d.GPU, precision)
 		hashTensors(h, weights)
 		return h.Sum(nil)
 	})

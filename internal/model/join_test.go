@@ -14,6 +14,7 @@ import (
 
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/engine/kernel"
 	"cate/internal/model"
 	"cate/internal/model/modeltest"
 )
@@ -33,7 +34,7 @@ func joinedModel(t *testing.T, seed uint64) *model.File {
 }
 
 func frozen(t *testing.T, f *model.File) (*engine.Device, *model.FrozenEncoder) {
-	d, err := engine.Open(engine.Options{Device: "cpu"})
+	d, err := engine.Open(engine.Options{Device: "cpu", Precision: "float32"})
 	require.NoError(t, err)
 	t.Cleanup(d.Close)
 	e, err := model.Freeze(d, f)
@@ -75,7 +76,8 @@ func TestAJoinedModelHasItsOwnFeaturesAndThoseOfTheMiddleFrame(t *testing.T) {
 		}
 	}
 	const frame = 32 * 32 * 3
-	want := slices.Concat(featuresOf(t, ownModel(t), small), featuresOf(t, modeltest.Published(t, 1), large[2*frame:3*frame]))
+	ofMiddle := featuresOf(t, modeltest.Published(t, 1), large[2*frame:3*frame])
+	want := slices.Concat(featuresOf(t, ownModel(t), small), ofMiddle)
 	joined, err := model.Load(modeltest.Saved(t, joinedModel(t, 1)))
 	require.NoError(t, err)
 	require.InDeltaSlice(t, want, featuresOf(t, joined, large), 1e-4)
@@ -108,7 +110,8 @@ func TestAnAdapterSeesEachFrameOnceAndGivesWhatItsWholeGraphDoes(t *testing.T) {
 	in["pixels"], err = d.Upload(pixels, model.ClipDims(s.Clip, 2)...)
 	require.NoError(t, err)
 	out, err := d.Jit("whole", func(_ *graph.Graph, in engine.Nodes) engine.Nodes {
-		pooled, _ := model.Pool(model.Maps(model.NewScope(d.Ops, model.Frozen, in), s.Encoder, model.Unit(in["pixels"])))
+		scope := model.NewScope(d.Ops, model.Frozen, in)
+		pooled, _ := model.Pool(model.Maps(scope, s.Encoder, model.Unit(in["pixels"])))
 		return engine.Nodes{"pooled": pooled}
 	}).Call(in)
 	require.NoError(t, err)
@@ -139,4 +142,25 @@ func TestTheCacheOfPatchesNeverChangesAResult(t *testing.T) {
 	require.Equal(t, want, featuresOf(t, f, pixels), "from a damaged one")
 	t.Setenv("CATE_CACHE", cached(t)[0])
 	require.Equal(t, want, featuresOf(t, f, pixels), "with one that cannot be written")
+}
+
+func TestABackboneIsRoundedUnlessAPrecisionIsAskedFor(t *testing.T) {
+	if !kernel.Available {
+		t.Skip("only fused loops round")
+	}
+	t.Setenv("CATE_CACHE", t.TempDir())
+	f := joinedModel(t, 1)
+	pixels := randomBytes(f.Settings.ClipBytes())
+	exact := featuresOf(t, f, pixels)
+	d, err := engine.Open(engine.Options{Device: "cpu"})
+	require.NoError(t, err)
+	defer d.Close()
+	e, err := model.Freeze(d, f)
+	require.NoError(t, err)
+	rounded, err := e.Features(pixels)
+	require.NoError(t, err)
+	own := model.Features(ownModel(t).Settings.Encoder)
+	require.Equal(t, exact[:own], rounded[:own])
+	require.NotEqual(t, exact, rounded, "nor are they taken from the cache")
+	require.InDeltaSlice(t, exact, rounded, 0.01)
 }

@@ -47,7 +47,7 @@ func suitAdapter(b *model.Backbone, videos footage, gpu bool) (config.Settings, 
 // suitWhole changes a recipe for a published network, all of which learns. train.Paced slows that beside the head.
 func suitWhole(s config.Settings) config.Settings {
 	flow := config.Flow()
-	s.Optimiser, s.LR, s.WeightDecay = flow.Optimiser, 0.25, flow.WeightDecay
+	s.Optimiser, s.LR, s.WeightDecay = flow.Optimiser, 1/math.Sqrt(float64(s.Batch)), flow.WeightDecay
 	s.Views, s.Encode = 2, []string{"crop", "time"}
 	if !s.TimeShift {
 		s.Encode = []string{"crop"}

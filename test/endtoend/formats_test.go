@@ -150,6 +150,16 @@ func TestAStoredTwoStreamModelGivesItsFeaturesAndPredictions(t *testing.T) {
 	requireStoredPredictions(t, "testdata/v3/flow", storedVideos, "")
 }
 
+// Nor what is made of a backbone's patches, beside an encoder's own streams or in an adapter.
+func TestAStoredModelWithABackboneGivesItsPredictions(t *testing.T) {
+	for _, dir := range []string{"testdata/v3/backbone", "testdata/v3/adapter"} {
+		f, err := model.Load(filepath.Join(dir, "classifier.safetensors"))
+		require.NoError(t, err)
+		require.NotNil(t, f.Settings.Backbone)
+		requireStoredPredictions(t, dir, storedVideos, "")
+	}
+}
+
 // A signature's layout is part of the format too: a query must get the one that was stored.
 func TestAStoredIndexOfSignaturesFindsItsVideos(t *testing.T) {
 	query := filepath.Join(storedVideos, "testsrc2.mp4")

@@ -99,7 +99,7 @@ func encode(t *testing.T, path string, pixels []byte) []float32 {
 	t.Helper()
 	f, err := model.Load(path)
 	require.NoError(t, err)
-	device, err := engine.Open(engine.Options{Device: "cpu"})
+	device, err := engine.Open(engine.Options{Device: "cpu", Precision: "float32"})
 	require.NoError(t, err)
 	defer device.Close()
 	encoder, err := model.Freeze(device, f)

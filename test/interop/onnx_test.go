@@ -130,7 +130,7 @@ func TestEachArchitectureInONNXRuntime(t *testing.T) {
 
 // descriptions takes each clip as a video of its own.
 func descriptions(t *testing.T, f *model.File, pixels []byte) measure.Matrix {
-	device, err := engine.Open(engine.Options{Device: "cpu"})
+	device, err := engine.Open(engine.Options{Device: "cpu", Precision: "float32"})
 	require.NoError(t, err)
 	defer device.Close()
 	encoder, err := model.Freeze(device, f)
@@ -244,7 +244,7 @@ func TestEachOperationInONNXRuntime(t *testing.T) {
 		weights["kernel"].Data[i] /= 255
 	}
 
-	device, err := engine.Open(engine.Options{Device: "cpu"})
+	device, err := engine.Open(engine.Options{Device: "cpu", Precision: "float32"})
 	require.NoError(t, err)
 	defer device.Close()
 	arrays, err := device.UploadAll(engine.Merge(weights, tensor.Named{"pixels": pixels}))
