@@ -4,20 +4,25 @@ package disk
 
 import (
 	"crypto/sha256"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/rogpeppe/go-internal/cache"
+	"golang.org/x/sys/unix"
 )
 
-// mostMemoBytes is how much one Memo adds to the cache.
-const mostMemoBytes = 4 << 30
+// One Memo adds at most mostAdded bytes, so that one large set leaves room for others. It takes its folder to at most
+// mostKept, and at most one in freeOneIn of the bytes that the disk has free.
+const mostAdded, mostKept, freeOneIn = 4 << 30, 16 << 30, 4
 
 // A Memo is safe for concurrent use, by several processes too. It drops what has not been used for five days, and
 // never gives a damaged value. Where the cache cannot be written, it keeps nothing.
 type Memo struct {
 	store *cache.Cache // or nil
+	room  func() int64
 	added atomic.Int64
 }
 
@@ -36,7 +41,22 @@ func OpenMemo(name string) *Memo {
 		return &Memo{}
 	}
 	_ = store.Trim()
-	return &Memo{store: store}
+	return &Memo{store: store, room: sync.OnceValue(func() int64 { return roomIn(dir) })}
+}
+
+func roomIn(dir string) int64 {
+	var disk unix.Statfs_t
+	if err := unix.Statfs(dir, &disk); err != nil {
+		return 0
+	}
+	var kept int64
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if info, err := os.Stat(path); err == nil { // or another process has just removed it
+			kept += info.Size()
+		}
+		return nil
+	})
+	return min(mostAdded, mostKept-kept, int64(disk.Bavail)*int64(disk.Bsize)/freeOneIn)
 }
 
 // Get returns nil if there is no such value.
@@ -50,7 +70,7 @@ func (m *Memo) Get(key MemoKey) []byte {
 
 // Put keeps a value, if there is room.
 func (m *Memo) Put(key MemoKey, value []byte) {
-	if m.store != nil && m.added.Add(int64(len(value))) <= mostMemoBytes {
+	if m.store != nil && m.added.Add(int64(len(value))) <= m.room() {
 		_ = m.store.PutBytes(key, value)
 	}
 }
