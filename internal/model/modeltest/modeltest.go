@@ -29,3 +29,15 @@ func Saved(t testing.TB, f *model.File) string {
 	require.NoError(t, f.Save(path))
 	return path
 }
+
+// Adapter is an untrained one on Published, for clips of so many frames at a stride.
+func Adapter(t testing.TB, frames, stride int) *model.File {
+	b, err := Published(t, 1).AsBackbone("tiny")
+	require.NoError(t, err)
+	s := config.Flow()
+	s.Architecture, s.Backbone, s.Width = config.Adapter, &b.Backbone, 2
+	s.Frames, s.Stride, s.Size = frames, stride, b.Size
+	spec, err := model.EncoderSpec(s)
+	require.NoError(t, err)
+	return &model.File{Settings: s, Weights: spec.Init(1)}
+}
