@@ -16,6 +16,12 @@ import (
 
 func init() { register(20, timeShift) }
 
+// DrawStart gives the tick at which a clip starts. Those of one source differ by multiples of the settings' StartStep.
+func DrawStart(r *rand.Rand, source Source, s config.Settings, stride int) int {
+	step := s.StartStep()
+	return source.First + step*r.IntN(LastStart(source.Ticks, s.Frames, stride)/step+1)
+}
+
 func timeShift(s config.Settings) (operation, error) {
 	if !s.TimeShift && (slices.Contains(s.Encode, "time") || slices.Contains(s.Encode, "arrow")) {
 		const reason = "both views start together"
@@ -24,8 +30,7 @@ func timeShift(s config.Settings) (operation, error) {
 	return operation{
 		name: "time", width: 1, shared: !s.TimeShift,
 		draw: func(r *rand.Rand, v *View, tau []float32) {
-			step := s.StartStep()
-			tau[0] = float32(v.Source.First + step*r.IntN(LastStart(v.Source.Ticks, s.Frames, v.Stride)/step+1))
+			tau[0] = float32(DrawStart(r, v.Source, s, v.Stride))
 		},
 		cut: func(v *View, tau []float32) { v.Start = int(tau[0]) },
 		describe: func(_, _, delta []float32) string {
