@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -9,6 +10,8 @@ import (
 	"cate/internal/config"
 	"cate/internal/dataset"
 	"cate/internal/model"
+	"cate/internal/model/modeltest"
+	"cate/internal/video"
 	"cate/internal/work"
 )
 
@@ -77,5 +80,18 @@ func TestPublishedWeightsMoveMoreSlowlyThanTheirClassifier(t *testing.T) {
 			require.Greater(t, encoder/classifier, pace/10)
 			require.Less(t, encoder/classifier, pace*3)
 		})
+	}
+}
+
+// An adapter's windows move back to a multiple of its stride, so any other shift would not be the one that it sees.
+func TestAnAdapterIsAskedAboutTheShiftsThatItSees(t *testing.T) {
+	s := modeltest.Adapter(t, 2, 5).Settings
+	s.FPS = 30
+	j := &Job{Evaluator: Foresee(s, model.Facts{}, &dataset.Set{}, work.Options{})}
+	long := dataset.Item{Info: video.Info{Frames: 907, FPS: 30, Seconds: 907.0 / 30, Width: 32, Height: 32}}
+	_, starts, count := j.drawStarts([]dataset.Item{long}, trainPairs)
+	require.Equal(t, 3*trainPairs, count)
+	for pair := range slices.Chunk(starts[0], 2) {
+		require.Zero(t, (pair[1]-pair[0])%s.Stride)
 	}
 }

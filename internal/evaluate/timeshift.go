@@ -83,8 +83,9 @@ func (j *Job) drawStarts(items []dataset.Item, each int) (chosen []dataset.Item,
 	order, drawn := r.Perm(len(instances)), map[*dataset.Item][]int{}
 	for n := range count {
 		in := instances[order[n%len(order)]]
-		choices := augment.LastStart(in.Ticks, s.Frames, s.Stride) + 1
-		drawn[in.Item] = append(drawn[in.Item], in.First+r.IntN(choices), in.First+r.IntN(choices))
+		for range 2 {
+			drawn[in.Item] = append(drawn[in.Item], augment.DrawStart(r, in.Source, s, s.Stride))
+		}
 	}
 	for i, it := range items {
 		if own := drawn[&items[i]]; own != nil {
