@@ -55,6 +55,9 @@ func writeONNX(w io.Writer, f *model.File, video bool) error {
 	if f.Reading.Central && s.Aspect == config.AspectPixels {
 		more["central"] = true
 	}
+	if s.StartStep() > 1 {
+		more["start_step"] = s.StartStep()
+	}
 	if s.Centre > 0 {
 		more["centre"], more["resample"] = s.Centre, s.Resample
 	}
