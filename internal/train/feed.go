@@ -55,13 +55,8 @@ func (job *Job) Feed(s *Stepper, from int, onProblem func(dataset.Problem)) (*Fe
 	if !job.Options.NoCache {
 		o.CacheBytes = job.Device.CacheBytes()
 	}
-	upload := s.uploadPixels
-	if p := job.patches; p != nil && p.file != nil {
-		o.Store = p
-		upload = func(views []byte, n int) (string, *engine.Array, error) {
-			a, err := s.device.Upload(safetensors.Floats(views), p.shape.Dims(n)...)
-			return "patches", a, err
-		}
+	if job.patches != nil {
+		o.Store = job.patches
 	}
 	l, err := loader.New(job.Instances, o)
 	if err != nil {
@@ -69,11 +64,11 @@ func (job *Job) Feed(s *Stepper, from int, onProblem func(dataset.Problem)) (*Fe
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Feed{parts: make(chan part, 1), stop: stop}
-	go f.upload(ctx, s, upload, l.Batches(ctx, from, job.Settings.Steps))
+	go f.upload(ctx, s, l.Batches(ctx, from, job.Settings.Steps))
 	return f, nil
 }
 
-func (f *Feed) upload(ctx context.Context, s *Stepper, views viewUploader, batches iter.Seq2[*loader.Batch, error]) {
+func (f *Feed) upload(ctx context.Context, s *Stepper, batches iter.Seq2[*loader.Batch, error]) {
 	defer close(f.parts)
 	send := func(arrays engine.Arrays, err error) (more bool) {
 		f.parts <- part{arrays, err}
@@ -88,7 +83,7 @@ func (f *Feed) upload(ctx context.Context, s *Stepper, views viewUploader, batch
 			return
 		}
 		for i := range s.micro + s.repeats() {
-			if !send(s.uploadClips(views, b.Pixels(i%s.micro), b.Tau, i%s.micro)) {
+			if !send(s.uploadClips(b.Pixels(i%s.micro), b.Tau, i%s.micro)) {
 				return
 			}
 		}
@@ -137,16 +132,8 @@ func (s *Stepper) uploadBatch(b *loader.Batch) (arrays engine.Arrays, err error)
 	return arrays, nil
 }
 
-// A viewUploader copies n views to the device, and names the input that they are.
-type viewUploader func(views []byte, n int) (string, *engine.Array, error)
-
-func (s *Stepper) uploadPixels(views []byte, n int) (string, *engine.Array, error) {
-	a, err := s.device.Upload(views, model.ClipDims(s.settings.Clip, n)...)
-	return "pixels", a, err
-}
-
 // uploadClips takes one micro-batch's views, and the τ of all of them.
-func (s *Stepper) uploadClips(upload viewUploader, views []byte, tau []float32, micro int) (engine.Arrays, error) {
+func (s *Stepper) uploadClips(views []byte, tau []float32, micro int) (engine.Arrays, error) {
 	width := s.pipeline.Width()
 	n := len(tau) / width / s.micro
 	own := tensor.Tensor{Dims: []int{n, width}, Data: tau[micro*n*width:][:n*width]}
@@ -154,17 +141,20 @@ func (s *Stepper) uploadClips(upload viewUploader, views []byte, tau []float32, 
 	if err != nil {
 		return nil, err
 	}
-	name, uploaded, err := upload(views, n)
+	if s.settings.Adapts() {
+		arrays["patches"], err = s.device.Upload(safetensors.Floats(views), s.patches.Dims(n)...)
+	} else {
+		arrays["pixels"], err = s.device.Upload(views, model.ClipDims(s.settings.Clip, n)...)
+	}
 	if err != nil {
 		return nil, err
 	}
-	arrays[name] = uploaded
 	return arrays, nil
 }
 
 // RandomInput is a batch of noise that stays on the device, for timing the step alone. Call free when done.
 func (s *Stepper) RandomInput() (in Input, free func(), err error) {
-	c, n := s.settings, s.task.Views*s.settings.Batch/s.device.World.Size()
+	n := s.task.Views*s.settings.Batch/s.device.World.Size()
 	b := &loader.Batch{Label: make([]int32, n)}
 	source := augment.Source{Width: 340, Height: 256, Ticks: 300}
 	for i := range n {
@@ -172,13 +162,25 @@ func (s *Stepper) RandomInput() (in Input, free func(), err error) {
 		b.Tau = append(b.Tau, s.pipeline.Draw(source, 0, i, 0).Tau...)
 	}
 	b.Delta = slices.Repeat(b.Tau, s.task.anchors())
-	pixels := make([]byte, n/s.micro*c.ClipBytes())
-	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
-	clips, err := s.uploadClips(s.uploadPixels, pixels, b.Tau, 0)
+	clips, err := s.uploadClips(s.randomViews(n/s.micro), b.Tau, 0)
 	if err != nil {
 		return Input{}, nil, err
 	}
 	in.NextClips = func() (engine.Arrays, error) { return clips.Borrow(), nil }
 	in.Batch, err = s.uploadBatch(b)
 	return in, engine.Merge(clips, in.Batch).Free, err
+}
+
+func (s *Stepper) randomViews(n int) []byte {
+	noise := rand.NewChaCha8([32]byte{})
+	if !s.settings.Adapts() {
+		pixels := make([]byte, n*s.settings.ClipBytes())
+		_, _ = noise.Read(pixels)
+		return pixels
+	}
+	patches, r := make([]float32, n*s.patches.Times*s.patches.PerTime()), rand.New(noise)
+	for i := range patches {
+		patches[i] = r.Float32()
+	}
+	return safetensors.Bytes(patches)
 }

@@ -55,7 +55,7 @@ func inputOf(t *testing.T, s *Stepper, b *loader.Batch, clips func(micro, of int
 // inputOfBytes is inputOf for pixels as the loader gives them, by micro-batch.
 func inputOfBytes(t *testing.T, s *Stepper, b *loader.Batch, pixels [][]byte) Input {
 	return inputOf(t, s, b, func(micro, _ int) (engine.Arrays, error) {
-		return s.uploadClips(s.uploadPixels, pixels[micro], b.Tau, micro)
+		return s.uploadClips(pixels[micro], b.Tau, micro)
 	})
 }
 

@@ -46,7 +46,8 @@ func (job *Job) train(ctx context.Context, f *rundir.Folder, onProblem func(data
 	}
 	if job.patches != nil {
 		defer job.patches.close()
-		if err := engine.Together(job.Device.World, job.patches.fill(ctx, job, from, f.Dir)); err != nil {
+		err := job.patches.fill(ctx, job, from, f.Dir, l.problems.add)
+		if err := engine.Together(job.Device.World, err); err != nil {
 			return nil, err
 		}
 	}

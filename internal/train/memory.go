@@ -69,7 +69,7 @@ func (job *Job) offer() offer {
 	if d.GPU {
 		return offer{host + d.Name, d.Memory*7/10 - state}
 	}
-	return offer{host, d.Spare() - job.loadedBytes(s.ClipBytes()) - int64(cpuOverhead*float64(state))}
+	return offer{host, d.Spare() - job.loadedBytes(job.viewBytes()) - int64(cpuOverhead*float64(state))}
 }
 
 // checkWholeBatch refuses what no micro-batch is small enough for: the loss, which sees every clip at once, and what
@@ -81,7 +81,7 @@ func (job *Job) checkWholeBatch() error {
 		return err
 	}
 	tau := 4 * job.Pipeline.Width() * (1 + job.Task.anchors())
-	held := job.loadedBytes(s.ClipBytes()+tau) + 4*int64(spec.Parameters())
+	held := job.loadedBytes(job.viewBytes()+tau) + 4*int64(spec.Parameters())
 	what := fmt.Sprintf("the weights and two batches of %d videos", s.Batch)
 	err = engine.CheckMemory(what, held, engine.HostMemory()*3/4)
 	if err == nil && !d.GPU {
@@ -93,6 +93,14 @@ func (job *Job) checkWholeBatch() error {
 		return fmt.Errorf("%w: use a smaller --batch or model", err)
 	}
 	return err
+}
+
+// viewBytes is what the loader holds of a clip: its pixels, or for an adapter its patches.
+func (job *Job) viewBytes() int {
+	if job.patches != nil {
+		return job.patches.ViewBytes()
+	}
+	return job.Settings.ClipBytes()
 }
 
 // loadedBytes is this process's share of the loader's two batches, at so many bytes for each clip.

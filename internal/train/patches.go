@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/blas/blas32"
 
@@ -20,6 +21,9 @@ import (
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
 )
+
+// BackboneStage is that of the progress through the videos, before the first step.
+const BackboneStage = "backbone"
 
 // mostPatchBytes bounds the file, and with it the time that the backbone takes.
 const mostPatchBytes = 8 << 30
@@ -51,8 +55,8 @@ type stretch struct {
 func (job *Job) newPatchStore() (*patchStore, error) {
 	s := job.Settings
 	if edited := job.Pipeline.OnPixels(); len(edited) > 0 {
-		return nil, fmt.Errorf("an adapter learns from patches, and %q need pixels: turn those off, "+
-			"or train the whole network", edited)
+		return nil, fmt.Errorf("an adapter learns from patches, and these need pixels: %s. Turn them off, "+
+			"or train the whole network", strings.Join(edited, ", "))
 	}
 	shape, err := model.PatchShapeOf(s)
 	if err != nil {
@@ -96,7 +100,9 @@ func (p *patchStore) timeOf(st *stretch, start int) int {
 }
 
 // fill computes the patches, into a file in dir. Every process needs them all.
-func (p *patchStore) fill(ctx context.Context, job *Job, weights tensor.Named, dir string) error {
+func (p *patchStore) fill(
+	ctx context.Context, job *Job, weights tensor.Named, dir string, onProblem func(dataset.Problem),
+) error {
 	backbone, err := model.FreezeBackbone(job.Device, job.Settings, weights)
 	if err != nil {
 		return err
@@ -114,7 +120,7 @@ func (p *patchStore) fill(ctx context.Context, job *Job, weights tensor.Named, d
 	}
 	var pixels []byte
 	var offsets []int64
-	progress := job.Work.Stage("backbone")
+	progress := job.Work.Stage(BackboneStage)
 	flush := func(done int) error {
 		patches, err := backbone.Patches(pixels, true)
 		for i := 0; i < len(offsets) && err == nil; i++ {
@@ -129,6 +135,7 @@ func (p *patchStore) fill(ctx context.Context, job *Job, weights tensor.Named, d
 		Clip: job.Settings.Clip, Workers: job.Work.Workers, FirstFrame: job.FirstFrames,
 		Starts: func(t loader.Timeline) []int { return stretches[t.Item].starts },
 		OnProblem: func(item int, problem dataset.Problem) {
+			onProblem(problem)
 			if problem.Skipped {
 				stretches[item].lost = errors.New(problem.Reason)
 			}

@@ -45,7 +45,7 @@ func TestAViewOfStoredPatchesIsWhatTheBackboneMakesOfItsWindow(t *testing.T) {
 	job, err := NewJob(d, Plan{Settings: s, NewTask: Pretraining}, items, work.Options{})
 	require.NoError(t, err)
 	require.Len(t, job.Instances, 4)
-	require.NoError(t, job.patches.fill(t.Context(), job, b.Weights, t.TempDir()))
+	require.NoError(t, job.patches.fill(t.Context(), job, b.Weights, t.TempDir(), nil))
 	defer job.patches.close()
 	backbone, err := model.FreezeBackbone(d, s, b.Weights)
 	require.NoError(t, err)
@@ -82,4 +82,20 @@ func TestACropOfPatchesStretchesItsBox(t *testing.T) {
 		want = append(want, 0.75, row, 1.25, row, 1.75, row, 2.25, row)
 	}
 	require.Equal(t, append(want, 7, 8), got)
+}
+
+func TestAVideoThatTheBackboneCannotSeeIsReportedThoughNoStepDrawsIt(t *testing.T) {
+	adapter := modeltest.Adapter(t, 2, 1)
+	d, err := engine.Open(engine.Options{Device: "cpu"})
+	require.NoError(t, err)
+	defer d.Close()
+	info := video.Info{Frames: 5, FPS: 5, Seconds: 1, Width: 32, Height: 32}
+	gone := dataset.Item{Path: filepath.Join(t.TempDir(), "gone.mp4"), Info: info}
+	job, err := NewJob(d, Plan{Settings: adapter.Settings, NewTask: Pretraining}, []dataset.Item{gone}, work.Options{})
+	require.NoError(t, err)
+	defer job.patches.close()
+	var told []string
+	tell := func(p dataset.Problem) { told = append(told, p.Path) }
+	require.NoError(t, job.patches.fill(t.Context(), job, adapter.Weights, t.TempDir(), tell))
+	require.Equal(t, []string{gone.Path}, told)
 }

@@ -82,6 +82,9 @@ func (r *Run) Train(ctx context.Context, p Plan) (*Result, error) {
 	}
 	p.fullSize = r.isOld()
 	job, err := NewJob(r.device, p, r.Items, r.work)
+	if p.Settings.Backbone != nil && p.Init == nil && r.Begun == nil {
+		err = work.Usagef("the settings have a backbone, but not its weights: give the --init that they came from")
+	}
 	if err := engine.Together(r.device.World, err); err != nil {
 		return nil, err
 	}

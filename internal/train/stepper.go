@@ -26,8 +26,9 @@ type Stepper struct {
 	settings config.Settings
 	pipeline *augment.Pipeline
 	spec     model.Spec
-	micro    int           // micro-batches in a step
-	state    engine.Arrays // weights, the optimiser's slots, and the objective's own state
+	patches  model.PatchShape // of a view, if the encoder is an adapter
+	micro    int              // micro-batches in a step
+	state    engine.Arrays    // weights, the optimiser's slots, and the objective's own state
 
 	forward, loss, backward, update *engine.Function
 }
@@ -38,6 +39,11 @@ func NewStepper(d *engine.Device, t Task, c config.Settings, p *augment.Pipeline
 	var err error
 	if s.spec, err = t.Spec(c, p); err != nil {
 		return nil, err
+	}
+	if c.Adapts() {
+		if s.patches, err = model.PatchShapeOf(c); err != nil {
+			return nil, err
+		}
 	}
 	if s.state, err = d.UploadAll(s.initialState(from)); err != nil {
 		return nil, err
