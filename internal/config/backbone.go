@@ -104,7 +104,7 @@ func (s Settings) checkBackbone() error {
 	b := s.Backbone
 	switch {
 	case b == nil && s.Adapts():
-		return errors.New("an adapter needs a backbone: name a published model with --init")
+		return errors.New("an adapter needs a backbone: `cate pretrain --init MODEL` trains one on a published model")
 	case b == nil:
 		return nil
 	case b.Architecture == Adapter:

@@ -76,9 +76,27 @@ func Resolve(r Request) (Settings, error) {
 		changed := Differences(Settings{Encoder: r.Init.Encoder}, Settings{Encoder: s.Encoder})
 		return Settings{}, fmt.Errorf("the model to start from has another %s", strings.Join(changed, ", "))
 	}
-	if r.Backbone != nil && (!s.Adapts() || !reflect.DeepEqual(s.Backbone, r.Backbone)) {
-		return Settings{}, errors.New("only an adapter can learn from the frozen model to start from: " +
-			"leave out the architecture, or train the whole network")
+	if r.Backbone != nil {
+		if err := s.adapt(r.Backbone); err != nil {
+			return Settings{}, err
+		}
 	}
 	return s, s.Check()
+}
+
+// adapt gives an adapter its backbone. Another run's settings may have the same network under another name.
+func (s *Settings) adapt(b *Backbone) error {
+	if !s.Adapts() {
+		return errors.New("only an adapter can learn from the frozen model to start from: " +
+			"leave out the architecture, or train all of the model with --whole")
+	}
+	if own := s.Backbone.clone(); own != nil {
+		own.Source = b.Source
+		if !reflect.DeepEqual(own, b) {
+			const format = "the settings are for the backbone %s, and %s is another network"
+			return fmt.Errorf(format, s.Backbone.Source, b.Source)
+		}
+	}
+	s.Backbone = b.clone()
+	return nil
 }

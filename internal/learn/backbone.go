@@ -80,7 +80,7 @@ func (l *learner) planBackbone(w workload) error {
 	if l.backbone == nil {
 		return nil
 	}
-	size, err := l.backbone.SizeWithin(backboneWork/float64(videos*l.windows()), l.gpu)
+	size, err := l.backbone.SizeWithin(l.settings.Size, backboneWork/float64(videos*l.windows()), l.gpu)
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,9 @@ func (l *learner) join(ctx context.Context, own *evaluate.Evaluator, r *Result) 
 	choice, err := joined.Choose(ctx)
 	switch b := r.Backbone; {
 	case err != nil:
-	case choice == nil || choice.Validated == nil:
+	case choice == nil:
+		b.Kept, b.Reason = true, "so many videos leave no room to cross-validate it"
+	case choice.Validated == nil:
 		b.Kept, b.Reason = true, "these labels cannot show how much it helps"
 	case choice.Backbone > 0:
 		b.Kept = true

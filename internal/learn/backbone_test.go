@@ -6,12 +6,15 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"cate/internal/config"
 	"cate/internal/encoder"
 	"cate/internal/model"
 	"cate/internal/model/modeltest"
+	"cate/internal/train"
 	"cate/internal/work"
 )
 
@@ -132,4 +135,39 @@ func TestABudgetShrinksTheBackbonesFramesAndThenLeavesItOut(t *testing.T) {
 		require.LessOrEqual(t, takes, seconds)
 		require.Equal(t, size == 0, l.plan.Backbone.Why != "")
 	}
+}
+
+func TestABackboneNeverCostsTheEncoderItsPixels(t *testing.T) {
+	o := withBackbone(t, 1)
+	o.Train = tiny("size: 48").Train
+	require.Equal(t, 48, run(t, newNoise(t, 10, 0).list(6, 2, 4), t.TempDir(), o).Backbone.Size)
+}
+
+func TestSettingsWithABackboneNeedItsWeights(t *testing.T) {
+	adapter, o := modeltest.Adapter(t, 2, 1), withBackbone(t, 1)
+	o.Train.Configure = func(s *config.Settings) error {
+		*s = adapter.Settings.Clone()
+		s.Batch, s.Steps = 4, 3
+		return nil
+	}
+	set := newNoise(t, 10, 0).list(6, 2, 4)
+	_, err := Run(t.Context(), set, t.TempDir(), o, cpu)
+	require.ErrorContains(t, err, "the settings have a backbone")
+	o.Init = modeltest.Saved(t, adapter)
+	require.Nil(t, run(t, set, t.TempDir(), o).Backbone)
+}
+
+func TestARehearsalCountsAnAdaptersBackboneForEveryVideo(t *testing.T) {
+	p, err := new(rehearsal).timeSteps(t.Context(), func(_ context.Context, w work.Options) error {
+		for done := range 3 {
+			time.Sleep(time.Millisecond)
+			w.Stage(train.BackboneStage)(done, 2)
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	require.Positive(t, p.video)
+	adapting := twoCores
+	adapting.pretrain.video = 0.5
+	require.InDelta(t, 400, adapting.seconds(someWork, 20, 0)-twoCores.seconds(someWork, 20, 0), 1e-9)
 }

@@ -104,6 +104,9 @@ func (l *learner) ask(ctx context.Context, earlier plan, begun *config.Settings)
 	if l.settings, err = config.Resolve(request); err != nil {
 		return false, work.Usage(err)
 	}
+	if l.settings.Backbone != nil && l.init == nil && begun == nil {
+		return false, work.Usagef("the settings have a backbone: leave that out, or give --init the adapter's run")
+	}
 	if slices.Contains(l.settings.Encode, config.Auto) {
 		return false, work.Usagef("--encode auto is for `cate pretrain`: name the encodings that it chooses")
 	}

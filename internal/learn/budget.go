@@ -33,7 +33,10 @@ type pace struct {
 	backbone           float64 // for all that it adds to the run
 }
 
-type stepPace struct{ start, step float64 }
+type stepPace struct {
+	start, step float64
+	video       float64 // for an adapter's backbone to see one, before the first step
+}
 
 // fitting has parts that grow with the videos, their square and, up to a limit, their cube. This power lies between.
 func (p pace) fitting(videos int) float64 {
@@ -48,6 +51,7 @@ func (p pace) seconds(w workload, pretrainSteps, finetuneSteps int) float64 {
 	if pretrainSteps > 0 {
 		decoded := min(w.videos, pretrainSteps*w.batch)
 		total += p.pretrain.start + videos(decoded) + float64(pretrainSteps)*p.pretrain.step
+		total += float64(w.videos+w.heldOut) * p.pretrain.video // embed was timed on frames that it had seen
 	}
 	if finetuneSteps > 0 {
 		total += p.finetune.start + videos(w.labelled) + float64(finetuneSteps)*p.finetune.step
@@ -86,7 +90,7 @@ func (l *learner) affordBackbone(p pace, w workload, seconds float64) (float64, 
 	}
 	const fits = 5 // as long as so many of the encoder's own, since there are more, and on longer descriptions
 	left, videos := seconds-p.seconds(w, min(w.usual/2, w.most), 0), float64(w.labelled+w.heldOut)
-	for _, size := range l.backbone.Sizes() {
+	for _, size := range l.backbone.Sizes(l.settings.Size) {
 		work, err := l.backbone.Work(size)
 		takes := 2*p.open + videos*(p.embed+float64(l.windows())*work*p.see) + fits*p.fitting(w.labelled)
 		if err != nil || takes <= left {

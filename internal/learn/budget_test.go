@@ -9,7 +9,10 @@ import (
 )
 
 var (
-	twoCores = pace{pretrain: stepPace{2, 0.2}, finetune: stepPace{1, 0.1}, open: 1, embed: 0.01, fit: 1, fitted: 300}
+	twoCores = pace{
+		pretrain: stepPace{start: 2, step: 0.2}, finetune: stepPace{start: 1, step: 0.1},
+		open: 1, embed: 0.01, fit: 1, fitted: 300,
+	}
 	someWork = workload{
 		videos: 400, labelled: 400, heldOut: 400, batch: 16,
 		usual: 1000, least: 20, most: 7500, mostFinetune: 1500, ratio: 2,

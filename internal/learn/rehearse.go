@@ -20,6 +20,7 @@ import (
 	"cate/internal/model"
 	"cate/internal/pretrain"
 	"cate/internal/rundir"
+	"cate/internal/train"
 	"cate/internal/work"
 )
 
@@ -82,7 +83,7 @@ func (l *learner) rehearse(ctx context.Context, w workload, budget time.Duration
 // timeBackbone gives the seconds for each of its multiply-adds, with the rest of the encoder's work counted in. It is
 // shown noise, since frames that it has seen before take no time.
 func (r *rehearsal) timeBackbone(device *engine.Device, own *model.File) (seconds float64, err error) {
-	size := slices.Min(r.backbone.Sizes())
+	size := slices.Min(r.backbone.Sizes(r.settings.Size))
 	joined, err := model.Freeze(device, own.Join(r.backbone, size))
 	if err != nil {
 		return 0, err
@@ -161,14 +162,18 @@ func (r *rehearsal) sample(most int) []dataset.Item {
 
 // timeSteps starts a training that would go on for ever, and stops it once its pace is known.
 func (r *rehearsal) timeSteps(
-	ctx context.Context, train func(context.Context, work.Options) error,
+	ctx context.Context, run func(context.Context, work.Options) error,
 ) (p stepPace, err error) {
 	timed, stop := context.WithCancel(ctx)
 	defer stop()
-	var first, warm time.Time
-	started, warmStep, w := time.Now(), 0, r.work
+	var first, warm, seeing time.Time
+	started, warmStep, seen, w := time.Now(), 0, 0, r.work
 	w.Progress = func(step work.Progress) {
 		switch now := time.Now(); {
+		case step.Stage == train.BackboneStage && seeing.IsZero(): // its first batch also compiles
+			seeing, seen = now, step.Done
+		case step.Stage == train.BackboneStage:
+			p.video = now.Sub(seeing).Seconds() / float64(max(step.Done-seen, 1))
 		case step.Metrics == nil:
 		case first.IsZero():
 			first = now
@@ -182,7 +187,7 @@ func (r *rehearsal) timeSteps(
 			stop()
 		}
 	}
-	err = train(timed, w)
+	err = run(timed, w)
 	if ctx.Err() != nil { // and not the training's own error, which speaks of resuming
 		return p, ctx.Err()
 	} else if errors.Is(err, context.Canceled) {

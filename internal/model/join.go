@@ -4,7 +4,9 @@ package model
 
 import (
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"cate/internal/config"
@@ -27,6 +29,12 @@ type Backbone struct {
 func (f *File) AsBackbone(source string) (*Backbone, error) {
 	if f.Settings.Backbone != nil {
 		return nil, errors.New("a model that has a backbone cannot be one")
+	}
+	streams, err := Streams(f.Settings)
+	if err != nil {
+		return nil, err
+	} else if len(streams) > 1 {
+		return nil, fmt.Errorf("a backbone has one stream, and %s has %d", source, len(streams))
 	}
 	return &Backbone{
 		Backbone: *config.BackboneOf(f.Settings, source), Size: f.Settings.Size,
@@ -67,15 +75,14 @@ func (f *File) Split() (*File, *Backbone) {
 // IsPublished reports whether the weights are a publisher's, and cate has not trained them.
 func (f *File) IsPublished() bool { return f.Step == 0 && PaceOf(f.Settings) > 0 }
 
-// Sizes are those that the backbone may be shown frames at, from the largest, which is its own up to 224 pixels.
-func (b *Backbone) Sizes() []int {
-	sizes := []int{min(b.Size, 224)}
-	for _, size := range []int{160, 128, 98} {
-		if size < sizes[0] {
-			sizes = append(sizes, size)
-		}
+// Sizes are those that the backbone may be shown frames at, from the largest, which is its own up to 224 pixels. None
+// is below least, which is what any streams beside it need, since they take the same clip.
+func (b *Backbone) Sizes(least int) []int {
+	sizes := []int{224, 160, 128, 98}
+	for i, size := range sizes {
+		sizes[i] = max(min(size, b.Size), least)
 	}
-	return sizes
+	return slices.Compact(sizes)
 }
 
 // Work is the multiply-adds for the frames that the backbone takes at once.
@@ -84,12 +91,13 @@ func (b *Backbone) Work(size int) (float64, error) {
 	return float64(cost.MACs), err
 }
 
-// SizeWithin is the largest size whose Work is within a CPU's budget, or else the least. A GPU's is 100 times that.
-func (b *Backbone) SizeWithin(budget float64, gpu bool) (size int, err error) {
+// SizeWithin is the largest of its Sizes whose Work is within a CPU's budget, or else the last. A GPU has 100 times
+// that budget.
+func (b *Backbone) SizeWithin(least int, budget float64, gpu bool) (size int, err error) {
 	if gpu {
 		budget *= 100
 	}
-	for _, size = range b.Sizes() {
+	for _, size = range b.Sizes(least) {
 		if work, err := b.Work(size); err != nil || work <= budget {
 			return size, err
 		}

@@ -40,7 +40,7 @@ func suitAdapter(b *model.Backbone, videos footage, gpu bool) (config.Settings, 
 
 	groups := videos.count * max(videos.ticks/s.Stride/b.Frames, 1)
 	var err error
-	s.Size, err = b.SizeWithin(adapterWork/float64(groups), gpu)
+	s.Size, err = b.SizeWithin(0, adapterWork/float64(groups), gpu)
 	return s.Clone(), err
 }
 

@@ -2,6 +2,7 @@ package pretrain
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -79,7 +80,14 @@ func TestAllOfAPublishedModelLearnsIfAsked(t *testing.T) {
 
 func TestWhatAnAdapterCannotDoIsRefused(t *testing.T) {
 	data, init := datasettest.Write(t, "list"), modeltest.Saved(t, modeltest.Published(t, 1))
+	whole := from(modeltest.Saved(t, modeltest.Adapter(t, 2, 1)), "")
+	whole.Whole = true
+	spec, err := model.EncoderSpec(config.Flow())
+	require.NoError(t, err)
+	twoStreams := modeltest.Saved(t, &model.File{Settings: config.Flow(), Weights: spec.Init(1)})
 	for cause, o := range map[string]Options{
+		"stays frozen":       whole,
+		"has one stream":     from(twoStreams, "architecture: adapter"),
 		"need pixels":        from(init, "jitter: 1"),
 		"only an adapter":    from(init, "architecture: resnet"),
 		"needs a backbone":   from("", "architecture: adapter"),
@@ -88,4 +96,46 @@ func TestWhatAnAdapterCannotDoIsRefused(t *testing.T) {
 		_, err := runOn(t.Context(), data, t.TempDir(), o, work.Options{})
 		require.ErrorContains(t, err, cause)
 	}
+}
+
+// repeating takes every setting from a run, as --config does from its config.yaml.
+func repeating(run *Result, init string) Options {
+	o := Options{Init: init}
+	o.Train.Configure = func(s *config.Settings) error { return s.Apply("config.yaml", run.Settings.YAML()) }
+	return o
+}
+
+func TestARunsSettingsRepeatItOnlyWithItsPublishedWeights(t *testing.T) {
+	data, published := datasettest.Write(t, "list"), modeltest.Published(t, 1)
+	renamed := filepath.Join(t.TempDir(), "renamed.safetensors")
+	require.NoError(t, published.Save(renamed))
+	var first *Result
+	for _, whole := range []bool{true, false} {
+		o := from(modeltest.Saved(t, published), "")
+		o.Whole = whole
+		var err error
+		first, err = runOn(t.Context(), data, t.TempDir(), o, work.Options{})
+		require.NoError(t, err)
+		again, err := runOn(t.Context(), data, t.TempDir(), repeating(first, renamed), work.Options{})
+		require.NoError(t, err)
+		require.Equal(t, first.File.ID(), again.File.ID())
+	}
+
+	_, err := runOn(t.Context(), data, t.TempDir(), repeating(first, ""), work.Options{})
+	require.ErrorContains(t, err, "but not its weights")
+	published.Settings.Mean = []float64{0, 0, 0}
+	_, err = runOn(t.Context(), data, t.TempDir(), repeating(first, modeltest.Saved(t, published)), work.Options{})
+	require.ErrorContains(t, err, "is another network")
+}
+
+func TestAnAdaptersTrialsLeaveOutWhatNeedsPixels(t *testing.T) {
+	o := from(modeltest.Saved(t, modeltest.Published(t, 1)), "width: 2, steps: 24, encode: [auto]")
+	r, err := runOn(t.Context(), datasettest.Write(t, "list"), t.TempDir(), o, work.Options{})
+	require.NoError(t, err)
+	var tried []string
+	for _, trial := range r.Choice.Trials {
+		tried = append(tried, trial.Encode...)
+	}
+	require.Contains(t, tried, "speed")
+	require.NotContains(t, tried, "reverse")
 }

@@ -30,6 +30,10 @@ func (o Options) start(ctx context.Context, w work.Options) (*model.File, error)
 	if err != nil {
 		return nil, err
 	}
+	if o.Whole && f.Settings.Adapts() {
+		const format = "the backbone under the adapter of %s stays frozen: --whole takes the network itself, %s"
+		return nil, work.Usagef(format, o.Init, f.Settings.Backbone.Source)
+	}
 	f, beside := f.Split()
 	if beside != nil {
 		w.Sayf("the backbone of %s is left out, since nothing in the model learns from it", o.Init)
@@ -44,8 +48,12 @@ func (p *pretrainer) freezes(r config.Request) bool {
 		return false
 	case r.Begun != nil:
 		return r.Begun.Adapts()
+	case r.Preset != "":
+		return false
+	case f.IsPublished(): // the config.yaml of a run with --whole names the network's own architecture
+		return asked(r, adapterRecipe(footage{}, false)).Architecture != f.Settings.Architecture
 	default:
-		return r.Preset == "" && (f.IsPublished() || asked(r, config.Fast()).Adapts())
+		return asked(r, config.Fast()).Adapts()
 	}
 }
 

@@ -90,8 +90,8 @@ func (c *chooser) changes() (names []string) {
 func (c *chooser) refuses(name string) bool {
 	s := c.plan.Settings
 	s.Encode = []string{name}
-	_, err := augment.New(s, c.plan.Custom...)
-	return err != nil
+	pipeline, err := augment.New(s, c.plan.Custom...)
+	return err != nil || s.Adapts() && len(pipeline.OnPixels()) > 0
 }
 
 // shorten shares the steps among the trials.
