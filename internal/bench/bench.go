@@ -49,6 +49,7 @@ type bench struct {
 	work     work.Options
 	settings config.Settings
 	cost     model.Cost
+	frozen   int64 // of its multiply-adds, those of a backbone
 	device   *engine.Device
 }
 
@@ -72,16 +73,30 @@ func open(o Options, w work.Options, items []dataset.Item, own func(*config.Sett
 	if err != nil {
 		return nil, work.Usage(err)
 	}
+	frozen, err := model.BackboneMACs(settings)
+	if err != nil {
+		return nil, work.Usage(err)
+	}
 	device, err := w.OpenDevice()
 	if err != nil {
 		return nil, err
 	}
-	return &bench{o, w, settings, cost, device}, nil
+	return &bench{o, w, settings, cost, frozen, device}, nil
 }
 
-// measure times call, which takes a batch through the encoder's arithmetic so many times. It calls warm between the
-// warm-up and the timed calls.
-func (b *bench) measure(ctx context.Context, passes int, warm func(), call func() error) (Result, error) {
+// trainingMACs are a clip's in a step. A backbone has no gradient, and an adapter's has done its work beforehand.
+func (b *bench) trainingMACs() int64 {
+	const passes = 3 // forwards, and backwards for the input and for the weights
+	own := passes * (b.cost.MACs - b.frozen)
+	if b.settings.Adapts() {
+		return own
+	}
+	return own + b.frozen
+}
+
+// measure times call, which takes a batch through so many multiply-adds a clip. It calls warm between the warm-up and
+// the timed calls.
+func (b *bench) measure(ctx context.Context, macs int64, warm func(), call func() error) (Result, error) {
 	for range b.Warmup {
 		if err := b.once(ctx, call); err != nil {
 			return Result{}, err
@@ -104,7 +119,7 @@ func (b *bench) measure(ctx context.Context, passes int, warm func(), call func(
 			return Result{}, err
 		}
 		if enough[0] > 0 {
-			return b.result(calls, elapsed, passes), b.writePlan()
+			return b.result(calls, elapsed, macs), b.writePlan()
 		}
 	}
 }
@@ -123,10 +138,10 @@ func (b *bench) writePlan() error {
 	return b.device.WritePlans(b.Plan)
 }
 
-func (b *bench) result(calls int, elapsed time.Duration, passes int) Result {
+func (b *bench) result(calls int, elapsed time.Duration, macs int64) Result {
 	r := Result{Steps: calls, Device: b.device.Name, Precision: b.device.Precision()}
 	r.StepSeconds = elapsed.Seconds() / float64(calls)
 	r.ClipsPerSecond = float64(b.settings.Views*b.settings.Batch) / r.StepSeconds
-	r.GFLOPS = r.ClipsPerSecond * float64(2*passes) * float64(b.cost.MACs) / 1e9
+	r.GFLOPS = r.ClipsPerSecond * float64(2*macs) / 1e9
 	return r
 }

@@ -18,10 +18,7 @@ import (
 	"cate/internal/work"
 )
 
-const (
-	rate           = 0.01
-	trainingPasses = 3 // forwards, and backwards for the input and for the weights
-)
+const rate = 0.01
 
 // Step times whole training steps on random clips that are already on the device.
 func Step(ctx context.Context, o Options, w work.Options) (Result, error) {
@@ -42,7 +39,7 @@ func Step(ctx context.Context, o Options, w work.Options) (Result, error) {
 		return Result{}, err
 	}
 	defer free()
-	return b.measure(ctx, trainingPasses, func() {}, func() error {
+	return b.measure(ctx, b.trainingMACs(), func() {}, func() error {
 		_, err := stepper.Step(in, rate)
 		return err
 	})
@@ -62,6 +59,10 @@ func Files(ctx context.Context, set *dataset.Set, o Options, w work.Options) (Re
 		return Result{}, err
 	}
 	defer b.device.Close()
+	if b.settings.Adapts() {
+		return Result{}, work.Usagef("an adapter's steps decode nothing: `cate bench step` times them, " +
+			"and `cate bench embed` its backbone")
+	}
 	instances := loader.Instances(set.Items, b.settings.Clip)
 	job, stepper, err := b.pretraining(slices.Repeat(instances, (b.settings.Batch-1)/len(instances)+1))
 	if err != nil {
@@ -76,7 +77,7 @@ func Files(ctx context.Context, set *dataset.Set, o Options, w work.Options) (Re
 	defer feed.Close()
 	// What the loader decoded while the step was compiling must be used up before the clock starts.
 	b.Warmup = max(b.Warmup, 5+2*runtime.GOMAXPROCS(0)/b.settings.Batch)
-	r, err := b.measure(ctx, trainingPasses, func() { feed.Waited = 0 }, func() error {
+	r, err := b.measure(ctx, b.trainingMACs(), func() { feed.Waited = 0 }, func() error {
 		in, err := feed.Next()
 		if err != nil {
 			return err
@@ -104,7 +105,7 @@ func (b *bench) pretraining(instances []loader.Instance) (*train.Job, *train.Ste
 	return job, stepper, err
 }
 
-// Embed times the frozen encoder on random clips that are already on the device.
+// Embed times the frozen encoder on random clips that are already on the device, unless it has a backbone.
 func Embed(ctx context.Context, o Options, w work.Options) (Result, error) {
 	b, err := open(o, w, nil, func(*config.Settings) {})
 	if err != nil {
@@ -130,13 +131,23 @@ func Embed(ctx context.Context, o Options, w work.Options) (Result, error) {
 	}
 	defer frozen.Free()
 	pixels := make([]byte, b.settings.Views*b.settings.Batch*frozen.ClipBytes())
-	_, _ = rand.NewChaCha8([32]byte{}).Read(pixels)
+	noise := rand.NewChaCha8([32]byte{})
+	_, _ = noise.Read(pixels)
+	if b.settings.Backbone != nil {
+		return b.measure(ctx, b.cost.MACs, func() {}, func() error {
+			for frame := range slices.Chunk(pixels, frozen.ClipBytes()/b.settings.Frames) {
+				_, _ = noise.Read(frame[:8]) // or the backbone would know the frame, and skip it
+			}
+			_, err := frozen.Features(pixels)
+			return err
+		})
+	}
 	clips, err := frozen.Upload(pixels)
 	if err != nil {
 		return Result{}, err
 	}
 	defer clips.Free()
-	return b.measure(ctx, 1, func() {}, func() error {
+	return b.measure(ctx, b.cost.MACs, func() {}, func() error {
 		_, err := frozen.Encode(clips)
 		return err
 	})

@@ -43,6 +43,15 @@ func PatchShapeOf(settings config.Settings) (p PatchShape, err error) {
 	return p, err
 }
 
+// BackboneMACs is the part of a clip's Cost that is its backbone's, if it has one.
+func BackboneMACs(s config.Settings) (int64, error) {
+	if s.Backbone == nil {
+		return 0, nil
+	}
+	work, err := (&Backbone{Backbone: *s.Backbone}).Work(s.Size)
+	return int64(work) * int64(len(shownFrames(s.Encoder, s.Frames))/s.Backbone.Frames), err
+}
+
 // FrozenBackbone gives clips' patches. It is safe for concurrent use.
 type FrozenBackbone struct {
 	Shape PatchShape
