@@ -171,3 +171,19 @@ func TestARehearsalCountsAnAdaptersBackboneForEveryVideo(t *testing.T) {
 	adapting.pretrain.video = 0.5
 	require.InDelta(t, 400, adapting.seconds(someWork, 20, 0)-twoCores.seconds(someWork, 20, 0), 1e-9)
 }
+
+func TestAnAdaptersRunIsTimedAgainWithoutItsInit(t *testing.T) {
+	dir, o := t.TempDir(), Options{Init: modeltest.Saved(t, modeltest.Adapter(t, 2, 1))}
+	o.Train.Configure = func(s *config.Settings) error {
+		s.Batch, s.Steps = 4, 3
+		return nil
+	}
+	set := newNoise(t, 12, 0).list(6, 2, 4)
+	run(t, set, dir, o)
+	l := &learner{work: cpu, set: set, dir: dir}
+	var err error
+	_, l.settings, err = readPlan(dir)
+	require.NoError(t, err)
+	_, err = l.rehearse(t.Context(), workload{labelled: 2}, time.Second)
+	require.NoError(t, err)
+}

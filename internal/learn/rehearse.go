@@ -49,6 +49,11 @@ func (l *learner) rehearse(ctx context.Context, w workload, budget time.Duration
 		return p, err
 	}
 	defer os.RemoveAll(r.dir)
+	if r.settings.Adapts() && r.init == nil { // a run that has begun holds the backbone itself
+		if r.init, err = model.Load(rundir.NewestWeights(l.pretrainDir())); err != nil {
+			return p, err
+		}
+	}
 	device, err := r.work.OpenDevice()
 	if err != nil {
 		return p, err
