@@ -56,7 +56,7 @@ func roomIn(dir string) int64 {
 		}
 		return nil
 	})
-	return min(mostAdded, mostKept-kept, int64(disk.Bavail)*int64(disk.Bsize)/freeOneIn)
+	return min(mostAdded, mostKept-kept, int64(disk.Bavail*uint64(disk.Bsize)/freeOneIn))
 }
 
 // Get returns nil if there is no such value.

@@ -35,7 +35,8 @@ func TestAPublishedModelStaysFrozenUnderAnAdapter(t *testing.T) {
 		require.True(t, r.Settings.Adapts())
 		require.Equal(t, []string{"crop", "time"}, r.Settings.Encode)
 		require.Equal(t, "published.safetensors", r.Settings.Backbone.Source)
-		require.Equal(t, engine.Under("encoder.", published.Weights), engine.Under(model.BackbonePart+".", r.File.Weights))
+		frozen := engine.Under(model.BackbonePart+".", r.File.Weights)
+		require.Equal(t, engine.Under("encoder.", published.Weights), frozen)
 		spec, err := model.EncoderSpec(r.Settings)
 		require.NoError(t, err)
 		const first = "encoder.adapter.0.0.conv.weight"

@@ -154,7 +154,7 @@ func (s *Stepper) uploadClips(views []byte, tau []float32, micro int) (engine.Ar
 
 // RandomInput is a batch of noise that stays on the device, for timing the step alone. Call free when done.
 func (s *Stepper) RandomInput() (in Input, free func(), err error) {
-	n := s.task.Views*s.settings.Batch/s.device.World.Size()
+	n := s.task.Views * s.settings.Batch / s.device.World.Size()
 	b := &loader.Batch{Label: make([]int32, n)}
 	source := augment.Source{Width: 340, Height: 256, Ticks: 300}
 	for i := range n {
