@@ -81,15 +81,15 @@ func (p pace) share(w workload, seconds float64) (pretrainSteps, finetuneSteps i
 	return pretrainSteps, finetuneSteps
 }
 
-// affordBackbone shows it the largest frames that leave time for half of the usual pretraining, or leaves it out. It
-// gives the seconds that it then adds.
+// affordBackbone gives the seconds that the backbone adds, at the largest size that leaves time for the shortest
+// pretraining. Where it helps, it gains far more than a longer one would. If no size fits, it is left out.
 func (l *learner) affordBackbone(p pace, w workload, seconds float64) (float64, error) {
 	planned := &l.plan.Backbone
 	if planned.Size == 0 {
 		return 0, nil
 	}
 	const fits = 5 // as long as so many of the encoder's own, since there are more, and on longer descriptions
-	left, videos := seconds-p.seconds(w, min(w.usual/2, w.most), 0), float64(w.labelled+w.heldOut)
+	left, videos := seconds-p.seconds(w, w.least, 0), float64(w.labelled+w.heldOut)
 	for _, size := range l.backbone.Sizes(l.settings.Size) {
 		work, err := l.backbone.Work(size)
 		takes := 2*p.open + videos*(p.embed+float64(l.windows())*work*p.see) + fits*p.fitting(w.labelled)
