@@ -4,29 +4,30 @@ package exchange
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 
 	"cate/internal/config"
 	"cate/internal/engine"
+	"cate/internal/hub"
 )
 
 // published is a network as its config.json describes it.
 type published struct {
 	// transformer is nil for a ResNet, whose shape follows from its weights.
 	transformer *transformer
-	// input reads how the publisher prepares an image.
-	input func(dir string) (input, error)
+	// processor is the kind of image processor that a network of transformers' usually has. Its own is described in
+	// a second file. A network of timm's has none, and has input instead.
+	processor string
+	input     input
 }
 
-// CheckFolder reads config.json alone, and refuses a network that cate cannot compute.
-func CheckFolder(dir string) error {
-	_, err := readConfig(dir)
-	return err
+// checkFolder is the hub.Check that refuses a network that cate cannot compute.
+func checkFolder(dir string) (needsPreprocessing bool, err error) {
+	p, err := readConfig(dir)
+	return p.processor != "", err
 }
 
 // ImportFolder reads a network with its preprocessing. An image ResNet is inflated to 3D, unless keep2D is set; other
@@ -36,7 +37,10 @@ func ImportFolder(dir string, keep2D bool) (*Imported, error) {
 	if err != nil {
 		return nil, err
 	}
-	in, err := p.input(dir)
+	in := p.input
+	if p.processor != "" {
+		in, err = readProcessor(dir, p.processor)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +66,7 @@ func ImportFolder(dir string, keep2D bool) (*Imported, error) {
 }
 
 func readConfig(dir string) (published, error) {
-	path := filepath.Join(dir, "config.json")
+	path := filepath.Join(dir, hub.ConfigFile)
 	text, err := readDescription(path)
 	if err != nil {
 		return published{}, err
@@ -102,28 +106,23 @@ func only[V comparable](key string, got, want V) error {
 	return nil
 }
 
-// readDescription reads a JSON file. Those with the names of all ImageNet-21k's classes take a few megabytes.
 func readDescription(path string) ([]byte, error) {
-	const most = 32 << 20
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	if info.Size() > most {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", path, info.Size(), most)
+	if info.Size() > hub.LargestJSON {
+		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", path, info.Size(), hub.LargestJSON)
 	}
 	return os.ReadFile(path)
 }
 
 func readWeights(dir string) (checkpoint, error) {
-	names := []string{"model.safetensors", "pytorch_model.bin"}
-	for _, name := range names {
-		path := filepath.Join(dir, name)
-		if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-			return openCheckpoint(path)
-		}
+	name := hub.WeightsIn(dir)
+	if name == "" {
+		return checkpoint{}, fmt.Errorf("%s has none of %q: the weights must be in one file", dir, hub.WeightsFiles)
 	}
-	return checkpoint{}, fmt.Errorf("%s has none of %q: the weights must be in one file", dir, names)
+	return openCheckpoint(filepath.Join(dir, name))
 }
 
 func openCheckpoint(path string) (checkpoint, error) {

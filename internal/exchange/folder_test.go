@@ -167,9 +167,19 @@ func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 		timm + `"interpolation": "lanczos"}`:                    "interpolation is lanczos",
 		timm + `"pretrained_cfg": {"input_size": [3, 64, 32]}}`: "input_size is 64×32",
 	} {
-		require.ErrorContains(t, CheckFolder(hubFolder(t, text, "", nil)), want, text)
+		_, err := checkFolder(hubFolder(t, text, "", nil))
+		require.ErrorContains(t, err, want, text)
 	}
-	require.NoError(t, CheckFolder(hubFolder(t, tinyDinoConfig, "", nil)))
+}
+
+func TestOnlyTransformersNeedsASecondFile(t *testing.T) {
+	for text, want := range map[string]bool{
+		tinyDinoConfig: true, `{"model_type": "resnet"}`: true, `{"architecture": "resnet18"}`: false,
+	} {
+		needs, err := checkFolder(hubFolder(t, text, "", nil))
+		require.NoError(t, err)
+		require.Equal(t, want, needs, text)
+	}
 }
 
 func TestPreprocessingThatCannotBeFollowedIsRefused(t *testing.T) {

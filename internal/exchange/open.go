@@ -37,7 +37,7 @@ type location struct {
 func locate(ctx context.Context, name string, w work.Options) (location, error) {
 	switch {
 	case hub.IsName(name):
-		dir, err := hub.Fetch(ctx, name, CheckFolder, w)
+		dir, err := hub.Fetch(ctx, name, checkFolder, w)
 		return location{dir, true}, err
 	case hub.IsFolder(name) && !holdsOwnModel(name):
 		dir, err := hub.Local(name)

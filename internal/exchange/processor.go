@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"cate/internal/config"
+	"cate/internal/hub"
 )
 
 // extent is a size in any of its forms: a number, [height, width], or an object.
@@ -110,7 +111,7 @@ var processors = map[string]processor{
 var processorSuffix = regexp.MustCompile(`(FeatureExtractor|ImageProcessor(Fast|Pil)?)$`)
 
 func readProcessor(dir, usualKind string) (input, error) {
-	const name = "preprocessor_config.json"
+	const name = hub.PreprocessingFile
 	path := filepath.Join(dir, name)
 	text, err := readDescription(path)
 	if errors.Is(err, fs.ErrNotExist) {

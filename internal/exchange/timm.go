@@ -56,7 +56,7 @@ func parseTimm(text []byte) (p published, err error) {
 		err = checkResNet(text)
 	}
 	in, inputErr := parseTimmInput(c.Input)
-	p.input = func(string) (input, error) { return in, nil }
+	p.input = in
 	if vit == nil || inputErr != nil {
 		return p, cmp.Or(err, inputErr)
 	}

@@ -61,7 +61,7 @@ func parseTransformers(modelType string, text []byte) (p published, err error) {
 	if modelTypes[modelType] == "" {
 		return p, notSupported("the model type %q", modelType)
 	}
-	p.input = func(dir string) (input, error) { return readProcessor(dir, modelTypes[modelType]) }
+	p.processor = modelTypes[modelType]
 	if modelType == "resnet" {
 		return p, checkResNet(text)
 	}

@@ -3,8 +3,8 @@
 //	blobs/HASH                   a file's contents
 //	snapshots/COMMIT/FILE        a link to its blob; or the contents, in a cache that was copied or has no links
 //	refs/BRANCH                  a commit
-//	.no_exist/COMMIT/FILE        the commit has no such file
 //	trees/COMMIT.json            all the commit's files, with their hashes; only Python writes this
+//	.cate-hashes-1/COMMIT/FILE   the hash of a file that is not a link; only cate reads and writes this
 //	../.locks/FOLDER/HASH.lock   held while that blob is downloaded
 
 package hub
@@ -93,11 +93,6 @@ func (s snapshot) path(file string) string { return filepath.Join(s.dir(), file)
 
 func (s snapshot) has(file string) bool { return isFile(s.path(file)) }
 
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
-}
-
 func (s snapshot) link(file string, hash digest) error {
 	if err := os.MkdirAll(s.dir(), 0o777); err != nil {
 		return err
@@ -105,7 +100,24 @@ func (s snapshot) link(file string, hash digest) error {
 	if renameio.Symlink(filepath.Join("..", "..", "blobs", string(hash)), s.path(file)) == nil {
 		return nil
 	}
+	s.noteHash(file, hash)
 	return os.Rename(s.cache.blob(hash), s.path(file)) // as Python does on a file system without links
+}
+
+func (s snapshot) hashNote(file string) string { return s.cache.path(".cate-hashes-1", s.commit, file) }
+
+// noteHash lets a file that is not a link be verified without the hub.
+func (s snapshot) noteHash(file string, hash digest) {
+	_ = writeSmall(s.hashNote(file), string(hash)) // in a cache that cannot be written, the hub is asked again
+}
+
+// notedHash is what noteHash was told, or "".
+func (s snapshot) notedHash(file string) digest {
+	text, _ := os.ReadFile(s.hashNote(file))
+	if !digest(text).valid() {
+		return ""
+	}
+	return digest(text)
 }
 
 // linkedHash is the name of the blob that path is a link to, or "".
@@ -137,26 +149,22 @@ func (s snapshot) tree() map[string]digest {
 	return hashes
 }
 
-func (s snapshot) absenceMark(file string) string { return s.cache.path(".no_exist", s.commit, file) }
-
-// lacks reports whether the commit is known to have no such file.
-func (s snapshot) lacks(file string) bool {
-	tree := s.tree()
-	_, listed := tree[file]
-	return !listed && (len(tree) > 0 || isFile(s.absenceMark(file)))
-}
-
 // errNoHash is a plain file of a snapshot, whose hash only the hub can tell.
 var errNoHash = errors.New("the cache does not have its hash")
 
 // verify checks a file against what the cache knows of it.
 func (s snapshot) verify(file string) error {
 	path := s.path(file)
-	want := cmp.Or(s.tree()[file], linkedHash(path))
+	want := cmp.Or(s.tree()[file], linkedHash(path), s.notedHash(file))
 	if want != "" {
 		return verify(path, want)
 	}
-	blobs, _ := os.ReadDir(s.cache.path("blobs"))
+	return s.cache.verifyCopy(path)
+}
+
+// verifyCopy checks that a file is the same as some blob, as it is in a cache that was copied without its links.
+func (c cache) verifyCopy(path string) error {
+	blobs, _ := os.ReadDir(c.path("blobs"))
 	found := map[bool]digest{} // the file's hash, by whether it is Git's
 	for _, blob := range blobs {
 		hash := digest(blob.Name())

@@ -189,7 +189,7 @@ func (c *client) quote(text string) string {
 	return fmt.Sprintf("%.200s", strings.Join(strings.Fields(text), " "))
 }
 
-// info gives the model's licence and list of files. It is empty if the hub does not say.
+// info gives what the hub says of the model, such as its licence. It is empty if the hub does not answer.
 func (c *client) info(ctx context.Context, commit string) (info hf.RepoInfo) {
 	ctx, cancel := context.WithTimeout(ctx, briefTimeout)
 	defer cancel()

@@ -8,27 +8,17 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-
-	hf "github.com/gomlx/go-huggingface/hub"
 
 	"cate/internal/work"
 )
 
-// The only files that are fetched. No name from the server becomes a path.
-const (
-	configFile        = "config.json"
-	preprocessingFile = "preprocessor_config.json"
-	safetensorsFile   = "model.safetensors"
-	pickleFile        = "pytorch_model.bin"
-)
-
-// Files are those of a folder in the hub's layout that a model is read from.
-var Files = []string{configFile, preprocessingFile, safetensorsFile, pickleFile}
+// Check sees a model's folder as soon as it has ConfigFile. It may refuse the model, and otherwise says whether that
+// needs a PreprocessingFile.
+type Check func(dir string) (needsPreprocessing bool, err error)
 
 // Fetch gives the folder of hf://OWNER/NAME[@REVISION], and downloads what the cache lacks of its configuration, its
-// preprocessing and its weights. Check sees the folder as soon as it has config.json, and may refuse the model.
-func Fetch(ctx context.Context, name string, check func(dir string) error, w work.Options) (string, error) {
+// preprocessing and its weights.
+func Fetch(ctx context.Context, name string, check Check, w work.Options) (string, error) {
 	repo, revision, err := parse(name)
 	if err != nil {
 		return "", err
@@ -39,7 +29,6 @@ func Fetch(ctx context.Context, name string, check func(dir string) error, w wor
 	}
 	f := &fetcher{hub: newClient(e, repo), work: w}
 	defer f.hub.http.CloseIdleConnections()
-	f.info = sync.OnceValue(func() hf.RepoInfo { return f.hub.info(ctx, f.commit) })
 	if err := f.fetch(ctx, cacheOf(e.cache, repo), revision, check); err != nil {
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
@@ -55,22 +44,22 @@ type fetcher struct {
 	hub  *client
 	work work.Options
 	pins map[string]digest // nil unless the commit is pinned
-	info func() hf.RepoInfo
 }
 
-func (f *fetcher) fetch(ctx context.Context, c cache, revision string, check func(string) error) error {
+func (f *fetcher) fetch(ctx context.Context, c cache, revision string, check Check) error {
 	commit, err := f.resolve(ctx, c, revision)
 	if err != nil {
 		return err
 	}
 	f.snapshot, f.pins = c.snapshot(commit), pins[scheme+f.hub.repo+"@"+commit]
-	if err := f.obtain(ctx, configFile); err != nil {
+	if err := f.obtain(ctx, ConfigFile); err != nil {
 		return err
 	}
-	if err := check(f.dir()); err != nil {
-		return err
+	needsPreprocessing, err := check(f.dir())
+	if err == nil && needsPreprocessing {
+		err = f.obtainPreprocessing(ctx)
 	}
-	if err := f.obtainPreprocessing(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := f.obtainWeights(ctx); err != nil {
@@ -95,16 +84,16 @@ func (f *fetcher) resolve(ctx context.Context, c cache, revision string) (string
 	if isDefault && revision == mainBranch && cached.commit == "" { // fetching it by its commit records no branch
 		cached.commit = pinned
 	}
-	usable := cached.commit != "" && cached.has(configFile) && cached.weights() != ""
+	usable := cached.commit != "" && cached.has(ConfigFile) && WeightsIn(cached.dir()) != ""
 	if usable {
 		patience = min(patience, briefTimeout)
 	}
-	r, err := f.hub.stat(ctx, revision, configFile, patience)
+	r, err := f.hub.stat(ctx, revision, ConfigFile, patience)
 	switch {
 	case err == nil:
 		return r.commit, nil
 	case !IsUnavailable(err) || !usable:
-		return "", notCached(configFile, err)
+		return "", notCached(ConfigFile, err)
 	case !f.hub.offline:
 		f.work.Sayf("using %s as it is in the cache, since %v", f.hub.repo, err)
 	}
@@ -113,70 +102,30 @@ func (f *fetcher) resolve(ctx context.Context, c cache, revision string) (string
 
 func notCached(file string, err error) error {
 	if errors.Is(err, ErrUnreachable) {
-		return fmt.Errorf("it is not in the cache, or only in part, and %w", err)
+		return fmt.Errorf("its %s is not in the cache, and %w", file, err)
 	}
 	return fmt.Errorf("%s: %w", file, err)
 }
 
-// weights names the file of weights that the snapshot has, or is "".
-func (s snapshot) weights() string {
-	for _, file := range []string{safetensorsFile, pickleFile} {
-		if s.has(file) {
-			return file
-		}
-	}
-	return ""
-}
-
 func (f *fetcher) obtainPreprocessing(ctx context.Context) error {
-	const file = preprocessingFile
-	if f.has(file) || f.pins != nil || f.tree()[file] != "" {
-		return f.obtain(ctx, file)
+	err := f.obtain(ctx, PreprocessingFile)
+	if errors.Is(err, errNoFile) {
+		return fmt.Errorf("%w: it has no %s, which says what input the network expects", ErrRefused, PreprocessingFile)
 	}
-	if f.lacks(file) {
-		return nil
-	}
-	patience := f.hub.answer
-	if f.weights() != "" {
-		patience = min(patience, briefTimeout)
-	}
-	r, err := f.hub.stat(ctx, f.commit, file, patience)
-	switch {
-	case err == nil:
-		return f.install(ctx, file, r)
-	case errors.Is(err, errNoFile):
-		return f.noteAbsent(file)
-	case IsUnavailable(err) && f.weights() != "": // Python fetches no more than it needs
-		f.work.Sayf("warning: going on without any %s that %s may have, since %v", file, f.hub.repo, err)
-		return nil
-	}
-	return notCached(file, err)
-}
-
-// noteAbsent takes a 404 for good only if the model's list of files agrees.
-func (f *fetcher) noteAbsent(file string) error {
-	listed := f.info().Siblings
-	if slices.ContainsFunc(listed, func(other *hf.FileInfo) bool { return other != nil && other.Name == file }) {
-		return fmt.Errorf("%s: %w: the file is listed, but not served", file, ErrRefused)
-	}
-	if len(listed) > 0 {
-		_ = writeSmall(f.absenceMark(file), "") // or else the hub is asked again
-	}
-	return nil
+	return err
 }
 
 func (f *fetcher) obtainWeights(ctx context.Context) error {
 	if f.pins != nil {
 		return f.obtain(ctx, safetensorsFile)
 	}
-	if cached := f.weights(); cached != "" {
+	if cached := WeightsIn(f.dir()); cached != "" {
 		return f.obtain(ctx, cached)
 	}
 	err := f.obtain(ctx, safetensorsFile)
 	if !errors.Is(err, errNoFile) {
 		return err
 	}
-	_ = f.noteAbsent(safetensorsFile) // for Python, which looks for it first; the other file will do in any case
 	err = f.obtain(ctx, pickleFile)
 	if errors.Is(err, errNoFile) {
 		const reason = "it has neither %s nor %s, and cate does not read weights that are split into shards"
@@ -210,6 +159,7 @@ func (f *fetcher) obtain(ctx context.Context, file string) error {
 	case err == nil:
 		fault = verify(f.path(file), r.hash, f.pins[file])
 		if fault == nil {
+			f.noteHash(file, r.hash)
 			return nil
 		}
 		f.work.Sayf("warning: fetching %s again: %v", f.path(file), fault)
@@ -235,7 +185,10 @@ func (f *fetcher) install(ctx context.Context, file string, r remote) error {
 	if pin != "" && !r.hash.isGit() && r.hash != pin {
 		return fmt.Errorf("the hub's %s is %w", file, wrongHash(r.hash, pin))
 	}
-	isWeights := file == safetensorsFile || file == pickleFile
+	isWeights := slices.Contains(WeightsFiles, file)
+	if !isWeights && r.size > LargestJSON {
+		return fmt.Errorf("%s has %d bytes, and the limit is %d", file, r.size, LargestJSON)
+	}
 	unlock, err := f.cache.lock(ctx, r.hash, func() {
 		if isWeights {
 			f.work.Sayf("waiting for another process, which is downloading %s", f.hub.repo)
@@ -251,7 +204,7 @@ func (f *fetcher) install(ctx context.Context, file string, r remote) error {
 	if blob := f.cache.blob(r.hash); verify(blob, r.hash, pin) != nil {
 		progress := func(_, _ int) {}
 		if isWeights {
-			f.announce(file, r)
+			f.announce(ctx, file, r)
 			progress = f.work.Stage(work.Downloading)
 		}
 		if err := f.hub.download(ctx, r, pin, blob, progress); err != nil {
@@ -261,12 +214,12 @@ func (f *fetcher) install(ctx context.Context, file string, r remote) error {
 	return f.link(file, r.hash)
 }
 
-func (f *fetcher) announce(file string, r remote) {
+func (f *fetcher) announce(ctx context.Context, file string, r remote) {
 	details := []string{file}
 	if r.size > 0 {
 		details = append(details, work.Size(r.size))
 	}
-	if card := f.info().CardData; card != nil && len(card.License) > 0 {
+	if card := f.hub.info(ctx, f.commit).CardData; card != nil && len(card.License) > 0 {
 		details = append(details, "licence "+f.hub.quote(strings.Join(card.License, " and ")))
 	}
 	f.work.Sayf("downloading %s (%s) to %s", f.hub.repo, strings.Join(details, ", "), f.cache)

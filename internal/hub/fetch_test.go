@@ -31,7 +31,7 @@ const (
 
 func someFiles() hubtest.Files {
 	return hubtest.Files{
-		configFile: []byte(`{"a": 1}`), preprocessingFile: []byte(`{"b": 2}`),
+		ConfigFile: []byte(`{"a": 1}`), PreprocessingFile: []byte(`{"b": 2}`),
 		safetensorsFile: bytes.Repeat([]byte("weights "), 300_000), pickleFile: []byte("pickled"), "README.md": {'#'},
 	}
 }
@@ -42,13 +42,14 @@ type scene struct {
 	t        *testing.T
 	files    hubtest.Files
 	snapshot snapshot
+	check    Check
 
 	said     string
 	progress []work.Progress
 }
 
 func newScene(t *testing.T, without ...string) *scene {
-	s := &scene{Hub: hubtest.New(t), t: t, files: someFiles()}
+	s := &scene{Hub: hubtest.New(t), t: t, files: someFiles(), check: anything}
 	for _, file := range without {
 		delete(s.files, file)
 	}
@@ -56,12 +57,16 @@ func newScene(t *testing.T, without ...string) *scene {
 	return s
 }
 
-func anything(string) error { return nil }
+// anything accepts any model, with its preprocessing.
+func anything(string) (bool, error) { return true, nil }
+
+// standalone accepts any model, as one whose configuration says all.
+func standalone(string) (bool, error) { return false, nil }
 
 func (s *scene) fetch(name string) (string, error) {
 	s.said, s.progress = "", nil
 	s.Requests()
-	return Fetch(s.t.Context(), name, anything, work.Options{
+	return Fetch(s.t.Context(), name, s.check, work.Options{
 		Notify:   func(message string) { s.said += message + "\n" },
 		Progress: func(p work.Progress) { s.progress = append(s.progress, p) },
 	})
@@ -152,7 +157,7 @@ func names(t *testing.T, dir string) (names []string) {
 
 func altered(contents []byte) []byte { return append([]byte{'!'}, contents[1:]...) }
 
-var needed = []string{configFile, preprocessingFile, safetensorsFile}
+var needed = []string{ConfigFile, PreprocessingFile, safetensorsFile}
 
 func TestOnlyWhatIsNeededIsFetchedAndOnlyOnce(t *testing.T) {
 	s := newScene(t)
@@ -181,53 +186,49 @@ func TestOnlyWhatIsNeededIsFetchedAndOnlyOnce(t *testing.T) {
 
 func TestARefusedConfigurationCostsNoWeights(t *testing.T) {
 	s, refused := newScene(t), errors.New("no such architecture")
-	_, err := Fetch(t.Context(), testName, func(dir string) error {
-		require.Equal(t, []string{configFile}, names(t, dir))
-		return refused
+	_, err := Fetch(t.Context(), testName, func(dir string) (bool, error) {
+		require.Equal(t, []string{ConfigFile}, names(t, dir))
+		return true, refused
 	}, work.Options{})
 	require.ErrorIs(t, err, refused)
-	require.Equal(t, []string{configFile}, s.downloads())
+	require.Equal(t, []string{ConfigFile}, s.downloads())
 }
 
 func TestAModelMayLackFiles(t *testing.T) {
-	s := newScene(t, safetensorsFile, preprocessingFile)
-	s.gives(testName, configFile, pickleFile)
-	t.Setenv("HF_HUB_OFFLINE", "1")
-	s.gives(testName, configFile, pickleFile)
-	require.Empty(t, s.said, "the cache knows that there is no preprocessing")
+	s := newScene(t, safetensorsFile, PreprocessingFile)
+	s.fails(testName, ErrRefused, "it has no preprocessor_config.json")
+	require.Equal(t, []string{ConfigFile}, s.downloads(), "the weights would be of no use")
+	s.check = standalone
+	s.gives(testName, ConfigFile, pickleFile)
 
 	newScene(t, safetensorsFile, pickleFile).fails(testName, ErrRefused, "neither model.safetensors nor pytorch_model")
-	newScene(t, configFile).fails(testName, ErrRefused, "config.json", "404")
+	newScene(t, ConfigFile).fails(testName, ErrRefused, "config.json", "404")
+}
 
-	s = newScene(t)
-	s.Intercept(func(w http.ResponseWriter, r *http.Request) bool {
-		lost := path.Base(r.URL.Path) == preprocessingFile
-		if lost {
-			w.WriteHeader(http.StatusNotFound)
-		}
-		return lost
+func TestAHugeConfigurationIsNotDownloaded(t *testing.T) {
+	s := newScene(t)
+	s.Intercept(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.Header().Set("X-Linked-Size", fmt.Sprint(LargestJSON+1))
+		return false
 	})
-	s.fails(testName, ErrRefused, "listed, but not served")
-	s.Intercept(nil)
-	s.gives(testName, needed...)
+	s.fails(testName, nil, ConfigFile, "the limit is")
+	require.Empty(t, s.downloads())
 }
 
 func TestWhatPythonFetchedIsNotFetchedAgain(t *testing.T) {
-	for _, weights := range []string{safetensorsFile, pickleFile} {
+	for _, weights := range WeightsFiles {
 		s := newScene(t)
-		s.asPython(configFile, weights)
+		s.asPython(ConfigFile, weights)
 		t.Setenv("HF_HUB_OFFLINE", "1")
-		s.gives(testName, configFile, weights)
-		require.Contains(t, s.said, "going on without any preprocessor_config.json")
+		s.check = standalone
+		s.gives(testName, ConfigFile, weights)
+		require.Empty(t, s.said)
 
-		tree := s.snapshot.cache.path("trees", s.snapshot.commit+".json")
-		const listed = `{"files": {"preprocessor_config.json": {"blob_id": %q}}}`
-		s.write(tree, fmt.Appendf(nil, listed, s.hash(preprocessingFile)))
-		s.fails(testName, ErrUnreachable, "offline")
-
+		s.check = anything
+		s.fails(testName, ErrUnreachable, PreprocessingFile, "offline")
 		t.Setenv("HF_HUB_OFFLINE", "0")
-		s.gives(testName, configFile, preprocessingFile, weights)
-		require.Equal(t, []string{preprocessingFile}, s.downloads())
+		s.gives(testName, ConfigFile, PreprocessingFile, weights)
+		require.Equal(t, []string{PreprocessingFile}, s.downloads())
 	}
 }
 
@@ -237,10 +238,10 @@ func TestRevisions(t *testing.T) {
 	first := s.snapshot
 
 	s.files = someFiles()
-	s.files[configFile] = []byte(`{"a": 2}`)
+	s.files[ConfigFile] = []byte(`{"a": 2}`)
 	s.snapshot.commit = s.Publish(testRepo, "refs/pr/1", s.files)
 	s.gives(testName+"@refs/pr/1", needed...)
-	require.Equal(t, []string{configFile}, s.downloads(), "commits share blobs")
+	require.Equal(t, []string{ConfigFile}, s.downloads(), "commits share blobs")
 	s.fails(testName+"@v9", ErrRefused, "no such branch, tag or commit")
 
 	s.files = someFiles()
@@ -361,10 +362,15 @@ func TestSnapshotsOfPlainFiles(t *testing.T) {
 	require.Empty(t, s.said)
 	require.Empty(t, s.downloads())
 
+	t.Setenv("HF_HUB_OFFLINE", "1")
+	s.gives(testName, needed...)
+	require.Empty(t, s.said, "the hub's hashes have been kept")
 	s.write(s.snapshot.path(safetensorsFile), altered(s.files[safetensorsFile]))
+	s.fails(testName, ErrDamaged, safetensorsFile)
+
+	require.NoError(t, os.Remove(s.snapshot.hashNote(safetensorsFile)))
 	const tree = `{"files": {"model.safetensors": {"blob_id": "of the pointer", "lfs_sha256": %q}}}`
 	s.write(s.snapshot.cache.path("trees", s.snapshot.commit+".json"), fmt.Appendf(nil, tree, s.hash(safetensorsFile)))
-	t.Setenv("HF_HUB_OFFLINE", "1")
 	s.fails(testName, ErrDamaged, safetensorsFile)
 	t.Setenv("HF_HUB_OFFLINE", "")
 	s.gives(testName, needed...)
@@ -376,7 +382,7 @@ func TestNoEndpointCanSwapTheDefault(t *testing.T) {
 	require.NoError(t, err)
 	s := newScene(t)
 	s.Publish(repo, commit, s.files)
-	s.fails(Default, ErrDamaged, configFile)
+	s.fails(Default, ErrDamaged, ConfigFile)
 	require.Empty(t, names(t, cacheOf(s.Cache, repo).path("blobs")))
 }
 
@@ -504,7 +510,7 @@ func TestNoNameFromTheServerBecomesAPath(t *testing.T) {
 		s := newScene(t)
 		s.onEverything(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("X-Repo-Commit", s.snapshot.commit)
-			w.Header().Set("ETag", string(s.hash(configFile)))
+			w.Header().Set("ETag", string(s.hash(ConfigFile)))
 			w.Header().Set(header, "../../../outside")
 		})
 		s.fails(testName, ErrDamaged, "../../../outside")
@@ -522,7 +528,7 @@ func TestTheTokenGoesOnlyToTheEndpoint(t *testing.T) {
 	s.Intercept(func(w http.ResponseWriter, r *http.Request) bool { // a redirect that a HEAD does not show
 		moved := r.Method == http.MethodGet && r.URL.Path == "/owner/net/resolve/"+s.snapshot.commit+"/config.json"
 		if moved {
-			w.Header().Set("X-Linked-Etag", string(s.hash(configFile)))
+			w.Header().Set("X-Linked-Etag", string(s.hash(ConfigFile)))
 			http.Redirect(w, r, s.Storage.URL+"/"+s.snapshot.commit+"/config.json", http.StatusFound)
 		}
 		return moved

@@ -15,7 +15,7 @@ const lfsPointer = "version https://git-lfs.github.com/spec/"
 
 // IsFolder reports whether dir is in the hub's layout: a model's files, or its folder in the cache.
 func IsFolder(dir string) bool {
-	_, err := os.Lstat(filepath.Join(dir, configFile))
+	_, err := os.Lstat(filepath.Join(dir, ConfigFile))
 	return err == nil || len(cache(dir).commits()) > 0
 }
 

@@ -46,7 +46,7 @@ func TestAFolderOfTheCacheGivesItsSnapshot(t *testing.T) {
 
 func TestACloneNeedsTheWeightsThatAreRead(t *testing.T) {
 	pointer := []byte("version https://git-lfs.github.com/spec/v1\noid sha256:ae1e\nsize 88249960\n")
-	files := hubtest.Files{configFile: []byte("{}"), pickleFile: pointer}
+	files := hubtest.Files{ConfigFile: []byte("{}"), pickleFile: pointer}
 	_, err := Local(files.Write(t))
 	require.ErrorContains(t, err, "pytorch_model.bin is only a pointer of Git LFS: run `git lfs pull`")
 

@@ -23,7 +23,7 @@ for name in sys.argv[1:]:
     print(hf_hub_download("owner/vit", name))
 `
 
-func acceptAll(string) error { return nil }
+func acceptAll(string) (needsPreprocessing bool, err error) { return true, nil }
 
 func TestTheHubsCacheIsSharedWithPython(t *testing.T) {
 	files := []string{"config.json", "preprocessor_config.json", "model.safetensors"}
