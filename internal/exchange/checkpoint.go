@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"math/big"
+	"os"
 	"path"
 	"slices"
 
@@ -34,6 +35,23 @@ var (
 	errTorchScript = errors.New("a TorchScript program: load it in PyTorch, and save its state_dict()")
 	errImpossible  = errors.New("its size is impossible")
 )
+
+func openCheckpoint(path string) (checkpoint, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return checkpoint{}, err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return checkpoint{}, err
+	}
+	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
+	if err != nil {
+		return c, fmt.Errorf("%s: %w", path, err)
+	}
+	return c, nil
+}
 
 // readCheckpoint takes at most about so many bytes of memory.
 func readCheckpoint(file *io.SectionReader, memory int64) (c checkpoint, err error) {

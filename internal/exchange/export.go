@@ -64,6 +64,9 @@ func describe(f *model.File, more map[string]any) (map[string]string, error) {
 		versionKey: version, "origin": f.Origin,
 		"frames": s.Frames, "stride": s.Stride, "size": s.Size, "fps": s.FPS, "aspect": s.Aspect,
 	}
+	if s.Centre > 0 {
+		shared["centre"], shared["resample"] = s.Centre, s.Resample
+	}
 	for key, value := range engine.Merge(more, shared) {
 		text, err := json.Marshal(value)
 		if err != nil {
@@ -85,10 +88,14 @@ func applyExport(f *model.File, metadata map[string]string) error {
 	}
 	s := &f.Settings
 	s.Mean, s.Std = nil, nil // decoding would write into the source's own
-	for key, value := range map[string]any{
+	fields := map[string]any{
 		"origin": &f.Origin, "mean": &s.Mean, "std": &s.Std, "motion": &s.Motion,
 		"frames": &s.Frames, "stride": &s.Stride, "size": &s.Size, "fps": &s.FPS, "aspect": &s.Aspect,
-	} {
+	}
+	if metadata["centre"] != "" {
+		fields["centre"], fields["resample"] = &s.Centre, &s.Resample
+	}
+	for key, value := range fields {
 		if err := json.Unmarshal([]byte(metadata[key]), value); err != nil {
 			return fmt.Errorf("the metadata's %s: %w", key, err)
 		}

@@ -4,20 +4,21 @@ package exchange
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
+	"slices"
 
-	"cate/internal/config"
-	"cate/internal/engine"
 	"cate/internal/hub"
 )
+
+var errMisfit = errors.New("the weights do not fit config.json")
 
 // published is a network as its config.json describes it.
 type published struct {
 	// transformer is nil for a ResNet, whose shape follows from its weights.
 	transformer *transformer
+	blocks      []int // in each stage of a ResNet, if the file says
 	// processor is the kind of image processor that a network of transformers' usually has. Its own is described in
 	// a second file. A network of timm's has none, and has input instead.
 	processor string
@@ -52,17 +53,24 @@ func ImportFolder(dir string, keep2D bool) (*Imported, error) {
 	if p.transformer != nil {
 		m, err = p.transformer.convert(c.tensors, in)
 	} else {
-		m, err = convert(c, keep2D)
+		m, err = p.convertResNet(c, in, keep2D)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	in.apply(&m.Settings)
 	m.Stated = true
-	if err := m.Settings.Check(); err != nil {
-		return nil, fmt.Errorf("%s: by its preprocessing, %w", dir, err)
-	}
 	return m, nil
+}
+
+func (p published) convertResNet(c checkpoint, in input, keep2D bool) (*Imported, error) {
+	m, err := convert(c, keep2D)
+	if err != nil {
+		return nil, err
+	}
+	if p.blocks != nil && !slices.Equal(p.blocks, m.Settings.Blocks) {
+		return nil, fmt.Errorf("%w: they have the depths %v, not %v", errMisfit, m.Settings.Blocks, p.blocks)
+	}
+	return m, in.apply(&m.Settings)
 }
 
 func readConfig(dir string) (published, error) {
@@ -72,49 +80,36 @@ func readConfig(dir string) (published, error) {
 		return published{}, err
 	}
 	p, err := parseConfig(text)
-	if err == nil && p.transformer != nil {
-		err = p.transformer.check()
-	}
 	if err != nil {
 		return published{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return p, nil
 }
 
-func parseConfig(text []byte) (published, error) {
+// parseConfig lists the networks that work in every refusal of valid JSON.
+func parseConfig(text []byte) (p published, err error) {
 	var kind struct {
 		Transformers string `json:"model_type"`
 		Timm         string `json:"architecture"`
 	}
 	if err := json.Unmarshal(text, &kind); err != nil {
-		return published{}, err
+		return p, err
 	}
 	switch {
 	case kind.Timm != "" && (kind.Transformers == "" || kind.Transformers == "timm_wrapper"):
-		return parseTimm(text)
+		p, err = parseTimm(text)
 	case kind.Transformers != "":
-		return parseTransformers(kind.Transformers, text)
+		p, err = parseTransformers(kind.Transformers, text)
+	default:
+		err = errors.New("it has neither a model_type nor an architecture")
 	}
-	return published{}, notSupported("a network with neither a model_type nor an architecture")
-}
-
-// only refuses a key whose value would make the network compute something other than cate does.
-func only[V comparable](key string, got, want V) error {
-	if got != want {
-		return fmt.Errorf("%s is %v, and only %v is supported", key, got, want)
+	if err == nil && p.transformer != nil {
+		err = p.transformer.check()
 	}
-	return nil
-}
-
-func readDescription(path string) ([]byte, error) {
-	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return p, withSupported(err)
 	}
-	if info.Size() > hub.LargestJSON {
-		return nil, fmt.Errorf("%s has %d bytes, and the limit is %d", path, info.Size(), hub.LargestJSON)
-	}
-	return os.ReadFile(path)
+	return p, nil
 }
 
 func readWeights(dir string) (checkpoint, error) {
@@ -123,38 +118,4 @@ func readWeights(dir string) (checkpoint, error) {
 		return checkpoint{}, fmt.Errorf("%s has none of %q: the weights must be in one file", dir, hub.WeightsFiles)
 	}
 	return openCheckpoint(filepath.Join(dir, name))
-}
-
-func openCheckpoint(path string) (checkpoint, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return checkpoint{}, err
-	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return checkpoint{}, err
-	}
-	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
-	if err != nil {
-		return c, fmt.Errorf("%s: %w", path, err)
-	}
-	return c, nil
-}
-
-// input is how a publisher prepares an image.
-type input struct {
-	size      int
-	centre    float64 // the share of the resized image that the crop keeps
-	squash    bool    // the image is resized to a square, whatever its shape
-	resample  config.Resample
-	mean, std []float64
-}
-
-func (in input) apply(s *config.Settings) {
-	s.Size, s.Centre, s.Resample, s.Aspect = in.size, in.centre, in.resample, config.AspectPixels
-	s.Mean, s.Std = in.mean, in.std
-	if in.squash {
-		s.Aspect = config.AspectFrame
-	}
 }

@@ -4,7 +4,9 @@ package exchange
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -12,8 +14,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 
 	"cate/internal/config"
+	"cate/internal/disk"
 	"cate/internal/model"
 	"cate/internal/safetensors"
 	"cate/internal/tensor"
@@ -132,6 +137,7 @@ func TestEachFormOfPreprocessing(t *testing.T) {
 		convNext + `224}`:                    view(224, 0.875, false, config.Bicubic),
 		convNext + `{"shortest_edge": 384}}`: view(384, 1, true, config.Bicubic),
 
+		convNext + `224, "do_center_crop": true, "crop_size": 192}`: view(192, 0.75, false, config.Bicubic),
 		`{"do_rescale": false, "image_mean": 127.5, "image_std": [127.5, 127.5, 127.5]}`: view(
 			224, 1, true, config.Bilinear),
 	} {
@@ -150,7 +156,6 @@ func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 		`{"model_type": "resnet", "hidden_act": "silu"}`:   "hidden_act",
 		`{"model_type": "dinov2", "use_swiglu_ffn": true}`: "use_swiglu_ffn is true",
 		`{}`:                                  "neither a model_type nor an architecture",
-		`{"model_type":`:                      "config.json: unexpected end",
 		vit + `"hidden_act": "gelu_new"}`:     "hidden_act is gelu_new",
 		vit + `"num_channels": 1}`:            "num_channels is 1",
 		vit + `"image_size": [224, 112]}`:     "image_size is 224×112",
@@ -158,17 +163,69 @@ func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 		vit + `"head_dim": 32}`:               "head_dim",
 		vit + `"num_attention_heads": 7}`:     "multiple of the detail heads (7)",
 		vit + `"num_hidden_layers": 2}`:       "2 layers",
-		vit + `"num_hidden_layers": 1000000}`: "blocks must be from 1 to 100",
+		vit + `"num_hidden_layers": 1000000}`: "1000000 layers",
 		vit + `"hidden_size": 0}`:             "width must be from 1",
 
 		timm + `"global_pool": "avg"}`:                          "global_pool is avg",
 		timm + `"model_args": {"act_layer": "relu"}}`:           "act_layer",
 		timm + `"pretrained_cfg": {"crop_mode": "border"}}`:     "crop_mode is border",
+		timm + `"crop_pct": 1e-300}`:                            "crop_pct is 1e-300",
+		timm + `"crop_pct": 1.15}`:                              "crop_pct is 1.15",
 		timm + `"interpolation": "lanczos"}`:                    "interpolation is lanczos",
 		timm + `"pretrained_cfg": {"input_size": [3, 64, 32]}}`: "input_size is 64×32",
 	} {
 		_, err := checkFolder(hubFolder(t, text, "", nil))
 		require.ErrorContains(t, err, want, text)
+		require.ErrorContains(t, err, supported[0], text)
+	}
+	_, err := checkFolder(hubFolder(t, `{"model_type":`, "", nil))
+	require.ErrorContains(t, err, "config.json: unexpected end")
+	_, err = checkFolder(hubFolder(t, timm+`"model_args": {"num_classes": 5, "drop_path_rate": 0.1}}`, "", nil))
+	require.NoError(t, err)
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	const preprocessing = "{\n\"size\": 32,\n\"crop_size\": 16\n}\n"
+	want, err := ImportFolder(hubFolder(t, tinyDinoConfig, preprocessing, tinyDinoTensors()), true)
+	require.NoError(t, err)
+	for _, e := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved := func(text string) string {
+			text, err := e.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+			require.NoError(t, err)
+			return text
+		}
+		got, err := ImportFolder(hubFolder(t, saved(tinyDinoConfig), saved(preprocessing), tinyDinoTensors()), true)
+		require.NoError(t, err)
+		require.Equal(t, want.Settings, got.Settings)
+	}
+}
+
+func TestAResNetsDepthsMustBeItsWeights(t *testing.T) {
+	f := tiny(t, false)
+	folder := func(depths []int) string {
+		listed, err := json.Marshal(depths)
+		require.NoError(t, err)
+		description := fmt.Sprintf(`{"model_type": "resnet", "depths": %s}`, listed)
+		return hubFolder(t, description, "{}", transformersSource.give(f.Weights))
+	}
+	_, err := ImportFolder(folder(f.Settings.Blocks), true)
+	require.NoError(t, err)
+	_, err = ImportFolder(folder([]int{3, 4, 6, 2}), true)
+	require.ErrorIs(t, err, errMisfit)
+}
+
+func TestAPublishedResNetsExportImportsWhole(t *testing.T) {
+	for _, architecture := range []string{config.ResNet, model.BasicResNet} {
+		const description = `{"architecture": "resnet18", "pretrained_cfg": {"crop_pct": 0.95}}`
+		keep2D, theirs := architecture == model.BasicResNet, imageSource.give(tinyOf(t, architecture, false).Weights)
+		want, err := ImportFolder(hubFolder(t, description, "", theirs), keep2D)
+		require.NoError(t, err)
+		path := filepath.Join(t.TempDir(), "trunk.safetensors")
+		require.NoError(t, disk.Write(path, func(w io.Writer) error { return WriteTrunk(w, &want.File) }))
+		got, err := Import(path, keep2D)
+		require.NoError(t, err)
+		require.Equal(t, config.TimmBicubic, got.Settings.Resample)
+		require.Equal(t, want.File, got.File)
 	}
 }
 
@@ -189,6 +246,8 @@ func TestPreprocessingThatCannotBeFollowedIsRefused(t *testing.T) {
 		`{"do_resize": false}`:                            "do_resize is false",
 		`{"do_center_crop": false}`:                       "do_center_crop is false",
 		`{"size": 100}`:                                   "needs padding",
+		`{"size": 1000000000}`:                            "keeps less than 0.1",
+		`{"do_pad": true, "pad_size": 256}`:               "do_pad is true",
 		`{"size": "big"}`:                                 "not a size",
 		`{"crop_size": {"height": 8, "width": 16}}`:       "crop_size is 8×16",
 		`{"resample": 0}`:                                 "resample is 0",

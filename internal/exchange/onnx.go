@@ -55,9 +55,6 @@ func writeONNX(w io.Writer, f *model.File, video bool) error {
 	if f.Reading.Central && s.Aspect == config.AspectPixels {
 		more["central"] = true
 	}
-	if s.Centre > 0 {
-		more["centre"], more["resample"] = s.Centre, s.Resample
-	}
 	metadata, err := describe(f, more)
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"cate/internal/hub"
 	"cate/internal/model"
@@ -18,7 +19,7 @@ import (
 )
 
 // Open reads a model file, a run folder's model, hf://OWNER/NAME[@REVISION], or a folder in the hub's layout. A
-// published image network stays 2D. hub.IsUnavailable and hub.ErrDamaged tell why the hub gave no model.
+// published image network stays 2D. The errors of package hub tell why the hub gave no model.
 func Open(ctx context.Context, name string, w work.Options) (*model.File, error) {
 	from, err := locate(ctx, name, w)
 	if err != nil {
@@ -33,6 +34,9 @@ type location struct {
 	published bool // a folder in the hub's layout
 }
 
+// fileExtensions tell a path from OWNER/NAME, which may have a dot too.
+var fileExtensions = []string{".safetensors", ".bin", ".pth", ".pt", ".pyth", ".ckpt", ".onnx"}
+
 // locate downloads the model if need be.
 func locate(ctx context.Context, name string, w work.Options) (location, error) {
 	switch {
@@ -44,7 +48,7 @@ func locate(ctx context.Context, name string, w work.Options) (location, error) 
 		return location{dir, true}, err
 	}
 	_, err := os.Stat(filepath.Dir(name))
-	if errors.Is(err, fs.ErrNotExist) && hub.IsRepo(name) && filepath.Ext(name) != ".safetensors" {
+	if errors.Is(err, fs.ErrNotExist) && hub.IsRepo(name) && !slices.Contains(fileExtensions, filepath.Ext(name)) {
 		return location{}, fmt.Errorf("%s: %w (a model on the hub is named hf://%[1]s)", name, errors.Unwrap(err))
 	}
 	return location{path: name}, nil

@@ -55,6 +55,9 @@ func TestAHubsNameWithoutItsSchemeGetsAHint(t *testing.T) {
 	_, err := Open(t.Context(), "owner/vit", work.Options{})
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.ErrorContains(t, err, "hf://owner/vit")
+	_, err = ImportFile(t.Context(), "absent/resnet.pth", "out.safetensors", ImportOptions{}, work.Options{})
+	require.ErrorIs(t, err, fs.ErrNotExist)
+	require.NotContains(t, err.Error(), "hf://")
 }
 
 func TestConversionsSpareAPublishedModel(t *testing.T) {

@@ -18,70 +18,14 @@ import (
 	"cate/internal/hub"
 )
 
-// extent is a size in any of its forms: a number, [height, width], or an object.
-type extent struct {
-	Height   int `json:"height"`
-	Width    int `json:"width"`
-	Shortest int `json:"shortest_edge"`
-	Longest  int `json:"longest_edge"`
-
-	bare bool // it was one number, which some processors take for the shortest edge
-}
-
-func square(side int) extent { return extent{Height: side, Width: side, bare: true} }
-
-// UnmarshalJSON replaces e whole, unless the value is null.
-func (e *extent) UnmarshalJSON(text []byte) error {
-	type object extent
-	var side int
-	var pair [2]int
-	var o object
-	switch {
-	case string(text) == "null":
-	case json.Unmarshal(text, &side) == nil:
-		*e = square(side)
-	case json.Unmarshal(text, &pair) == nil:
-		*e = extent{Height: pair[0], Width: pair[1]}
-	case json.Unmarshal(text, &o) == nil:
-		*e = extent(o)
-	default:
-		return fmt.Errorf("%.40s is not a size in pixels", text)
-	}
-	return nil
-}
-
-func (e extent) checkSquare(key string) error {
-	if e.Height != e.Width || e.Height < 1 {
-		return fmt.Errorf("%s is %d×%d, and only a square of 1 or more is supported", key, e.Height, e.Width)
-	}
-	return nil
-}
-
-// perChannel is three numbers, or one for all channels.
-type perChannel []float64
-
-// UnmarshalJSON replaces c whole, unless the value is null.
-func (c *perChannel) UnmarshalJSON(text []byte) error {
-	var one float64
-	var three []float64
-	switch {
-	case string(text) == "null":
-	case json.Unmarshal(text, &one) == nil:
-		*c = perChannel{one, one, one}
-	case json.Unmarshal(text, &three) == nil && len(three) == 3:
-		*c = three
-	default:
-		return fmt.Errorf("%.40s is not a number for each of three channels", text)
-	}
-	return nil
-}
-
 type processor struct {
 	Resize    bool       `json:"do_resize"`
 	Size      extent     `json:"size"`
 	Crop      bool       `json:"do_center_crop"`
 	CropSize  extent     `json:"crop_size"`
 	CropShare float64    `json:"crop_pct"`
+	Pad       bool       `json:"do_pad"`
+	PadSize   extent     `json:"pad_size"`
 	Filter    int        `json:"resample"`
 	Rescale   bool       `json:"do_rescale"`
 	Factor    float64    `json:"rescale_factor"`
@@ -151,7 +95,9 @@ func parseProcessor(text []byte, usualKind string) (input, error) {
 		p.Size = extent{Shortest: p.Size.Height}
 	}
 	if kind == "ConvNext" {
-		p.spellOutShare()
+		if err := p.spellOutShare(); err != nil {
+			return input{}, err
+		}
 	}
 	if pilFilters[p.Filter] == "" {
 		return input{}, fmt.Errorf("resample is %d, and only 2 (bilinear) and 3 (bicubic) are supported", p.Filter)
@@ -163,18 +109,26 @@ func parseProcessor(text []byte, usualKind string) (input, error) {
 }
 
 // spellOutShare restates what ConvNext's processor does as a resize and a crop. From 384 pixels on, it only squashes.
-func (p *processor) spellOutShare() {
+func (p *processor) spellOutShare() (err error) {
 	switch side := p.Size.Shortest; {
 	case side >= 384:
 		p.Size = square(side)
 	case side > 0:
-		p.Size.Shortest, p.Crop, p.CropSize = int(float64(side)/p.CropShare), true, square(side)
+		if !p.Crop {
+			p.Crop, p.CropSize = true, square(side)
+		}
+		if p.CropSize.Height > side { // any do_center_crop comes after the crop to side
+			return fmt.Errorf("a crop_size of %d needs padding, which is not supported", p.CropSize.Height)
+		}
+		p.Size.Shortest, err = sideBeforeCrop(side, p.CropShare)
 	}
+	return err
 }
 
 func (p processor) view() (input, error) {
 	resized, squash := p.Size.Shortest, p.Size.Shortest == 0
-	err := cmp.Or(only("do_resize", p.Resize, true), only("size's longest_edge", p.Size.Longest, 0))
+	err := cmp.Or(only("do_resize", p.Resize, true), only("size's longest_edge", p.Size.Longest, 0),
+		only("with a pad_size, do_pad", p.Pad && p.PadSize != extent{}, false))
 	if squash {
 		resized, err = p.Size.Height, cmp.Or(err, p.Size.checkSquare("size"))
 	} else {
@@ -188,15 +142,6 @@ func (p processor) view() (input, error) {
 		return input{}, err
 	}
 	return cropOf(size, resized, squash)
-}
-
-// cropOf describes a central crop of an image that was resized first.
-func cropOf(size, resized int, squash bool) (input, error) {
-	if size > resized {
-		return input{}, fmt.Errorf("a crop of %d from an image resized to %d needs padding, which is not supported",
-			size, resized)
-	}
-	return input{size: size, centre: float64(size) / float64(resized), squash: squash}, nil
 }
 
 // normalisation gives the mean and deviation for pixels in [0, 1], whatever the processor scales them to.

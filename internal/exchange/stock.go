@@ -68,7 +68,7 @@ func (s *stock) finish() error {
 		}
 	}
 	if s.err != nil {
-		return fmt.Errorf("the weights do not fit config.json: %w", s.err)
+		return fmt.Errorf("%w: %w", errMisfit, s.err)
 	}
 	return nil
 }

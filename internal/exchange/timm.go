@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,9 +17,13 @@ import (
 	"cate/internal/model"
 )
 
-var timmViT = regexp.MustCompile(`^vit_(tiny|small|base|large|huge)_patch(\d\d?)_(\d{3}|dinov2|reg4_dinov2)$`)
+// The names that work. Some others have the same tensors, and compute something else.
+var (
+	timmResNet = regexp.MustCompile(`^resnet\d+$`)
+	timmViT    = regexp.MustCompile(`^vit_(tiny|small|base|large|huge)_patch(\d\d?)_(\d{3}|dinov2|reg4_dinov2)$`)
+)
 
-// timmArguments are those of a ViT's that a folder may change.
+// timmArguments are the model_args that change a ViT, and that cate can follow.
 type timmArguments struct {
 	Width int    `json:"embed_dim"`
 	Depth int    `json:"depth"`
@@ -52,16 +58,18 @@ func parseTimm(text []byte) (p published, err error) {
 		return p, err
 	}
 	vit := timmViT.FindStringSubmatch(c.Name)
-	if vit == nil {
-		err = checkResNet(text)
+	if vit == nil && !timmResNet.MatchString(c.Name) {
+		return p, fmt.Errorf("timm's %s is not supported", c.Name)
 	}
-	in, inputErr := parseTimmInput(c.Input)
-	p.input = in
-	if vit == nil || inputErr != nil {
-		return p, cmp.Or(err, inputErr)
+	p.input, err = parseTimmInput(c.Input)
+	if err != nil {
+		return p, err
+	}
+	if vit == nil {
+		return p, cmp.Or(only("global_pool", cmp.Or(c.Pool, "avg"), "avg"), checkTimmArguments(c.Arguments, "layers"))
 	}
 	a := timmSizes[vit[1]]
-	a.Image = square(in.size)
+	a.Image = square(p.input.size)
 	err = cmp.Or(only("global_pool", cmp.Or(c.Pool, "token"), "token"), a.take(c.Arguments))
 	if err != nil {
 		return p, err
@@ -71,12 +79,29 @@ func parseTimm(text []byte) (p published, err error) {
 	return p, nil
 }
 
-// take reads model_args, and refuses any that it does not know.
+// checkTimmArguments refuses all model_args but the known ones, and those that change only training or the classifier.
+func checkTimmArguments(text []byte, known ...string) error {
+	var given map[string]any
+	if err := json.Unmarshal(text, &given); err != nil {
+		return fmt.Errorf("model_args: %w", err)
+	}
+	harmless := []string{"num_classes", "drop_rate", "drop_path_rate", "drop_block_rate"}
+	for _, name := range slices.Concat(known, harmless) {
+		delete(given, name)
+	}
+	if len(given) > 0 {
+		return fmt.Errorf("the model_args %q are not supported", slices.Sorted(maps.Keys(given)))
+	}
+	return nil
+}
+
+// take reads model_args.
 func (a *timmArguments) take(text []byte) error {
-	d := json.NewDecoder(bytes.NewReader(text))
-	d.DisallowUnknownFields()
-	if err := d.Decode(a); err != nil {
-		return fmt.Errorf("model_args are not supported: %w", err)
+	if err := checkTimmArguments(text, "embed_dim", "depth", "num_heads", "img_size"); err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, a); err != nil {
+		return fmt.Errorf("model_args: %w", err)
 	}
 	return a.Image.checkSquare("img_size")
 }
@@ -115,7 +140,11 @@ func parseTimmInput(text []byte) (input, error) {
 	if c.Filter != "bicubic" && c.Filter != "bilinear" {
 		return input{}, fmt.Errorf("interpolation is %s, and only bicubic and bilinear are supported", c.Filter)
 	}
-	in, err := cropOf(c.Size[1], int(float64(c.Size[1])/cmp.Or(c.Share, 0.875)), c.Mode == "squash")
+	resized, err := sideBeforeCrop(c.Size[1], c.Share)
+	if err != nil {
+		return input{}, err
+	}
+	in, err := cropOf(c.Size[1], resized, c.Mode == "squash")
 	in.mean, in.std, in.resample = c.Mean, c.Std, config.Resample("timm-"+c.Filter)
 	return in, err
 }

@@ -5,6 +5,7 @@ package exchange
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"cate/internal/config"
@@ -59,11 +60,12 @@ func defaultConfig(modelType string) transformersConfig {
 
 func parseTransformers(modelType string, text []byte) (p published, err error) {
 	if modelTypes[modelType] == "" {
-		return p, notSupported("the model type %q", modelType)
+		return p, fmt.Errorf("the model type %q is not supported", modelType)
 	}
 	p.processor = modelTypes[modelType]
 	if modelType == "resnet" {
-		return p, checkResNet(text)
+		p.blocks, err = resNetDepths(text)
+		return p, err
 	}
 	c := defaultConfig(modelType)
 	if err := json.Unmarshal(text, &c); err != nil {
@@ -114,4 +116,32 @@ func (c transformersConfig) pooling() float64 {
 		return model.PoolMean
 	}
 	return model.PoolNormMean
+}
+
+// resNetDepths refuses all but the plain ResNets, since some others have the same tensors and compute something else.
+func resNetDepths(text []byte) ([]int, error) {
+	c := struct {
+		Activation string `json:"hidden_act"`
+		Channels   int    `json:"num_channels"`
+		Stem       int    `json:"embedding_size"`
+		Widths     []int  `json:"hidden_sizes"`
+		Depths     []int  `json:"depths"`
+		Block      string `json:"layer_type"`
+		EarlyStage bool   `json:"downsample_in_first_stage"`
+		EarlyConv  bool   `json:"downsample_in_bottleneck"`
+	}{
+		Activation: "relu", Channels: 3, Stem: 64, Block: "bottleneck",
+		Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3},
+	}
+	if err := json.Unmarshal(text, &c); err != nil {
+		return nil, err
+	}
+	first := c.Stem * map[string]int{"basic": 1, "bottleneck": 4}[c.Block]
+	if !slices.Equal(c.Widths, []int{first, 2 * first, 4 * first, 8 * first}) {
+		const format = "a %s ResNet with the embedding_size %d and hidden_sizes %v is not supported"
+		return nil, fmt.Errorf(format, c.Block, c.Stem, c.Widths)
+	}
+	return c.Depths, cmp.Or(only("hidden_act", c.Activation, "relu"), only("num_channels", c.Channels, 3),
+		only("downsample_in_first_stage", c.EarlyStage, false),
+		only("downsample_in_bottleneck", c.EarlyConv && c.Block == "bottleneck", false))
 }

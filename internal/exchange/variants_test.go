@@ -9,12 +9,14 @@ import (
 )
 
 func TestOnlyThePlainResNetsPassTheirConfiguration(t *testing.T) {
+	const resNet = `{"model_type": "resnet", `
 	for _, config := range []string{
 		`{"architecture": "resnet18", "global_pool": "avg", "model_args": {"drop_rate": 0.1}}`,
 		`{"model_type": "resnet"}`,
-		`{"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512], "downsample_in_bottleneck": true}`,
+		resNet + `"layer_type": "basic", "hidden_sizes": [64, 128, 256, 512], "downsample_in_bottleneck": true}`,
 	} {
-		require.NoError(t, checkResNet([]byte(config)), config)
+		_, err := parseConfig([]byte(config))
+		require.NoError(t, err, config)
 	}
 	for want, config := range map[string]string{
 		"resnet18d":                 `{"architecture": "resnet18d"}`,
@@ -23,13 +25,13 @@ func TestOnlyThePlainResNetsPassTheirConfiguration(t *testing.T) {
 		"resnet50_gn":               `{"architecture": "resnet50_gn"}`,
 		"output_stride":             `{"architecture": "resnet50", "model_args": {"output_stride": 8}}`,
 		"global_pool":               `{"architecture": "resnet50", "global_pool": "max"}`,
-		"gelu":                      `{"hidden_act": "gelu"}`,
-		"num_channels":              `{"num_channels": 1}`,
-		"downsample_in_first_stage": `{"downsample_in_first_stage": true}`,
-		"downsample_in_bottleneck":  `{"downsample_in_bottleneck": true}`,
-		"hidden_sizes":              `{"layer_type": "basic"}`,
+		"gelu":                      resNet + `"hidden_act": "gelu"}`,
+		"num_channels":              resNet + `"num_channels": 1}`,
+		"downsample_in_first_stage": resNet + `"downsample_in_first_stage": true}`,
+		"downsample_in_bottleneck":  resNet + `"downsample_in_bottleneck": true}`,
+		"hidden_sizes":              resNet + `"layer_type": "basic"}`,
 	} {
-		err := checkResNet([]byte(config))
+		_, err := parseConfig([]byte(config))
 		require.ErrorContains(t, err, want)
 		require.ErrorContains(t, err, supported[0])
 	}

@@ -49,7 +49,7 @@ func (t *transformer) check() error {
 		return fmt.Errorf("the network has %d layers, and only %d or more are supported", t.depth, len(s.Blocks))
 	}
 	if err := s.Check(); err != nil {
-		return err
+		return fmt.Errorf("with %d layers in four stages, and a width of %d, %w", t.depth, t.width, err)
 	}
 	_, err = model.EncoderSpec(s)
 	return err
@@ -60,9 +60,8 @@ func (t *transformer) convert(theirs tensor.Named, in input) (*Imported, error) 
 	if err != nil {
 		return nil, err
 	}
-	in.apply(&s)
-	if err := s.Check(); err != nil {
-		return nil, fmt.Errorf("by its preprocessing, %w", err)
+	if err := in.apply(&s); err != nil {
+		return nil, err
 	}
 	spec, err := model.EncoderSpec(s)
 	if err != nil {
