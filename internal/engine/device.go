@@ -57,8 +57,8 @@ type Device struct {
 
 	backend   compute.Backend
 	workers   int      // for fused loops, or 0
-	int16     bool     // whether those round the operands of products with bound weights
-	unasked   bool     // the precision is the default, so a function may choose to be rounded
+	rounds    bool     // whether those compute products with bound weights in Int16
+	mayRound  bool     // no precision was asked for, so a function may choose Int16
 	functions sync.Map // from each live *Function to its number, in order of making
 	made      atomic.Int64
 	profiling atomic.Bool
@@ -93,7 +93,7 @@ func (d *Device) openCPU(precision string) (err error) {
 	d.Cores = runtime.GOMAXPROCS(0)
 	d.Name, d.Memory = fmt.Sprintf("cpu (%d cores)", d.Cores), HostMemory()
 	if kernel.Available {
-		d.workers, d.int16, d.unasked = d.Cores, precision == Int16, precision == ""
+		d.workers, d.rounds, d.mayRound = d.Cores, precision == Int16, precision == ""
 	} else if runtime.GOARCH == "amd64" {
 		d.warn("this CPU lacks AVX2 or FMA, so it runs many times slower than one that has them")
 	}
@@ -113,7 +113,7 @@ func (d *Device) warn(text string) { d.Warnings = append(d.Warnings, text) }
 
 // Precision is the one of Precisions that the device computes in.
 func (d *Device) Precision() string {
-	if d.int16 {
+	if d.rounds {
 		return Int16
 	}
 	return strings.ToLower(d.DType.String())

@@ -27,7 +27,7 @@ type Function struct {
 	name   string
 	build  func(g *graph.Graph, in Nodes) Nodes
 	fixed  Arrays
-	int16  bool
+	rounds bool // whether products with fixed weights are in Int16
 
 	mu       sync.Mutex
 	compiled map[string]*compiled // nil once freed
@@ -43,7 +43,7 @@ type compiled struct {
 
 // Jit returns the function that build describes. The name appears in errors.
 func (d *Device) Jit(name string, build func(g *graph.Graph, in Nodes) Nodes) *Function {
-	f := &Function{device: d, name: name, build: build, int16: d.int16, compiled: map[string]*compiled{}}
+	f := &Function{device: d, name: name, build: build, rounds: d.rounds, compiled: map[string]*compiled{}}
 	d.functions.Store(f, d.made.Add(1))
 	return f
 }
@@ -58,8 +58,8 @@ func (f *Function) Bind(fixed Arrays) *Function {
 // Round lets the function compute in Int16, where the device can and no precision was asked for. It comes before the
 // first call, and returns the precision that the function then has.
 func (f *Function) Round() string {
-	f.int16 = f.int16 || f.device.unasked
-	if f.int16 {
+	f.rounds = f.rounds || f.device.mayRound
+	if f.rounds {
 		return Int16
 	}
 	return f.device.Precision()
@@ -117,7 +117,7 @@ func (f *Function) compile(names []string, inputs []shapes.Shape) (*compiled, er
 		return nil, err
 	}
 	d := f.device
-	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Int16: f.int16, Sum: d.World.Sum}
+	o := plan.Options{Backend: d.backend, Workers: d.workers, Fixed: len(f.fixed), Int16: f.rounds, Sum: d.World.Sum}
 	c.program, err = plan.Compile(t, o)
 	if err != nil {
 		return nil, err

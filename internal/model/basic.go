@@ -48,7 +48,7 @@ func (b basicBlock) apply(s Scope, x Map) Map {
 	return y.With(s.ReLU(AddBias(graph.Add(sum, shortcut), shift)))
 }
 
-// convNorm is Convolve and batch norm with the weights of s, but for a shift that the caller adds.
+// convNorm is Convolve and batch norm with the weights of s. The norm's shift comes apart, for the caller to add.
 func (s Scope) convNorm(x Map, kernel *graph.Node, gain Initialiser) (scaled, shift *graph.Node) {
 	z := s.Convolve(x, kernel, 1)
 	a := s.batchNorm(z.Channels(), gain, func() moments { return s.momentsOf(z.Rows) })

@@ -17,10 +17,14 @@ func (s Scope) Kernel(in, out, t, side int) *graph.Node {
 	if min(t, side) != 1 || t*side%2 == 0 {
 		panic(fmt.Errorf("%sweight is %d×%d×%[3]d: a kernel has odd sizes, and spans time or space", s.prefix, t, side))
 	}
-	fanIn := in * t * side * side
-	w := s.Param("weight", Normal(1/math.Sqrt(float64(fanIn))), out, in, t, side, side)
-	w = graph.Transpose(graph.Reshape(w, out, in, -1), 0, 2)
+	w := graph.Transpose(graph.Reshape(s.convWeight(in, out, t, side), out, in, -1), 0, 2)
 	return graph.Reshape(w, t*side, side, in, out)
+}
+
+// convWeight declares a convolution's weight as PyTorch holds it: [out, in, t, side, side].
+func (s Scope) convWeight(in, out, t, side int) *graph.Node {
+	fanIn := in * t * side * side
+	return s.Param("weight", Normal(1/math.Sqrt(float64(fanIn))), out, in, t, side, side)
 }
 
 // Convolve applies a Kernel, padded by half its size and with a stride in space alone.

@@ -2,18 +2,12 @@
 
 package model
 
-import (
-	"math"
-
-	"github.com/gomlx/gomlx/core/graph"
-)
+import "github.com/gomlx/gomlx/core/graph"
 
 // stackedKernel declares a convolution's weight [out, in, taps, side, side], and returns it as the Kernel
 // [side, side, taps·in, out] that Convolve applies to stacked frames.
 func (s Scope) stackedKernel(in, out, taps, side int) *graph.Node {
-	fanIn := in * taps * side * side
-	w := s.Param("weight", Normal(1/math.Sqrt(float64(fanIn))), out, in, taps, side, side)
-	w = graph.TransposeAllAxes(graph.Reshape(w, out, in, taps, side*side), 3, 2, 1, 0)
+	w := graph.TransposeAllAxes(graph.Reshape(s.convWeight(in, out, taps, side), out, in, taps, side*side), 3, 2, 1, 0)
 	return graph.Reshape(w, side, side, taps*in, out)
 }
 

@@ -1,9 +1,11 @@
 // Products of 16-bit integers, of which AVX2 multiplies twice as many at once as it does floats. Adding them up takes
-// instructions of its own, which leaves them about half as fast again.
+// instructions of its own, so they end up about 1.5 times as fast.
 //
 // Both operands are cut along their depth into parts. Each part of a row, or of a column, is scaled to a length of
 // about √2³¹ and rounded. By the Cauchy-Schwarz inequality, the product of two parts then fits in 32 bits, so it is
 // exact. Rounding moves a part by about 1e-4 of its length, where bfloat16 would move it by 2e-3.
+//
+// A part whose squares overflow a float32, from about 1e18, has no scale, and its products are NaN.
 
 package kernel
 

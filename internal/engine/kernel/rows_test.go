@@ -1,4 +1,4 @@
-// The kernels that round, against float64.
+// A transformer's row functions and the 16-bit product, against float64.
 
 package kernel
 
@@ -105,6 +105,36 @@ func TestANaNIsNeverLost(t *testing.T) {
 			f()
 			require.True(c, math.IsNaN(float64(y[at])))
 		}
+	})
+}
+
+func TestRoundingNeverMakesAnOverflowFinite(t *testing.T) {
+	try(t, func(c *trial) {
+		const n = 2 * panel
+		for _, huge := range []float64{1e20, -math.MaxFloat32, math.Inf(1), math.Inf(-1)} {
+			x, y := c.normal(2*n, 1), c.floats(2*n)
+			x[c.IntN(n)] = float32(huge)
+			Product(y, x, n, c.rounded(c.normal(n*n, 1), n, n), Epilogue{}, new(Panel))
+			for i, v := range y {
+				finite := math.Abs(float64(v)) <= math.MaxFloat32
+				require.Equal(c, i >= n, finite, "only the row with %v has no value", huge)
+			}
+		}
+	})
+}
+
+// With equal elements, every rounding error has the same sign, and the sum comes nearest to 2³¹.
+func TestTheLargestRoundedSumsFit(t *testing.T) {
+	try(t, func(c *trial) {
+		k, y := 2*Lanes*c.upTo(depth/Lanes), c.floats(1)
+		used, value := c.upTo(k), float32(math.Exp(20*c.Float64()-10))
+		x := c.floats(k)
+		clear(x)
+		for i := range used {
+			x[i] = value
+		}
+		Product(y, x, k, c.rounded(x, k, 1), Epilogue{}, new(Panel))
+		require.InEpsilon(c, float32(used)*value*value, y[0], 1e-3)
 	})
 }
 
