@@ -36,6 +36,9 @@ var (
 	errImpossible  = errors.New("its size is impossible")
 )
 
+// readingMemory is the most bytes that reading a file of weights may take.
+func readingMemory() int64 { return engine.HostMemory() / 2 }
+
 func openCheckpoint(path string) (checkpoint, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -46,7 +49,7 @@ func openCheckpoint(path string) (checkpoint, error) {
 	if err != nil {
 		return checkpoint{}, err
 	}
-	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), engine.HostMemory()/2)
+	c, err := readCheckpoint(io.NewSectionReader(file, 0, info.Size()), readingMemory())
 	if err != nil {
 		return c, fmt.Errorf("%s: %w", path, err)
 	}

@@ -3,7 +3,9 @@
 package exchange
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 
@@ -28,6 +30,15 @@ func readDescription(path string) ([]byte, error) {
 	}
 	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	return text, err
+}
+
+// decode is json.Unmarshal, with errors that name the file's key and not Go's types.
+func decode(text []byte, into any) error {
+	err := json.Unmarshal(text, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be the %.40s that it is", cmp.Or(wrong.Field, "the whole"), wrong.Value)
+	}
+	return err
 }
 
 // only refuses a key whose value would make the network compute something other than cate does.

@@ -3,7 +3,6 @@
 package exchange
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -92,7 +91,7 @@ func parseConfig(text []byte) (p published, err error) {
 		Transformers string `json:"model_type"`
 		Timm         string `json:"architecture"`
 	}
-	if err := json.Unmarshal(text, &kind); err != nil {
+	if err := decode(text, &kind); err != nil {
 		return p, err
 	}
 	switch {

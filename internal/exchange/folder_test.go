@@ -164,6 +164,7 @@ func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 		vit + `"num_attention_heads": 7}`:     "multiple of the detail heads (7)",
 		vit + `"num_hidden_layers": 2}`:       "2 layers",
 		vit + `"num_hidden_layers": 1000000}`: "1000000 layers",
+		vit + `"hidden_size": 1e30}`:          "hidden_size cannot be the number 1e30",
 		vit + `"hidden_size": 0}`:             "width must be from 1",
 
 		timm + `"global_pool": "avg"}`:                          "global_pool is avg",
@@ -182,6 +183,15 @@ func TestWhatWouldComputeSomethingElseIsRefusedBeforeTheWeights(t *testing.T) {
 	require.ErrorContains(t, err, "config.json: unexpected end")
 	_, err = checkFolder(hubFolder(t, timm+`"model_args": {"num_classes": 5, "drop_path_rate": 0.1}}`, "", nil))
 	require.NoError(t, err)
+}
+
+func TestANetworkTooLargeForTheMemoryIsRefusedBeforeItsWeights(t *testing.T) {
+	const huge = `{"model_type": "vit", "hidden_size": 2048, "intermediate_size": 32768, "num_hidden_layers": 400}`
+	if readingMemory() > 200e9 {
+		t.Skip("this machine could hold any network")
+	}
+	_, err := checkFolder(hubFolder(t, huge, "", nil))
+	require.ErrorContains(t, err, "reading its weights")
 }
 
 func TestFilesAsWindowsSavesThem(t *testing.T) {

@@ -4,7 +4,6 @@ package exchange
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -77,7 +76,7 @@ func parseProcessor(text []byte, usualKind string) (input, error) {
 		New string `json:"image_processor_type"`
 		Old string `json:"feature_extractor_type"`
 	}
-	if err := json.Unmarshal(text, &names); err != nil {
+	if err := decode(text, &names); err != nil {
 		return input{}, err
 	}
 	name := cmp.Or(names.New, names.Old, usualKind)
@@ -88,7 +87,7 @@ func parseProcessor(text []byte, usualKind string) (input, error) {
 		return input{}, fmt.Errorf("the image processor %q is not supported: those of %q are", name, kinds)
 	}
 	p.Resize, p.Rescale, p.Factor, p.Normalise = true, true, 1.0/255, true
-	if err := json.Unmarshal(text, &p); err != nil {
+	if err := decode(text, &p); err != nil {
 		return input{}, err
 	}
 	if p.Size.bare && kind != "ViT" {

@@ -54,7 +54,7 @@ func parseTimm(text []byte) (p published, err error) {
 		Input     json.RawMessage `json:"pretrained_cfg"`
 	}
 	c.Arguments, c.Input = []byte("{}"), bytes.Clone(text) // older files have the input's keys at the top
-	if err := json.Unmarshal(text, &c); err != nil {
+	if err := decode(text, &c); err != nil {
 		return p, err
 	}
 	vit := timmViT.FindStringSubmatch(c.Name)
@@ -82,7 +82,7 @@ func parseTimm(text []byte) (p published, err error) {
 // checkTimmArguments refuses all model_args but the known ones, and those that change only training or the classifier.
 func checkTimmArguments(text []byte, known ...string) error {
 	var given map[string]any
-	if err := json.Unmarshal(text, &given); err != nil {
+	if err := decode(text, &given); err != nil {
 		return fmt.Errorf("model_args: %w", err)
 	}
 	harmless := []string{"num_classes", "drop_rate", "drop_path_rate", "drop_block_rate"}
@@ -100,7 +100,7 @@ func (a *timmArguments) take(text []byte) error {
 	if err := checkTimmArguments(text, "embed_dim", "depth", "num_heads", "img_size"); err != nil {
 		return err
 	}
-	if err := json.Unmarshal(text, a); err != nil {
+	if err := decode(text, a); err != nil {
 		return fmt.Errorf("model_args: %w", err)
 	}
 	return a.Image.checkSquare("img_size")
@@ -126,7 +126,7 @@ func parseTimmInput(text []byte) (input, error) {
 		Size: [3]int{3, 224, 224}, Share: 0.875, Mode: "center", Filter: "bicubic",
 		Mean: perChannel{0.485, 0.456, 0.406}, Std: perChannel{0.229, 0.224, 0.225},
 	}
-	if err := json.Unmarshal(text, &c); err != nil {
+	if err := decode(text, &c); err != nil {
 		return input{}, err
 	}
 	err := cmp.Or(only("input_size's number of channels", c.Size[0], 3),

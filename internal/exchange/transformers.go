@@ -4,8 +4,8 @@ package exchange
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 
 	"cate/internal/config"
@@ -68,7 +68,7 @@ func parseTransformers(modelType string, text []byte) (p published, err error) {
 		return p, err
 	}
 	c := defaultConfig(modelType)
-	if err := json.Unmarshal(text, &c); err != nil {
+	if err := decode(text, &c); err != nil {
 		return p, err
 	}
 	p.transformer, err = c.transformer(modelType)
@@ -97,7 +97,7 @@ func (c transformersConfig) transformer(modelType string) (*transformer, error) 
 		t.details["registers"], t.details["antialias"] = float64(c.Registers), 1
 		fallthrough
 	case "dinov2":
-		t.scaled, t.details["mlp"] = true, float64(int(c.Ratio*float64(c.Width)))/float64(c.Width)
+		t.scaled, t.details["mlp"] = true, math.Trunc(c.Ratio*float64(c.Width))/float64(c.Width)
 	case "videomae":
 		t.architecture, t.frames = model.VideoMAE, c.Frames
 		t.details["tubelet"], t.details["pool"] = float64(c.Tubelet), c.pooling()
@@ -133,7 +133,7 @@ func resNetDepths(text []byte) ([]int, error) {
 		Activation: "relu", Channels: 3, Stem: 64, Block: "bottleneck",
 		Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3},
 	}
-	if err := json.Unmarshal(text, &c); err != nil {
+	if err := decode(text, &c); err != nil {
 		return nil, err
 	}
 	first := c.Stem * map[string]int{"basic": 1, "bottleneck": 4}[c.Block]

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cate/internal/config"
+	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/tensor"
 )
@@ -39,7 +40,7 @@ func (t *transformer) settings() (config.Settings, error) {
 	return s, err
 }
 
-// check refuses numbers that the architecture cannot take.
+// check refuses numbers that the architecture cannot take, or this machine cannot hold.
 func (t *transformer) check() error {
 	s, err := t.settings()
 	if err != nil {
@@ -50,6 +51,14 @@ func (t *transformer) check() error {
 	}
 	if err := s.Check(); err != nil {
 		return fmt.Errorf("with %d layers in four stages, and a width of %d, %w", t.depth, t.width, err)
+	}
+	if _, err := model.ArchitectureOf(s.Encoder); err != nil {
+		return err
+	}
+	const bytesEach = 4
+	weights := float64(t.depth*t.width*t.width) * (4 + 2*t.details["mlp"]) // of attention and the MLP
+	if err := engine.CheckMemory("reading its weights", int64(bytesEach*weights), readingMemory()); err != nil {
+		return err
 	}
 	_, err = model.EncoderSpec(s)
 	return err

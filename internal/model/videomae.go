@@ -59,13 +59,16 @@ func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 // A position's angle is its place's plus its frame's, so the sum of angles makes the table from small ones.
 func sinusoids(patches Map, grid int) *graph.Node {
 	width := patches.Channels()
+	rates := make([]float64, width)
+	for c := range rates {
+		rates[c] = math.Pow(10000, -float64(c-c%2)/float64(width))
+	}
 	// waves gives [rows, C] at every step-th position. Odd channels are ahead of the even ones by a phase.
 	waves := func(wave func(float64) float64, rows, step int, phase float64) *graph.Node {
-		table := make([]float32, rows*width)
-		for c := range width {
-			rate := math.Pow(10000, -float64(c-c%2)/float64(width))
-			for row := range rows {
-				table[row*width+c] = float32(wave(float64(row*step)*rate + float64(c%2)*phase))
+		table := make([]float32, 0, rows*width)
+		for row := range rows {
+			for c, rate := range rates {
+				table = append(table, float32(wave(float64(row*step)*rate+float64(c%2)*phase)))
 			}
 		}
 		return graph.Const(patches.Rows.Graph(), table)
