@@ -86,3 +86,15 @@ func TestSinusoidsCountPatchesThroughTheClip(t *testing.T) {
 	}
 	require.InDeltaSlice(t, want, got, 1e-6)
 }
+
+func TestSinusoidsAreResizedAsAGridIs(t *testing.T) {
+	const grid, side, width = 7, 4, 6
+	out := onCPU(t, tensor.Named{"rows": noise(0, 1, width)}, func(_ Scope, in engine.Nodes) engine.Nodes {
+		table := func(side int) *graph.Node {
+			places := sinusoids(Map{Rows: in["rows"], N: 1, T: 1, H: side, W: side}, grid)
+			return graph.Reshape(places, side, side, width)
+		}
+		return engine.Nodes{"want": resizeGrid(table(grid), side, true), "got": table(side)}
+	})
+	require.InDeltaSlice(t, out["want"].Data, out["got"].Data, 1e-5)
+}

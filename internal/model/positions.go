@@ -15,12 +15,20 @@ func resizeGrid(x *graph.Node, to int, antialias bool) *graph.Node {
 	if from == to {
 		return x
 	}
-	weights := graph.ConstAsDType(x.Graph(), dtypes.Float32, bicubic(from, to, antialias))
 	for range 2 { // each pass resizes the first axis, and swaps it with the second
-		x = graph.Einsum("of,fc->oc", weights, graph.Reshape(x, from, -1))
+		x = resizeRows(graph.Reshape(x, from, -1), to, antialias)
 		x = graph.Transpose(graph.Reshape(x, to, -1, channels), 0, 1)
 	}
 	return x
+}
+
+// resizeRows takes float32 [from, C] to [to, C].
+func resizeRows(x *graph.Node, to int, antialias bool) *graph.Node {
+	from := x.Shape().Dim(0)
+	if from == to {
+		return x
+	}
+	return graph.Einsum("of,fc->oc", graph.ConstAsDType(x.Graph(), dtypes.Float32, bicubic(from, to, antialias)), x)
 }
 
 // bicubic is the matrix [to, from] that resizes one axis. PyTorch's two forms differ in three ways: the antialiased

@@ -4,6 +4,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gomlx/gomlx/core/graph"
 
@@ -56,27 +57,40 @@ func videoMAE(s Scope, e config.Encoder, clips Map) (stages []Map) {
 // sinusoids gives the patches' positions [1, T·H·W, C]. They count a grid's places in reading order, frame after frame.
 // A clip of another size has them resized: counting its own patches would move every row but the first.
 //
-// A position's angle is its place's plus its frame's, so the sum of angles makes the table from small ones.
+// A position's angle is the sum of its frame's, its row's and its column's, so three small tables make the whole.
 func sinusoids(patches Map, grid int) *graph.Node {
-	width := patches.Channels()
-	rates := make([]float64, width)
-	for c := range rates {
-		rates[c] = math.Pow(10000, -float64(c-c%2)/float64(width))
-	}
-	// waves gives [rows, C] at every step-th position. Odd channels are ahead of the even ones by a phase.
-	waves := func(wave func(float64) float64, rows, step int, phase float64) *graph.Node {
-		table := make([]float32, 0, rows*width)
-		for row := range rows {
-			for c, rate := range rates {
-				table = append(table, float32(wave(float64(row*step)*rate+float64(c%2)*phase)))
-			}
+	g, width := patches.Rows.Graph(), patches.Channels()
+	// along gives an axis of count positions that lie step apart, resized to the one of dims that is not 1.
+	along := func(count, step int, phase float64, dims ...int) angles {
+		table := func(wave func(float64) float64) *graph.Node {
+			x := graph.Const(g, waveTable(wave, count, step, width, phase))
+			return graph.Reshape(resizeRows(x, slices.Max(dims), true), append(dims, width)...)
 		}
-		return graph.Const(patches.Rows.Graph(), table)
+		return angles{table(math.Sin), table(math.Cos)}
 	}
-	term := func(ofPlace, ofFrame func(float64) float64) *graph.Node {
-		space := resizeGrid(graph.Reshape(waves(ofPlace, grid*grid, 1, math.Pi/2), grid, grid, width), patches.H, true)
-		time := waves(ofFrame, patches.T, grid*grid, 0)
-		return graph.Mul(graph.Reshape(space, 1, -1, width), graph.Reshape(time, -1, 1, width))
+	frames := along(patches.T, grid*grid, 0, patches.T, 1, 1)
+	rows, columns := along(grid, grid, 0, 1, patches.H, 1), along(grid, 1, math.Pi/2, 1, 1, patches.W)
+	return graph.Reshape(frames.plus(rows).plus(columns).sin, 1, -1, width)
+}
+
+// waveTable gives [count, width] for every step-th position. Odd channels are ahead of the even ones by a phase.
+func waveTable(wave func(float64) float64, count, step, width int, phase float64) [][]float32 {
+	table := make([][]float32, count)
+	for row := range table {
+		for c := range width {
+			rate := math.Pow(10000, -float64(c-c%2)/float64(width))
+			table[row] = append(table[row], float32(wave(float64(row*step)*rate+float64(c%2)*phase)))
+		}
 	}
-	return graph.Reshape(graph.Add(term(math.Sin, math.Cos), term(math.Cos, math.Sin)), 1, -1, width)
+	return table
+}
+
+// angles are held as their sines and cosines, since float32 is too coarse for large ones.
+type angles struct{ sin, cos *graph.Node }
+
+func (a angles) plus(b angles) angles {
+	return angles{
+		sin: graph.Add(graph.Mul(a.sin, b.cos), graph.Mul(a.cos, b.sin)),
+		cos: graph.Sub(graph.Mul(a.cos, b.cos), graph.Mul(a.sin, b.sin)),
+	}
 }
