@@ -52,7 +52,7 @@ func gridClassifier(t *testing.T) string {
 
 func open(t *testing.T, path string, w work.Options) *Model {
 	w.Device = "cpu"
-	m, err := Open(path, w)
+	m, err := Open(t.Context(), path, w)
 	require.NoError(t, err)
 	t.Cleanup(m.Close)
 	return m
