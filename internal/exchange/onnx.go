@@ -58,9 +58,6 @@ func writeONNX(w io.Writer, f *model.File, video bool) error {
 	if s.StartStep() > 1 {
 		more["start_step"] = s.StartStep()
 	}
-	if s.Centre > 0 {
-		more["centre"], more["resample"] = s.Centre, s.Resample
-	}
 	metadata, err := describe(f, more)
 	if err != nil {
 		return err

@@ -4,7 +4,8 @@ package exchange
 
 import (
 	"cmp"
-	"encoding/json"
+	"fmt"
+	"math"
 	"slices"
 
 	"cate/internal/config"
@@ -59,14 +60,15 @@ func defaultConfig(modelType string) transformersConfig {
 
 func parseTransformers(modelType string, text []byte) (p published, err error) {
 	if modelTypes[modelType] == "" {
-		return p, notSupported("the model type %q", modelType)
+		return p, fmt.Errorf("the model type %q is not supported", modelType)
 	}
-	p.input = func(dir string) (input, error) { return readProcessor(dir, modelTypes[modelType]) }
+	p.processor = modelTypes[modelType]
 	if modelType == "resnet" {
-		return p, checkResNet(text)
+		p.blocks, err = resNetDepths(text)
+		return p, err
 	}
 	c := defaultConfig(modelType)
-	if err := json.Unmarshal(text, &c); err != nil {
+	if err := decode(text, &c); err != nil {
 		return p, err
 	}
 	p.transformer, err = c.transformer(modelType)
@@ -95,7 +97,7 @@ func (c transformersConfig) transformer(modelType string) (*transformer, error) 
 		t.details["registers"], t.details["antialias"] = float64(c.Registers), 1
 		fallthrough
 	case "dinov2":
-		t.scaled, t.details["mlp"] = true, float64(int(c.Ratio*float64(c.Width)))/float64(c.Width)
+		t.scaled, t.details["mlp"] = true, math.Trunc(c.Ratio*float64(c.Width))/float64(c.Width)
 	case "videomae":
 		t.architecture, t.frames = model.VideoMAE, c.Frames
 		t.details["tubelet"], t.details["pool"] = float64(c.Tubelet), c.pooling()
@@ -114,4 +116,32 @@ func (c transformersConfig) pooling() float64 {
 		return model.PoolMean
 	}
 	return model.PoolNormMean
+}
+
+// resNetDepths refuses all but the plain ResNets, since some others have the same tensors and compute something else.
+func resNetDepths(text []byte) ([]int, error) {
+	c := struct {
+		Activation string `json:"hidden_act"`
+		Channels   int    `json:"num_channels"`
+		Stem       int    `json:"embedding_size"`
+		Widths     []int  `json:"hidden_sizes"`
+		Depths     []int  `json:"depths"`
+		Block      string `json:"layer_type"`
+		EarlyStage bool   `json:"downsample_in_first_stage"`
+		EarlyConv  bool   `json:"downsample_in_bottleneck"`
+	}{
+		Activation: "relu", Channels: 3, Stem: 64, Block: "bottleneck",
+		Widths: []int{256, 512, 1024, 2048}, Depths: []int{3, 4, 6, 3},
+	}
+	if err := decode(text, &c); err != nil {
+		return nil, err
+	}
+	first := c.Stem * map[string]int{"basic": 1, "bottleneck": 4}[c.Block]
+	if !slices.Equal(c.Widths, []int{first, 2 * first, 4 * first, 8 * first}) {
+		const format = "a %s ResNet with the embedding_size %d and hidden_sizes %v is not supported"
+		return nil, fmt.Errorf(format, c.Block, c.Stem, c.Widths)
+	}
+	return c.Depths, cmp.Or(only("hidden_act", c.Activation, "relu"), only("num_channels", c.Channels, 3),
+		only("downsample_in_first_stage", c.EarlyStage, false),
+		only("downsample_in_bottleneck", c.EarlyConv && c.Block == "bottleneck", false))
 }

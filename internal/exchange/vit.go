@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cate/internal/config"
+	"cate/internal/engine"
 	"cate/internal/model"
 	"cate/internal/tensor"
 )
@@ -39,7 +40,7 @@ func (t *transformer) settings() (config.Settings, error) {
 	return s, err
 }
 
-// check refuses numbers that the architecture cannot take.
+// check refuses numbers that the architecture cannot take, or this machine cannot hold.
 func (t *transformer) check() error {
 	s, err := t.settings()
 	if err != nil {
@@ -49,6 +50,14 @@ func (t *transformer) check() error {
 		return fmt.Errorf("the network has %d layers, and only %d or more are supported", t.depth, len(s.Blocks))
 	}
 	if err := s.Check(); err != nil {
+		return fmt.Errorf("with %d layers in four stages, and a width of %d, %w", t.depth, t.width, err)
+	}
+	if _, err := model.ArchitectureOf(s.Encoder); err != nil {
+		return err
+	}
+	const bytesEach = 4
+	weights := float64(t.depth*t.width*t.width) * (4 + 2*t.details["mlp"]) // of attention and the MLP
+	if err := engine.CheckMemory("reading its weights", int64(bytesEach*weights), readingMemory()); err != nil {
 		return err
 	}
 	_, err = model.EncoderSpec(s)
@@ -60,9 +69,8 @@ func (t *transformer) convert(theirs tensor.Named, in input) (*Imported, error) 
 	if err != nil {
 		return nil, err
 	}
-	in.apply(&s)
-	if err := s.Check(); err != nil {
-		return nil, fmt.Errorf("by its preprocessing, %w", err)
+	if err := in.apply(&s); err != nil {
+		return nil, err
 	}
 	spec, err := model.EncoderSpec(s)
 	if err != nil {
