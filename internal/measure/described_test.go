@@ -189,7 +189,9 @@ func TestABlockWithNoColumnsChangesNothing(t *testing.T) {
 }
 
 func TestAMixSharesByKindStageAndStream(t *testing.T) {
-	blocks := []Block{{0, 1, 0, 0, Whole, false}, {1, 2, 0, 0, Change, false}, {2, 3, 0, 2, Pairs, false}, {3, 4, 1, 1, Whole, false}}
+	blocks := []Block{
+		{0, 1, 0, 0, Whole, false}, {1, 2, 0, 0, Change, false}, {2, 3, 0, 2, Pairs, false}, {3, 4, 1, 1, Whole, false},
+	}
 	shares := Mix{Depth: 2, Stream: 0.5, Whole: 1, Change: 2, Pairs: 4}.shares(blocks)
 	require.InDeltaSlice(t, []float64{0.05, 0.1, 0.8, 0.05}, shares, 1e-12)
 }
