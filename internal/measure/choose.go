@@ -40,7 +40,7 @@ var (
 	// ofBackbone come before those, and the last of them again after.
 	ofBackbone = []func(Choice) []Choice{
 		varying(func(c *Choice, v float64) { c.Order = v }, 0.5, 0.95),
-		varying(func(c *Choice, v float64) { c.Backbone = v }, 0.07, 0.15, 0.3, 0.55, 0.8, 0.97),
+		varying(func(c *Choice, v float64) { c.Backbone = v }, leastBackbone, 0.15, 0.3, 0.55, 0.8, mostBackbone),
 	}
 )
 
@@ -66,6 +66,11 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 	if !v.isPossible() {
 		return first, nil
 	}
+	deserved := 0.0
+	if hasBackbone(v.blocks) {
+		deserved = v.backboneShare(first.Mix)
+		first.Backbone = min(max(deserved, leastBackbone), mostBackbone)
+	}
 	// With few examples, a small gain is likely to be chance.
 	margin := 1 - 0.1/math.Sqrt(float64(len(v.judged)))
 	best, err := v.best(ctx, []Choice{first})
@@ -81,13 +86,13 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 			best = rival
 		}
 	}
-	if without := best.Choice; without.Backbone > 0 { // a backbone is slow, so it is the one that must earn its place
+	if without := best.Choice; without.Backbone > 0 && deserved < clearShare {
 		without.Backbone, without.Order = 0, 0
 		rival, err := v.best(ctx, []Choice{without})
 		if err != nil {
 			return Choice{}, err
 		}
-		if margin*rival.loss < best.loss {
+		if (1-clearGain)*rival.loss < best.loss {
 			best = rival
 		}
 	}

@@ -287,3 +287,28 @@ func TestABackboneGetsAShareOnlyIfItHelps(t *testing.T) {
 	require.Greater(t, min(byLook.Backbone, byOrder.Backbone), 0.5)
 	require.Greater(t, byOrder.Order, byLook.Order)
 }
+
+func TestThreeLabelsAClassShowWhatABackboneDeserves(t *testing.T) {
+	const classes, width = 12, 400
+	blocks := []Block{{0, width, 0, 0, Whole, false}, {width, 2 * width, 1, 0, Whole, true}}
+	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
+	share := func(own, frozen float64) float64 {
+		d := described{x: NewMatrix(3*classes, 2*width)}
+		for i := range d.x.Rows {
+			d.labels, d.groups = append(d.labels, i%classes), append(d.groups, fmt.Sprint(i))
+			for j := range d.x.Cols {
+				v := r.NormFloat64()
+				if j%classes == i%classes {
+					v += []float64{own, frozen}[j/width]
+				}
+				d.x.Row(i)[j] = float32(v)
+			}
+		}
+		_, choice, err := FitDescribed(t.Context(), openCPU(t), d.in(blocks), classes)
+		require.NoError(t, err)
+		return choice.Backbone
+	}
+	require.Zero(t, share(3, 0))
+	require.InDelta(t, 0.5, share(2, 2), 0.31)
+	require.Greater(t, share(0, 3), 0.7)
+}
