@@ -92,7 +92,7 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 		if err != nil {
 			return Choice{}, err
 		}
-		if (1-clearGain)*rival.loss < best.loss {
+		if rival.loss-best.loss < clearGain*max(rival.loss, smallError*float64(len(v.judged))) {
 			best = rival
 		}
 	}

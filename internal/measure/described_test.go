@@ -199,7 +199,9 @@ func TestAMixSharesByKindStageAndStream(t *testing.T) {
 func TestOneGroupAClassTakesTheUsualChoice(t *testing.T) {
 	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
 	c, choice := describedSet(r, 12, 1, -1, 3).fit(t, 5)
-	require.Equal(t, unchosen, choice)
+	want := unchosen
+	want.Backbone, want.Order = 0, 0 // there is none
+	require.Equal(t, want, choice)
 	top1, _ := describedSet(r, 120, 1, -1, 3).score(t, c)
 	require.Greater(t, top1, 95.0)
 	require.Equal(t, float32(unseenBias), c.Bias[4])

@@ -9,6 +9,9 @@ const (
 	leastBackbone, mostBackbone = 0.07, 0.97
 	// A backbone is slow. It gets no share unless it deserves clearShare, or lowers the error by the share clearGain.
 	clearShare, clearGain = 0.2, 0.05
+	// A squared error under smallError for each example counts as that much. On so easy a set, even a blank backbone can
+	// lower it by a large share, as a change of penalty would.
+	smallError = 0.1
 )
 
 // backboneShare is that of the mix which best tells pairs of one class from pairs of two, by Fisher's discriminant on
