@@ -72,7 +72,7 @@ func (m *Model) Blocks() (blocks []measure.Block) {
 		} {
 			blocks = append(blocks, measure.Block{
 				First: first, End: first + width, Stream: g.Stream, Stage: g.Stage, Kind: measure.Kind(kind),
-				Frozen: g.Frozen,
+				Frozen: g.Frozen, Needed: g.Frozen && m.Settings.Adapts(),
 			})
 			first += width
 		}

@@ -26,6 +26,7 @@ type Block struct {
 	Stream, Stage int // from 0
 	Kind          Kind
 	Frozen        bool // the stream is a backbone's
+	Needed        bool // and the encoder's own streams need it, so that leaving it out would save no time
 }
 
 // A Mix says how much of the variance each block gets.

@@ -86,7 +86,8 @@ func (v *validation) choose(ctx context.Context) (Choice, error) {
 			best = rival
 		}
 	}
-	if without := best.Choice; without.Backbone > 0 && deserved < clearShare {
+	needed := slices.ContainsFunc(v.blocks, func(b Block) bool { return b.Needed })
+	if without := best.Choice; without.Backbone > 0 && deserved < clearShare && !needed {
 		without.Backbone, without.Order = 0, 0
 		rival, err := v.best(ctx, []Choice{without})
 		if err != nil {

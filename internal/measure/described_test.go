@@ -15,8 +15,9 @@ import (
 const blockWidth = 40
 
 var twoStages = []Block{
-	{0, blockWidth, 0, 0, Whole, false}, {blockWidth, 2 * blockWidth, 0, 0, Change, false},
-	{2 * blockWidth, 3 * blockWidth, 0, 1, Whole, false}, {3 * blockWidth, 4 * blockWidth, 0, 1, Change, false},
+	{First: 0, End: blockWidth}, {First: blockWidth, End: 2 * blockWidth, Kind: Change},
+	{First: 2 * blockWidth, End: 3 * blockWidth, Stage: 1},
+	{First: 3 * blockWidth, End: 4 * blockWidth, Stage: 1, Kind: Change},
 }
 
 type described struct {
@@ -182,7 +183,7 @@ func TestBlocksThatDoNotVaryCountForNothing(t *testing.T) {
 func TestABlockWithNoColumnsChangesNothing(t *testing.T) {
 	d := describedSet(rand.New(rand.NewPCG(enginetest.Seed(t), 0)), 60, 1, -1, 1)
 	want, _ := d.fit(t, 4)
-	blocks := slices.Insert(slices.Clone(twoStages), 2, Block{2 * blockWidth, 2 * blockWidth, 0, 0, Pairs, false})
+	blocks := slices.Insert(slices.Clone(twoStages), 2, Block{First: 2 * blockWidth, End: 2 * blockWidth, Kind: Pairs})
 	got, _, err := FitDescribed(t.Context(), openCPU(t), d.in(blocks), 4)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
@@ -190,7 +191,10 @@ func TestABlockWithNoColumnsChangesNothing(t *testing.T) {
 
 func TestAMixSharesByKindStageAndStream(t *testing.T) {
 	blocks := []Block{
-		{0, 1, 0, 0, Whole, false}, {1, 2, 0, 0, Change, false}, {2, 3, 0, 2, Pairs, false}, {3, 4, 1, 1, Whole, false},
+		{First: 0, End: 1},
+		{First: 1, End: 2, Kind: Change},
+		{First: 2, End: 3, Stage: 2, Kind: Pairs},
+		{First: 3, End: 4, Stream: 1, Stage: 1},
 	}
 	shares := Mix{Depth: 2, Stream: 0.5, Whole: 1, Change: 2, Pairs: 4}.shares(blocks)
 	require.InDeltaSlice(t, []float64{0.05, 0.1, 0.8, 0.05}, shares, 1e-12)
@@ -288,11 +292,13 @@ func TestABackboneGetsAShareOnlyIfItHelps(t *testing.T) {
 	byLook, byOrder := choose(2), choose(3)
 	require.Greater(t, min(byLook.Backbone, byOrder.Backbone), 0.5)
 	require.Greater(t, byOrder.Order, byLook.Order)
+	blocks[2].Needed = true
+	require.Positive(t, choose(1).Backbone, "under an adapter, leaving it out would save nothing")
 }
 
 func TestThreeLabelsAClassShowWhatABackboneDeserves(t *testing.T) {
 	const classes, width = 12, 400
-	blocks := []Block{{0, width, 0, 0, Whole, false}, {width, 2 * width, 1, 0, Whole, true}}
+	blocks := []Block{{First: 0, End: width}, {First: width, End: 2 * width, Stream: 1, Frozen: true}}
 	r := rand.New(rand.NewPCG(enginetest.Seed(t), 0))
 	share := func(own, frozen float64) float64 {
 		d := described{x: NewMatrix(3*classes, 2*width)}
