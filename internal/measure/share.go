@@ -9,8 +9,8 @@ const (
 	leastBackbone, mostBackbone = 0.07, 0.97
 	// A backbone is slow. It gets no share unless it deserves clearShare, or lowers the error by the share clearGain.
 	clearShare, clearGain = 0.2, 0.05
-	// A squared error under smallError for each example counts as that much. On so easy a set, even a blank backbone can
-	// lower it by a large share, as a change of penalty would.
+	// A squared error under smallError for each example counts as that much. On so easy a set, even a blank backbone
+	// can lower it by a large share, as a change of penalty would.
 	smallError = 0.1
 )
 
