@@ -53,6 +53,8 @@ var slowFastSource = source{
 	clip:  slow8x8, mean: []float64{0.45, 0.45, 0.45}, std: []float64{0.225, 0.225, 0.225},
 }
 
+var imageNetMean, imageNetStd = []float64{0.485, 0.456, 0.406}, []float64{0.229, 0.224, 0.225}
+
 var imageSource = source{
 	name: "torchvision or timm",
 	stem: "", block: "layer%d.%d.", firstStage: 1,
@@ -63,7 +65,7 @@ var imageSource = source{
 		"conv", "conv1", "norm", "bn1"),
 	extra:  regexp.MustCompile(`^(fc)\.`),
 	images: true,
-	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
+	clip:   slow8x8, mean: imageNetMean, std: imageNetStd,
 }
 
 var transformersSource = source{
@@ -76,7 +78,7 @@ var transformersSource = source{
 		"conv", "convolution", "norm", "normalization"),
 	extra:  regexp.MustCompile(`^(classifier)\.`),
 	images: true,
-	clip:   slow8x8, mean: []float64{0.485, 0.456, 0.406}, std: []float64{0.229, 0.224, 0.225},
+	clip:   slow8x8, mean: imageNetMean, std: imageNetStd,
 }
 
 var videoSource = source{

@@ -4,7 +4,6 @@ package model
 
 import (
 	"fmt"
-	"maps"
 	"math/bits"
 	"slices"
 
@@ -50,9 +49,7 @@ func Freeze(d *engine.Device, f *File) (*FrozenEncoder, error) {
 		return nil, err
 	}
 	e := &FrozenEncoder{Batch: batch, device: d, clip: s.Clip, adapts: s.Adapts()}
-	own := Part("encoder", f.Weights)
-	maps.DeleteFunc(own, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
-	weights, err := d.UploadAll(own)
+	weights, err := d.UploadAll(f.ownEncoder())
 	if err == nil && s.Backbone != nil {
 		e.backbone, err = FreezeBackbone(d, s, f.Weights)
 	}

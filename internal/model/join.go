@@ -17,6 +17,13 @@ import (
 // IsBackbone tells a backbone's weights, which are never learnt, from the encoder's own.
 func IsBackbone(name string) bool { return strings.HasPrefix(name, BackbonePart+".") }
 
+// ownEncoder gives the encoder's weights, less any backbone's.
+func (f *File) ownEncoder() tensor.Named {
+	own := Part("encoder", f.Weights)
+	maps.DeleteFunc(own, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
+	return own
+}
+
 // A Backbone is a network that other encoders can hold frozen.
 type Backbone struct {
 	config.Backbone
@@ -67,8 +74,7 @@ func (f *File) Split() (*File, *Backbone) {
 	s := f.Settings.Clone()
 	b := &Backbone{Backbone: *s.Backbone, Size: s.Size, Weights: Part(BackbonePart, f.Weights)}
 	s.Size, s.Backbone, b.OwnSize = b.OwnSize, nil, 0
-	weights := engine.Merge(Part("encoder", f.Weights), Part("head", f.Weights))
-	maps.DeleteFunc(weights, func(name string, _ tensor.Tensor) bool { return IsBackbone(name) })
+	weights := engine.Merge(f.ownEncoder(), Part("head", f.Weights))
 	return &File{s, weights, Facts{Step: f.Step, Origin: f.Origin, Seen: f.Seen, Taught: f.Taught}}, b
 }
 
