@@ -47,7 +47,7 @@ func Run(ctx context.Context, set *dataset.Set, dir string, o Options, w work.Op
 		return nil, fmt.Errorf("%s has no training videos: --all pretrains on every split", set.Source())
 	}
 	p := &pretrainer{Options: o, work: w, set: set}
-	p.plan = train.Plan{Options: o.Train, NewTask: train.Paced(train.Pretraining)}
+	p.plan = train.Plan{Options: o.Train, NewTask: train.Pretraining}
 	p.plan.Facts.Origin = Origin(set, o.All)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -90,6 +90,9 @@ func (p *pretrainer) run(ctx context.Context, dir string, items []dataset.Item) 
 	}
 	defer run.Close()
 
+	if p.plan.Init != nil || run.BeganFromModel() { // random weights have nothing to keep
+		p.plan.NewTask = train.Paced(train.Pretraining)
+	}
 	request, err := p.request(run, items)
 	if err == nil {
 		p.plan.Settings, err = config.Resolve(request)

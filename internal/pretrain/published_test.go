@@ -140,3 +140,20 @@ func TestAnAdaptersTrialsLeaveOutWhatNeedsPixels(t *testing.T) {
 	require.Contains(t, tried, "speed")
 	require.NotContains(t, tried, "reverse")
 }
+
+func TestOnlyARunFromAModelKeepsItsBatchStatistics(t *testing.T) {
+	const statistic = "encoder.blocks.0.norm.running_mean"
+	data, parent, dir := datasettest.Write(t, "list"), t.TempDir(), t.TempDir()
+	scratch, err := runTiny(t.Context(), data, parent, "architecture: resnet-basic", work.Options{})
+	require.NoError(t, err)
+	measured := scratch.File.Weights[statistic].Data
+	require.NotEqual(t, make([]float32, len(measured)), measured)
+
+	o := tiny("steps: 3")
+	o.Init = parent
+	interrupt(t, data, dir, o)
+	o.Init, o.Preset = "", ""
+	resumed, err := runOn(t.Context(), data, dir, o, work.Options{})
+	require.NoError(t, err)
+	require.Equal(t, measured, resumed.File.Weights[statistic].Data)
+}

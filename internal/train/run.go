@@ -115,6 +115,9 @@ func (r *Run) Train(ctx context.Context, p Plan) (*Result, error) {
 	return result, nil
 }
 
+// BeganFromModel reports whether the run has begun, and did so from another model's weights.
+func (r *Run) BeganFromModel() bool { return r.Begun != nil && r.folder.Stored.Init != "" }
+
 // begin settles the job with the other processes, and makes sure that it is the folder's.
 func (r *Run) begin(job *Job) error {
 	m := &rundir.Manifest{
